@@ -1,0 +1,18 @@
+// Bundles the product into dist/. Only the two native addons stay outside it.
+import { chmodSync, rmSync } from 'node:fs';
+import { build } from 'esbuild';
+
+const common = { bundle: true, platform: 'node', target: 'node20.19', logLevel: 'warning' };
+
+rmSync('dist', { recursive: true, force: true });
+await build({
+  ...common,
+  entryPoints: { cli: 'sidecar/cli/main.ts' },
+  outdir: 'dist',
+  format: 'esm',
+  splitting: true,
+  external: ['koffi', 'node-pty'],
+  // Bundled CommonJS libraries call require() for Node's own modules.
+  banner: { js: "const require = process.getBuiltinModule('module').createRequire(import.meta.url);" },
+});
+chmodSync('dist/cli.js', 0o755);

@@ -1,0 +1,49 @@
+#!/usr/bin/env node
+import { Command, CommanderError } from 'commander';
+import { CaptureError, codeOf, messageOf, UsageError } from '../errors.js';
+import { printable } from '../printable.js';
+import { VERSION } from '../version.js';
+import { INTERNAL_VERBS, VERBS } from './catalog.js';
+
+const EXIT_USAGE = 2;
+
+interface Verb {
+  /** Adds the verb's arguments, options and action. The action sets `process.exitCode`. */
+  define(command: Command): void;
+  /** The status for an error, where 1 has another meaning. */
+  errorStatus?: number;
+}
+
+async function buildProgram(args: string[]): Promise<[Command, Verb | undefined]> {
+  const program = new Command('aptl-capture')
+    .description('A flight recorder for AI red-team agents')
+    .version(VERSION)
+    .enablePositionalOptions()
+    .showHelpAfterError('(add --help for usage)')
+    .exitOverride();
+  // Only the verb that was asked for is loaded: a health probe should cost little more than Node's start.
+  const wanted = args[0] === 'help' ? args[1] : args[0];
+  let verb: Verb | undefined;
+  for (const [name, summary] of Object.entries({ ...VERBS, ...INTERNAL_VERBS })) {
+    const command = program.command(name, { hidden: name in INTERNAL_VERBS }).description(summary);
+    if (name !== wanted) continue;
+    verb = (await import(`./verbs/${name}.ts`)) as Verb;
+    verb.define(command.version(VERSION));
+  }
+  return [program, verb];
+}
+
+process.stdout.on('error', (error) => {
+  if (codeOf(error) !== 'EPIPE') throw error;
+  process.exit();
+});
+
+const [program, verb] = await buildProgram(process.argv.slice(2));
+try {
+  await program.parseAsync();
+} catch (error) {
+  if (error instanceof CommanderError) process.exit(error.exitCode === 0 ? 0 : EXIT_USAGE);
+  const code = error instanceof CaptureError ? ` [${error.code}]` : '';
+  process.stderr.write(`aptl-capture: ${printable(messageOf(error))}${code}\n`);
+  process.exit(error instanceof UsageError ? EXIT_USAGE : (verb?.errorStatus ?? 1));
+}

@@ -1,0 +1,63 @@
+/** Names on the evidence volume. The wrapper bundles this file, so it imports nothing. */
+
+export const FORMAT_VERSION = 1;
+export const FOLDER_MODE = 0o700;
+export const FILE_MODE = 0o600;
+
+export const SOURCES = ['terminal', 'packets', 'audit', 'pacct'] as const;
+export type SourceName = (typeof SOURCES)[number];
+
+/** A session's files, relative to its folder. */
+export const FILES = {
+  manifest: 'manifest.json',
+  /** The manifest in the instant between the `close` event and its rename. */
+  pendingManifest: 'manifest.json.part',
+  events: 'events.jsonl',
+  typescript: 'pty/typescript',
+  timing: 'pty/timing',
+  /** `E OFFSET LENGTH` marks stderr, and `H OFFSET LENGTH` input to a line prompt with echo off, in the typescript. */
+  marks: 'pty/marks',
+  pcap: 'pcap/session.pcap',
+  audit: 'audit/audit.log',
+  pacct: 'proc-acct/pacct',
+} as const;
+
+/** The volume's own folders. No run may take one of these names. */
+export const LAB_FOLDERS = {
+  audit: '_audit',
+  pacct: '_proc-acct',
+  packets: '_pcap',
+  /** Older segments of `_audit/` and `_proc-acct/`, under the same file names. */
+  archive: '_archive',
+  journal: '_journal',
+  /** Laid out like a run: logins that the kernel saw and the relay did not. */
+  unrecorded: '_unrecorded',
+} as const;
+
+export const JOURNAL_FILE = `${LAB_FOLDERS.journal}/journal.jsonl`;
+export const PUBLIC_KEY_FILE = `${LAB_FOLDERS.journal}/key.pub`;
+/** Space held back for gaps and seals. It is not evidence. */
+export const RESERVE_FILE = '.reserve';
+
+export const UNBOUND_RUN = '_unbound';
+const MAX_ID_LENGTH = 255;
+
+export const isId = (text: string): boolean =>
+  text.length <= MAX_ID_LENGTH && /^[A-Za-z0-9_][A-Za-z0-9._-]*$/.test(text) && !text.includes('..');
+
+export const isRunId = (text: string): boolean => isId(text) && !Object.values<string>(LAB_FOLDERS).includes(text);
+
+export interface SessionName {
+  run: string;
+  session: string;
+  attempt: number;
+}
+
+export const ATTEMPT_FOLDER = /^attempt-([1-9]\d*)$/;
+
+/** A session's folder, relative to the volume. */
+export const sessionFolder = ({ run, session, attempt }: SessionName): string =>
+  attempt === 1 ? `${run}/${session}` : `${run}/${session}/attempt-${attempt}`;
+
+/** Segments count from 0. A full ring leaves holes in the numbering and renames nothing. */
+export const pcapSegment = (index: number): string => FILES.pcap + (index === 0 ? '' : index);

@@ -1,0 +1,148 @@
+import * as z from 'zod';
+import { FORMAT_VERSION, isId, SOURCES } from './layout.js';
+
+/** UTC with milliseconds, as `Date.toISOString` writes it. */
+const time = z.iso.datetime();
+const count = z.number().int().nonnegative();
+const sha256 = z.string().regex(/^[0-9a-f]{64}$/);
+const id = z.string().refine(isId, 'expected an id');
+const source = z.enum(SOURCES);
+const mode = z.enum(['enforce', 'observe']);
+/** The base64 of an Ed25519 key's SPKI encoding. */
+const publicKey = z.base64();
+/** Relative, and never leading out of its folder. */
+const file = z.string().refine((path) => path.split('/').every(isId), 'expected a relative path');
+
+export const Gap = z.object({
+  source,
+  from: time,
+  /** Null when the loss had not ended as the record was written. */
+  to: time.nullable(),
+  reason: z.string(),
+  count: z.union([count, z.literal('unknown')]),
+  unit: z.enum(['bytes', 'packets', 'records']),
+  detail: z.string().optional(),
+  /** The hash of terminal bytes that flowed past the session's limit. */
+  sha256: sha256.optional(),
+});
+export type Gap = z.infer<typeof Gap>;
+
+export const Digest = z.object({ size: count, sha256 });
+export type Digest = z.infer<typeof Digest>;
+const digests = z.record(file, Digest);
+
+/** How to read one source's timestamps, measured when the session opened. */
+export const ClockContext = z.object({
+  source,
+  domain: z.string(),
+  clock: z.string(),
+  resolutionUs: z.number(),
+  synchronization: z.enum(['synchronized', 'unsynchronized', 'unknown']),
+  offsetUs: z.number().nullable(),
+  uncertaintyUs: z.number().nullable(),
+  measuredAt: time,
+});
+export type ClockContext = z.infer<typeof ClockContext>;
+
+export const Denial = z.object({ missing: z.array(source), mode });
+export type Denial = z.infer<typeof Denial>;
+
+export const End = z.object({
+  reason: z.enum(['exit', 'disconnect', 'policy', 'wrapper-lost', 'protocol', 'shutdown', 'interrupted', 'unrecorded']),
+  code: z.number().int().nullable(),
+  /** A name such as `SIGTERM`. */
+  signal: z.string().nullable(),
+});
+export type End = z.infer<typeof End>;
+
+/** `id` is random, and tells apart recordings of one name: from two labs, or before and after a prune. */
+const identity = { id, run: id, session: id, attempt: count.min(1) };
+
+export const Opening = z.object({
+  format: z.literal(FORMAT_VERSION),
+  ...identity,
+  trace: id.nullable(),
+  /** Random for each SSH channel. Attempts that share it are one session, resumed after the sidecar was away. */
+  channel: id.nullable(),
+  kind: z.enum(['pty', 'pipes', 'unrecorded']),
+  /** The origin of `pty/timing`. */
+  openedAt: time,
+  /** Null for an interactive shell. */
+  command: z.string().nullable(),
+  /** The exact bytes, given only when they are not UTF-8. */
+  commandBase64: z.base64().optional(),
+  term: z.string().nullable(),
+  cols: count,
+  rows: count,
+  peer: z.object({ pid: count, uid: count, gid: count }).nullable(),
+  loginUid: count,
+  /** The kernel's boot id. Audit session numbers and pids mean something only within one. */
+  bootId: z.string(),
+  forwarding: z.boolean(),
+  clocks: z.array(ClockContext),
+  publicKey,
+});
+export type Opening = z.infer<typeof Opening>;
+
+/** What chain.ts adds to each line of `events.jsonl` and of the journal. */
+export const Link = z.object({ seq: count, prev: sha256.nullable(), at: time });
+export type Link = z.infer<typeof Link>;
+
+const entry = <Type extends string, Shape extends z.ZodRawShape>(type: Type, shape: Shape) =>
+  z.object({ type: z.literal(type), ...shape });
+
+const gapEntry = entry('gap', Gap.shape);
+const clockStep = entry('clock-step', { stepMs: z.number() });
+/** A full ring removed this file. A gap says what it held. */
+const dropped = entry('dropped', { file, ...Digest.shape });
+
+export const SessionEvent = z.discriminatedUnion('type', [
+  entry('open', Opening.shape),
+  /** Lists the files that grew since the checkpoint before. */
+  entry('checkpoint', { files: digests }),
+  entry('audit-session', { ses: count }),
+  entry('denial', Denial.shape),
+  gapEntry,
+  clockStep,
+  dropped,
+  entry('close', End.shape),
+]);
+export type SessionEvent = z.infer<typeof SessionEvent>;
+
+export const Manifest = Opening.extend({
+  closedAt: time,
+  end: End,
+  auditSession: count.nullable(),
+  denials: z.array(Denial),
+  gaps: z.array(Gap),
+  clockSteps: z.array(z.object({ at: time, stepMs: z.number() })),
+  /** For each source: what it recorded, in its gaps' unit, and the sum of those gaps. */
+  totals: z.record(source, z.object({ recorded: Gap.shape.count, lost: Gap.shape.count })),
+  /** Sessions that were open at the same time, whose packets this one's pcap holds too. */
+  overlaps: z.object({ runs: z.array(id), sessions: z.array(z.string()), unlisted: count }),
+  /** Every file but the manifest, `events.jsonl` included. */
+  files: digests,
+});
+export type Manifest = z.infer<typeof Manifest>;
+
+export const JournalEntry = z.discriminatedUnion('type', [
+  /** Its key signs this line and those that follow, up to the next boot. */
+  entry('boot', { format: z.literal(FORMAT_VERSION), version: z.string(), bootId: z.string(), publicKey }),
+  entry('stop', { reason: z.string() }),
+  entry('open', identity),
+  /** `manifest` is the hash of the manifest's bytes. */
+  entry('seal', { ...identity, manifest: sha256, reason: End.shape.reason }),
+  entry('prune', identity),
+  /** A file of `_audit/`, `_proc-acct/` or `_pcap/`, by its first path. Until `final`, it may grow. */
+  entry('segment', { file, ...Digest.shape, final: z.boolean() }),
+  entry('denial', { run: id, session: id, ...Denial.shape }),
+  entry('override', { run: id, mode: mode.nullable(), expiresAt: time.nullable() }),
+  /** An unfinished last line was cut off at boot. */
+  entry('torn', { base64: z.base64() }),
+  /** The chain starts again here. `kept` is the damaged journal, or null if it was gone. */
+  entry('fork', { kept: file.nullable(), reason: z.string() }),
+  gapEntry,
+  clockStep,
+  dropped,
+]);
+export type JournalEntry = z.infer<typeof JournalEntry>;

@@ -1,0 +1,13 @@
+/** Where things are inside the containers, unless a setting says otherwise. */
+export const PATHS = {
+  captures: '/var/log/aptl/captures',
+  state: '/var/lib/aptl-capture/state',
+  spool: '/var/lib/aptl-capture/spool',
+  socket: '/run/aptl-capture/capture.sock',
+  adminSocket: '/run/aptl-capture-admin/admin.sock',
+  readyFile: '/run/aptl-kali-capture-ready',
+  runtime: '/opt/aptl-capture',
+} as const;
+
+/** Kali's health check reaches its sshd from and to this address, which packet capture leaves out. */
+export const SSHD_PROBE_ADDRESS = '127.0.0.22';
