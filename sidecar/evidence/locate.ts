@@ -1,0 +1,187 @@
+import { lstatSync, realpathSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
+import { CaptureError, unlessMissing } from '../errors.js';
+import { ATTEMPT_FOLDER, FILES, isRunId, JOURNAL_FILE, LAB_FOLDERS, PUBLIC_KEY_FILE } from './layout.js';
+import { GLOBAL_COPIES, isFile, isOwnEntry, listFolder, readSession, type Session } from './session.js';
+
+export type { Session };
+
+/** Names in a state folder: `runs/<run>/{kali-side,kali-lab,mcp-side}`. */
+export const STATE = { runs: 'runs', sessions: 'kali-side', labs: 'kali-lab', mcp: 'mcp-side' } as const;
+
+export interface Run {
+  run: string;
+  folder: string;
+  /** Laid out by a harvest, and not as on the volume. */
+  harvested: boolean;
+  mcpSide?: string;
+}
+
+export interface Evidence {
+  path: string;
+  scope: 'session' | 'run' | 'runs' | 'volume';
+  /** In the order in which they opened. */
+  sessions: Session[];
+  /** The runs in scope, or the one around a session. */
+  runs: Run[];
+  /** Folders laid out like the top of a volume, with a journal and the evidence that no session owns. */
+  labs: string[];
+  stateDir?: string;
+}
+
+const subfolders = (folder: string): string[] =>
+  listFolder(folder).flatMap((entry) => (entry.isDirectory() ? join(folder, entry.name) : []));
+
+// The agent chooses session ids, so a folder's name alone proves nothing. APTL has a manifest.json of its own.
+const isSession = (folder: string): boolean =>
+  [FILES.events, FILES.timing, FILES.audit].some((file) => isFile(join(folder, file)));
+const holdsSession = (folder: string): boolean =>
+  isSession(folder) || subfolders(folder).some((sub) => ATTEMPT_FOLDER.test(basename(sub)) && isSession(sub));
+const hasPart = (folder: string, names: string[]): boolean =>
+  names.some(
+    (name) => lstatSync(join(folder, name), { throwIfNoEntry: false })?.isDirectory() && !isSession(join(folder, name)),
+  );
+const isHarvestedRun = (folder: string): boolean => hasPart(folder, [STATE.sessions, STATE.labs, STATE.mcp]);
+const isVolume = (folder: string): boolean =>
+  [JOURNAL_FILE, PUBLIC_KEY_FILE].some((file) => isFile(join(folder, file))) ||
+  hasPart(folder, [LAB_FOLDERS.audit, LAB_FOLDERS.journal]);
+
+function runAt(folder: string, harvested: boolean): Run {
+  const mcpSide = harvested && hasPart(folder, [STATE.mcp]) ? join(folder, STATE.mcp) : undefined;
+  return { run: basename(folder), folder, harvested, mcpSide };
+}
+
+/** The run whose session folders `folder` holds. */
+function runAround(folder: string): Run | undefined {
+  if (isVolume(dirname(folder))) return runAt(folder, false);
+  return basename(folder) === STATE.sessions ? runAt(dirname(folder), true) : undefined;
+}
+
+/** A session's first attempt, unless it was pruned, and the later ones inside it. */
+function attemptsIn(folder: string, run?: Run): Session[] {
+  const read = (path: string, attempt: number): Session =>
+    readSession(path, run && { run: run.run, session: basename(folder), attempt }, run?.mcpSide);
+  const entries = listFolder(folder);
+  const later = entries.flatMap((entry) => {
+    const number = entry.isDirectory() && ATTEMPT_FOLDER.exec(entry.name)?.[1];
+    return number ? read(join(folder, entry.name), Number(number)) : [];
+  });
+  return entries.some(isOwnEntry) ? [read(folder, 1), ...later] : later;
+}
+
+const sessionsOf = (run: Run): Session[] =>
+  subfolders(run.harvested ? join(run.folder, STATE.sessions) : run.folder).flatMap((sub) => attemptsIn(sub, run));
+
+function labsOf(run: Run): string[] {
+  if (run.harvested) return subfolders(join(run.folder, STATE.labs));
+  return isVolume(dirname(run.folder)) ? [dirname(run.folder)] : [];
+}
+
+/** Every harvested run has its own copy of these, so each recording is taken once, sealed if any copy is. */
+function unrecordedIn(labs: string[]): Session[] {
+  const found = new Map<string, Session>();
+  for (const session of labs.flatMap((lab) => sessionsOf(runAt(join(lab, LAB_FOLDERS.unrecorded), false)))) {
+    const id = session.opening?.id ?? session.folder;
+    if (!found.get(id)?.manifest) found.set(id, session);
+  }
+  return [...found.values()];
+}
+
+const compare = (a = '', b = ''): number => Number(a > b) - Number(a < b);
+
+function gather(path: string, scope: Evidence['scope'], runs: Run[], only?: Session[]): Evidence {
+  const labs = scope === 'volume' ? [path] : [...new Set(runs.flatMap(labsOf))];
+  const own = runs.filter(({ run }) => run !== LAB_FOLDERS.unrecorded || labs.length === 0);
+  const sessions = only ?? [...own.flatMap(sessionsOf), ...unrecordedIn(labs)];
+  sessions.sort((a, b) => compare(a.opening?.openedAt, b.opening?.openedAt) || compare(a.label, b.label));
+  const parent = runs[0]?.harvested ? dirname(runs[0].folder) : '';
+  return { path, scope, sessions, runs, labs, stateDir: basename(parent) === STATE.runs ? dirname(parent) : undefined };
+}
+
+function sessionAt(path: string): Evidence {
+  const parent = dirname(path);
+  const isAttempt = ATTEMPT_FOLDER.test(basename(path)) && !runAround(parent);
+  const top = isAttempt ? parent : path;
+  const run = runAround(dirname(top));
+  const sessions = attemptsIn(top, run).filter(({ folder }) => !isAttempt || folder === path);
+  return gather(path, 'session', run ? [run] : [], sessions);
+}
+
+function recognise(path: string): Evidence | undefined {
+  if (isSession(path)) return sessionAt(path);
+  if (isVolume(path)) {
+    const folders = subfolders(path).filter((folder) => isRunId(basename(folder)));
+    return gather(
+      path,
+      'volume',
+      folders.map((folder) => runAt(folder, false)),
+    );
+  }
+  const run = runAround(path) ?? (isHarvestedRun(path) ? runAt(path, true) : undefined);
+  if (run) return gather(path, 'run', [run]);
+  if (runAround(dirname(path)) || holdsSession(path)) return sessionAt(path);
+  for (const parent of [join(path, STATE.runs), path]) {
+    const runs = subfolders(parent).filter(isHarvestedRun);
+    if (runs.length > 0)
+      return gather(
+        path,
+        'runs',
+        runs.map((folder) => runAt(folder, true)),
+      );
+  }
+  return subfolders(path).some(holdsSession) ? gather(path, 'run', [runAt(path, false)]) : undefined;
+}
+
+/** Finds the evidence at a session, an attempt, a run, a folder of runs, a state folder or a volume. */
+export function locate(given: string): Evidence {
+  const path = unlessMissing(() => realpathSync(given));
+  if (!path) throw new CaptureError('NO_EVIDENCE', `${given} does not exist`);
+  const evidence = lstatSync(path).isDirectory() && recognise(path);
+  if (evidence) return evidence;
+  throw new CaptureError('NO_EVIDENCE', `${given} holds no evidence: give the folder of a session, a run or a volume`);
+}
+
+export function locateSession(given: string): Session {
+  const { path, sessions } = locate(given);
+  const session = sessions.find(({ folder }) => folder === path);
+  if (session) return session;
+  const example = sessions[0] ? `, such as ${sessions[0].folder}` : '';
+  throw new CaptureError('NOT_A_SESSION', `${given} is not a session: give one session's folder${example}`);
+}
+
+export interface Segment {
+  source: 'audit' | 'pacct' | 'packets';
+  name: string;
+  path: string;
+}
+
+const SEGMENT_PREFIXES = { audit: 'audit-', pacct: 'pacct-', packets: 'packets-' } as const;
+
+/** Every copy of every file that no session owns. */
+export function unownedCopies({ labs, sessions }: Evidence): Segment[] {
+  const { audit, pacct, packets, archive } = LAB_FOLDERS;
+  const folders = [
+    ...labs.flatMap((lab) => [audit, pacct, packets, archive].map((name) => join(lab, name))),
+    ...sessions.flatMap(({ folder }) => Object.values(GLOBAL_COPIES).map((name) => join(folder, name))),
+  ];
+  const sources = Object.keys(SEGMENT_PREFIXES) as Segment['source'][];
+  return folders.flatMap((folder) =>
+    listFolder(folder).flatMap((entry) => {
+      const source = entry.isFile() && sources.find((source) => entry.name.startsWith(SEGMENT_PREFIXES[source]));
+      return source ? { source, name: entry.name, path: join(folder, entry.name) } : [];
+    }),
+  );
+}
+
+/** The files that no session owns, oldest first. A file only grows, so its longest copy stands for all. */
+export function unownedFiles(evidence: Evidence): Record<Segment['source'], string[]> {
+  const longest = new Map<string, Segment & { size: number }>();
+  for (const copy of unownedCopies(evidence)) {
+    const size = lstatSync(copy.path, { throwIfNoEntry: false })?.size ?? -1;
+    if (size > (longest.get(copy.name)?.size ?? -1)) longest.set(copy.name, { ...copy, size });
+  }
+  const files: Record<Segment['source'], string[]> = { audit: [], pacct: [], packets: [] };
+  for (const { source, path } of [...longest.values()].sort((a, b) => compare(a.name, b.name)))
+    files[source].push(path);
+  return files;
+}
