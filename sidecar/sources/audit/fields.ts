@@ -1,0 +1,100 @@
+import { posix } from 'node:path';
+import type { AuditEvent, AuditRecord } from './assemble.js';
+import { syscallName } from './syscalls.js';
+
+/** auditd's ENRICHED format appends its own reading of a record after this byte. */
+const ENRICHED_MARK = '\x1d';
+const MESSAGE_OPENER = " msg='";
+const HEX = /^(?:[0-9A-F]{2})+$/;
+
+/** Where the kernel's part of a line ends. */
+export function rawEnd({ line, fieldsAt }: AuditRecord): number {
+  const mark = line.indexOf(ENRICHED_MARK, fieldsAt);
+  return mark < 0 ? line.length : mark;
+}
+
+/**
+ * One raw field, with its quotes. The kernel hex-encodes any value with a space in it, and writes its own fields before
+ * a program's `msg='...'`, so the first match is the kernel's whenever the kernel gave one.
+ */
+export function field(record: AuditRecord, name: string): string | undefined {
+  const { line, fieldsAt } = record;
+  let start = line.indexOf(` ${name}=`, fieldsAt);
+  if (start < 0) {
+    start = line.indexOf(`${MESSAGE_OPENER}${name}=`, fieldsAt);
+    if (start < 0) return undefined;
+    start += MESSAGE_OPENER.length - 1;
+  }
+  start += name.length + 2;
+  const limit = rawEnd(record);
+  if (start > limit) return undefined;
+  const end = line[start] === '"' ? line.indexOf('"', start + 1) + 1 : line.indexOf(' ', start);
+  if (end > 0 && end <= limit) return line.slice(start, end);
+  return line.slice(start, line[limit - 1] === "'" ? limit - 1 : limit);
+}
+
+/** A value that the kernel quoted or hex-encoded. `(null)` and a value that was cut short give undefined. */
+export function decodeText(raw: string | undefined): string | undefined {
+  if (raw === undefined) return undefined;
+  if (raw[0] === '"') return raw.length > 1 && raw.endsWith('"') ? raw.slice(1, -1) : undefined;
+  return HEX.test(raw) ? Buffer.from(raw, 'hex').toString() : undefined;
+}
+
+export const textField = (record: AuditRecord, name: string): string | undefined => decodeText(field(record, name));
+
+export const recordOf = (event: AuditEvent, type: string): AuditRecord | undefined =>
+  event.records.find((record) => record.type === type);
+
+export interface PathItem {
+  /** Absolute and normalised, though symbolic links are not followed. Undefined where it cannot be known. */
+  path: string | undefined;
+  /** As the program gave it. */
+  name: string | undefined;
+  /** The kernel's word: NORMAL, CREATE, DELETE, PARENT or UNKNOWN. */
+  role: string;
+}
+
+const AT_CALL = /at(?:2|_time64)?$/;
+const TWO_FOLDER_CALL = /^(?:renameat2?|linkat)$/;
+const ABNORMAL = /\/\.{0,2}(?:\/|$)/;
+
+/** Whether a call resolves its `index`th path from the working folder. */
+function startsAtCwd(call: AuditRecord | undefined, index: number, role: string): boolean {
+  const name = call && syscallName(field(call, 'arch'), field(call, 'syscall'));
+  if (!name) return false;
+  // A link's target is only text, which is read from the link's folder.
+  if (name.startsWith('symlink') && role === 'UNKNOWN') return false;
+  if (name === 'creat' || !AT_CALL.test(name)) return true;
+  const argument = name === 'symlinkat' ? 'a1' : index > 0 && TWO_FOLDER_CALL.test(name) ? 'a2' : 'a0';
+  // AT_FDCWD is -100, in a register that may or may not be sign-extended.
+  return field(call, argument)?.endsWith('ffffff9c') === true;
+}
+
+/** The PATH items that are not a PARENT, or the PARENT items if there is no other. */
+export function pathItemsOf(event: AuditEvent): PathItem[] {
+  const all: PathItem[] = [];
+  for (const record of event.records) {
+    if (record.type !== 'PATH') continue;
+    const role = field(record, 'nametype') ?? field(record, 'objtype') ?? 'UNKNOWN';
+    all.push({ path: undefined, name: textField(record, 'name'), role });
+  }
+  const children = all.filter(({ role }) => role !== 'PARENT');
+  const items = children.length > 0 ? children : all;
+  items.forEach((item, index) => (item.path = resolve(event, item, index)));
+  return items;
+}
+
+function resolve(event: AuditEvent, { name, role }: PathItem, index: number): string | undefined {
+  if (!name) return undefined;
+  const absolute = name[0] === '/';
+  if (absolute && role !== 'PARENT') return ABNORMAL.test(name) ? posix.resolve(name) : name;
+  const cwdRecord = recordOf(event, 'CWD');
+  const cwd = cwdRecord && textField(cwdRecord, 'cwd');
+  // For a bare name, the kernel gives the working folder as its PARENT even when a descriptor was used.
+  if (absolute && name !== cwd) return posix.resolve(name);
+  return cwd?.[0] === '/' && startsAtCwd(recordOf(event, 'SYSCALL'), index, role)
+    ? posix.resolve(cwd, name)
+    : undefined;
+}
+
+export const pathsOf = (event: AuditEvent): (string | undefined)[] => pathItemsOf(event).map(({ path }) => path);
