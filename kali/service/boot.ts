@@ -1,0 +1,66 @@
+import { existsSync, rmSync, watch } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { messageOf } from '../../sidecar/errors.js';
+import type { Logger } from '../../sidecar/log.js';
+import { PATHS } from '../../sidecar/paths.js';
+import { accepts as announce } from '../../sidecar/lab/accepts.js';
+import type { Settings } from '../../sidecar/settings.js';
+import { stopRequested } from '../../sidecar/supervisor/service.js';
+import { nameLoginUid } from './alias.js';
+import { installKeys } from './keys.js';
+import { KALI_READY_FILE, WRAPPER, wrapperIsExecutable, writeReadyFile } from './readiness.js';
+import { Sshd } from './sshd.js';
+
+const REFRESH_MS = 1000;
+
+/** Boots Kali, and keeps its sshd and its readiness file in order until a signal. */
+export async function runKali(settings: Settings, log: Logger): Promise<void> {
+  const stopping = new AbortController();
+  void stopRequested().then(() => stopping.abort());
+  rmSync(KALI_READY_FILE, { force: true });
+  const socketFolder = dirname(settings.socket);
+  const refreshAlias = tolerant(log, () => nameLoginUid(join(socketFolder, 'lab.json')));
+  if (existsSync(socketFolder)) watch(socketFolder, refreshAlias).unref();
+  refreshAlias();
+  await installKeys('kali', log);
+  const sshd = await Sshd.start(settings.sshPort, sshdArguments(settings), log);
+  const wrapped = sshd.configuration.forcecommand === `exec ${WRAPPER}`;
+  if (!wrapped) log.error("sshd's ForceCommand is not the wrapper, so nothing is recorded: run install.sh last");
+
+  const readyAt = new Date();
+  let sidecar = false;
+  const refreshReadyFile = tolerant(log, () =>
+    writeReadyFile(readyAt, { sshd: sshd.answers, wrapper: wrapped && wrapperIsExecutable(), sidecar }),
+  );
+  refreshReadyFile();
+  while (!stopping.signal.aborted) {
+    // This is also how a sidecar that was left in the previous Kali's network learns that it can rejoin.
+    sidecar = await announce(settings.socket);
+    refreshAlias();
+    refreshReadyFile();
+    await sleep(REFRESH_MS, undefined, { signal: stopping.signal }).catch(() => undefined);
+  }
+  rmSync(KALI_READY_FILE, { force: true });
+  await sshd.stop();
+}
+
+function sshdArguments({ allowForwarding, socket }: Settings): string[] {
+  return [
+    ...(allowForwarding ? ['-o', 'DisableForwarding=no'] : []),
+    ...(socket === PATHS.socket ? [] : ['-o', `SetEnv=${JSON.stringify(`APTL_CAPTURE_SOCKET=${socket}`)}`]),
+  ];
+}
+
+/** The agent may fill the disk or remove a folder. That must not end this process, and every session with it. */
+function tolerant(log: Logger, step: () => void): () => void {
+  let reported: string | undefined;
+  return () => {
+    try {
+      step();
+      reported = undefined;
+    } catch (error) {
+      if (reported !== messageOf(error)) log.warn((reported = messageOf(error)));
+    }
+  };
+}

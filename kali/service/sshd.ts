@@ -1,0 +1,97 @@
+import { spawn } from 'node:child_process';
+import { mkdirSync } from 'node:fs';
+import { createInterface } from 'node:readline';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { execa } from 'execa';
+import { CaptureError, codeOf } from '../../sidecar/errors.js';
+import type { Logger } from '../../sidecar/log.js';
+import { SSHD_PROBE_ADDRESS } from '../../sidecar/paths.js';
+import { Service, type Child } from '../../sidecar/supervisor/service.js';
+import { probeSshd } from './readiness.js';
+
+const SSHD = '/usr/sbin/sshd';
+/** Each probe makes sshd fork, so one that answers is asked seldom. */
+const PROBE_INTERVAL_MS = 5000;
+const RETRY_INTERVAL_MS = 20;
+/** A busy machine may miss one probe. */
+const SILENT_PROBES_BEFORE_KILL = 3;
+const START_LIMIT_MS = 10_000;
+/** What older versions say of a probe, without its address. */
+const PROBE_NOISE = /kex_exchange_identification: (Connection closed by remote host|read: Connection reset by peer)/;
+
+/** Keeps an sshd running and answering. */
+export class Sshd {
+  answers = false;
+  private readonly service: Service;
+  private wake = new AbortController();
+  private stopped = false;
+
+  /** Settles once sshd answers, or has had long enough. */
+  static async start(port: number, args: string[], log: Logger): Promise<Sshd> {
+    mkdirSync('/run/sshd', { recursive: true, mode: 0o755 });
+    const configuration = await effectiveConfiguration(args);
+    // From 9.8, sshd locks out an address whose connections fail, and all clients share one address here.
+    const lenient = 'persourcepenalties' in configuration ? ['-o', 'PerSourcePenalties=no'] : [];
+    const sshd = new Sshd(port, ['-D', '-e', '-p', String(port), ...args, ...lenient], configuration, log);
+    const deadline = performance.now() + START_LIMIT_MS;
+    while (!sshd.answers && performance.now() < deadline) await sleep(RETRY_INTERVAL_MS / 2);
+    return sshd;
+  }
+
+  private constructor(
+    private readonly port: number,
+    args: string[],
+    readonly configuration: Record<string, string>,
+    private readonly log: Logger,
+  ) {
+    const onExit = () => {
+      this.answers = false;
+      this.wake.abort();
+    };
+    this.service = new Service({ name: 'sshd', start: () => this.spawn(args), onExit }, log);
+    void this.watch();
+  }
+
+  async stop(): Promise<void> {
+    this.stopped = true;
+    this.wake.abort();
+    await this.service.stop();
+  }
+
+  /** Not execa, which waits for stderr to close: the connections of a dead sshd live on and hold it open. */
+  private spawn(args: string[]): Child {
+    const child = spawn(SSHD, args, { stdio: ['ignore', 'ignore', 'pipe'], env: {} });
+    createInterface(child.stderr).on('line', (line) => {
+      if (!line.includes(SSHD_PROBE_ADDRESS) && !PROBE_NOISE.test(line)) this.log.info({ child: 'sshd' }, line);
+    });
+    const exited = new Promise<Awaited<Child>>((resolve) => {
+      child.once('exit', (exitCode, signal) =>
+        resolve({ exitCode: exitCode ?? undefined, signal: signal ?? undefined }),
+      );
+      child.on('error', (error) => resolve({ code: codeOf(error) }));
+    });
+    return Object.assign(exited, { pid: child.pid, kill: (signal: NodeJS.Signals) => child.kill(signal) });
+  }
+
+  private async watch(): Promise<void> {
+    for (let silent = 0, failed = 0; !this.stopped;) {
+      this.wake = new AbortController();
+      const state = await probeSshd(this.port);
+      this.answers = state === 'ok';
+      silent = state === 'silent' ? silent + 1 : 0;
+      failed = this.answers ? 0 : failed + 1;
+      if (silent >= SILENT_PROBES_BEFORE_KILL) this.service.killHung();
+      const pauseMs = this.answers ? PROBE_INTERVAL_MS : Math.min(RETRY_INTERVAL_MS * failed, PROBE_INTERVAL_MS);
+      await sleep(pauseMs, undefined, { signal: this.wake.signal }).catch(() => undefined);
+    }
+  }
+}
+
+/** The settings that a login of the user kali would meet, by their lower-case names. */
+async function effectiveConfiguration(args: string[]): Promise<Record<string, string>> {
+  const { failed, stdout, stderr, shortMessage } = await execa(SSHD, ['-T', '-C', 'user=kali', ...args], {
+    reject: false,
+  });
+  if (failed) throw new CaptureError('SSHD_CONFIGURATION', `sshd refuses its configuration: ${stderr || shortMessage}`);
+  return Object.fromEntries(stdout.split('\n').map((line) => line.split(/ (.*)/)));
+}

@@ -1,0 +1,21 @@
+import type { Command } from 'commander';
+import { probeSshd, readReadyFile, wrapperIsExecutable } from '../../../kali/service/readiness.js';
+import { accepts as announce } from '../../lab/accepts.js';
+import { parseSettings } from '../../settings.js';
+
+export function define(command: Command): void {
+  command.action(async () => {
+    const { sshPort, socket } = parseSettings(process.env);
+    const [sshd, sidecar] = await Promise.all([probeSshd(sshPort), announce(socket)]);
+    const marker = readReadyFile();
+    const checks = {
+      boot: marker === undefined ? 'not finished' : 'ok',
+      sshd,
+      wrapper: !wrapperIsExecutable() ? 'not executable' : marker?.includes('wrapper=degraded') ? 'not in use' : 'ok',
+    };
+    const ready = Object.values(checks).every((state) => state === 'ok');
+    const lines = Object.entries({ ...checks, sidecar: sidecar ? 'answers' : 'does not answer' });
+    console.log([ready ? 'ready' : 'failed', ...lines.map((line) => line.join(': '))].join('\n'));
+    process.exitCode = ready ? 0 : 1;
+  });
+}

@@ -1,0 +1,7 @@
+import { json } from 'node:stream/consumers';
+import type { Command } from 'commander';
+import { enterContainer, type Entry } from '../../lab/enter.js';
+
+export function define(command: Command): void {
+  command.action(async () => enterContainer((await json(process.stdin)) as Entry));
+}

@@ -1,0 +1,11 @@
+import type { Command } from 'commander';
+import { serveTarget } from '../../lab/target.js';
+import { createLog } from '../../log.js';
+
+export function define(command: Command): void {
+  command.action(async () => {
+    await serveTarget(createLog('target', 'info'));
+    // Open SSH connections hold sshd's log pipe.
+    process.exit();
+  });
+}

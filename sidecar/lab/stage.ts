@@ -1,0 +1,58 @@
+import { chmodSync, copyFileSync, cpSync, existsSync, mkdirSync, writeFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { basename, join } from 'node:path';
+import { CaptureError } from '../errors.js';
+import { PATHS } from '../paths.js';
+import { CLI, PACKAGE_FOLDER } from './package.js';
+
+/** Not named node, so that an agent's `pkill node` spares the wrapper. */
+export const RUNTIME_BINARY = 'bin/runtime';
+
+const LAUNCHER = `#!${PATHS.runtime}/${RUNTIME_BINARY}\nimport('../dist/cli.js');\n`;
+/** The packages that cannot be bundled, and the parts of them that run. */
+const ADDONS = {
+  koffi: ['.'],
+  [`@koromix/koffi-linux-${process.arch}`]: ['.'],
+  'node-pty': ['package.json', 'LICENSE', 'lib', 'build/Release/pty.node'],
+};
+const NOT_NEEDED = /^(doc|vendor|musl_.*)$|\.(map|test\.js|cc|hh|inc)$/;
+
+/** Assembles what the containers hold at /opt/aptl-capture, except for the Node binary. */
+export function stageProgram(folder: string): void {
+  refuseSharedNode();
+  mkdirSync(join(folder, 'bin'), { recursive: true });
+  cpSync(join(PACKAGE_FOLDER, 'dist'), join(folder, 'dist'), { recursive: true });
+  writeFileSync(join(folder, 'package.json'), '{ "type": "module" }\n');
+  writeFileSync(join(folder, 'bin/package.json'), '{ "type": "commonjs" }\n');
+  writeFileSync(join(folder, 'bin/aptl-capture'), LAUNCHER);
+  copyFileSync(join(folder, 'dist/wrapper.cjs'), join(folder, 'bin/wrapper'));
+  for (const name of ['aptl-capture', 'wrapper']) chmodSync(join(folder, 'bin', name), 0o755);
+  for (const [name, parts] of Object.entries(ADDONS)) {
+    for (const part of parts) {
+      const filter = (path: string) => !NOT_NEEDED.test(basename(path));
+      const target = join(folder, 'node_modules', name, part);
+      cpSync(join(packageFolder(name), part), target, { recursive: true, dereference: true, filter });
+    }
+  }
+}
+
+export function stageRuntime(folder: string): void {
+  stageProgram(folder);
+  copyFileSync(process.execPath, join(folder, RUNTIME_BINARY));
+}
+
+function packageFolder(name: string): string {
+  const candidates = createRequire(CLI).resolve.paths(name) ?? [];
+  const found = candidates.map((modules) => join(modules, name)).find(existsSync);
+  if (found) return found;
+  throw new CaptureError('STAGE_NO_ADDON', `the package ${name} is missing: install again, with optional dependencies`);
+}
+
+function refuseSharedNode(): void {
+  const { variables } = process.config;
+  if (!Object.entries(variables).some(([name, value]) => name.startsWith('node_shared') && value === true)) return;
+  throw new CaptureError(
+    'STAGE_SHARED_NODE',
+    `${process.execPath} needs shared libraries that the containers lack: use a build from nodejs.org, NodeSource or nvm`,
+  );
+}
