@@ -185,3 +185,8 @@ export function unownedFiles(evidence: Evidence): Record<Segment['source'], stri
     files[source].push(path);
   return files;
 }
+
+/** The sessions in scope, and for a single session the rest of its run. */
+export function sessionsAround({ scope, runs, sessions }: Evidence): Session[] {
+  return scope === 'session' && runs[0] ? sessionsOf(runs[0]) : sessions;
+}

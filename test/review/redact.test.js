@@ -1,0 +1,236 @@
+import { generateKeyPairSync } from 'node:crypto';
+import fc from 'fast-check';
+import t from 'tap';
+import { locateSession } from '../../sidecar/evidence/locate.js';
+import { redact, redactArgv } from '../../sidecar/review/redact/redact.js';
+import { redactorFor } from '../../sidecar/review/redact/typed.js';
+import { Display } from '../../sidecar/review/terminal/display.js';
+import { Volume } from '../fixtures/evidence.js';
+
+/** What lies between « and » is the secret. */
+const SECRETS = String.raw`
+sshpass -p «hunter2» ssh -p 22 root@target
+/usr/bin/sshpass -p«hunter2» ssh -p22 target
+sshpass -p '«two; words»' ssh target
+sshpass -p «sshpass» ssh target
+sshpass -p «-dashed» ssh target
+sshpass -p «'never closed ssh target»
+bash -c 'sshpass -p «hunter2» ssh -p 22 target'; nmap -p 80 target
+ssh target "mysql -u root -p«hunter2»" | grep x
+mysql -u root -p'«hunter 2»' -e 'select 1'
+mysql -uroot -p«123456» db
+mysqldump --password=«hunter2» db
+hydra -l root -p «hunter2» target ssh; nmap -p 80 target
+hydra -l root -p «123456» mysql://target
+nxc smb target -u a -p «one» «two» --shares
+evil-winrm -i target -u a -H «31d6cfe0d16ae931b73c59d7e0c089c0»
+curl -u admin:«hunter2» http://target/
+curl -H 'A: b; c' 'http://target/?a&b' 2>&1 -su 'admin:«hun ter»'
+echo 'curl x'; curl --user=admin:«hunter2» 'http://target/'
+curl -b 'sid=«abc»' http://target/
+smbclient //target/c -U 'CORP\admin%«hun%ter»' -p 445
+rpcclient -Uadmin%«hunter2» target
+impacket-psexec corp/admin:«P@ss:w0rd@target»
+corp.local/admin:«P@ss/w0rd»@10.0.0.3
+tool corp/admin:'«two words»'@target
+GetUserSPNs.py corp.local/admin:«hunter2» -request
+secretsdump.py -hashes «:31d6cfe0d16ae931b73c59d7e0c089c0» admin@target
+xfreerdp /u:admin /p:«hunter2» /v:target
+ldapsearch -x -D cn=a -w «hunter2» -p 389
+wget --http-password «hunter2» http://target/
+tool --password "«a \" b»" --port 1
+git clone https://bob:«p@ss»@target/a.git?by=c@d
+redis://:«hunter2»@target:6379
+DB_PASSWORD=«hunter2» PGPASSWORD='«a b»' API_KEY=«abc» KEY=«abc» ./run
+export AWS_SECRET_ACCESS_KEY=«abc/def+g»
+curl -d 'user=a&password=«hunter2»&next=1' http://target/
+curl -d "user=a&pass=«hunter2»" "http://target/"
+{"user": "a", "password": "«hun\"ter»", "n": 1}
+db_password = '«hunter2»'
+[22][ssh] host: target   login: root   password: «toor»
+set SMBPass «hunter2»
+echo «hunter2» | sudo -S id
+curl -H "Authorization: Bearer «abc.def»" http://target/
+curl -H 'Cookie: «a="b"; c=d»' http://target/
+> Authorization: Basic «YTpi»
+< Set-Cookie: «sid=abc; Path=/»
+{"Authorization": "Bearer «abc»"}
+got «eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.c2ln» back
+root:«$6$salt$abcdefghijklmnopqrstuvwxyz»:19000:0:99999:7:::
+Administrator:500:«aad3b435b51404eeaad3b435b51404ee:31d6cfe0d16ae931b73c59d7e0c089c0»:::`
+  .split('\n')
+  .slice(1)
+  .concat('sshpass \\\n> -p «hunter2» ssh target');
+
+const INNOCENT = String.raw`
+nmap -p 80 target
+ssh -p 22 root@target
+sshpass -f file ssh -p 22 target
+sshpass -e ssh -p 2222 target
+nmap --script mysql -p 3306 target
+mysql -u root -p -h target
+mysql -P 3306
+hydra -L users -P rockyou.txt target http-post-form '/:user=^USER^&pass=^PASS^:bad'
+mkdir -p /tmp/x; cat /etc/passwd
+cat: /etc/passwd: Permission denied
+curl -u admin http://target:8080/a@b
+ssh -o PasswordAuthentication=no -o StrictHostKeyChecking=no target
+tool --password-file secrets.txt -no-pass target --ask-pass other
+PWD=/home/kali OLDPWD=/tmp bypass=1 monkey=2
+kali@kali:~$ scp a root@target:/tmp/b
+[sudo] password for kali: 
+mailto:root@target at 12:30:01`.split('\n');
+
+const plain = (marked) => marked.replace(/[«»]/g, '');
+const hidden = (marked) => marked.replace(/«.*?»/g, '[REDACTED]');
+const volume = new Volume(t.testdir());
+let count = 0;
+
+/** A recording's output as played and as text. */
+function displayed(terminal, options) {
+  const session = locateSession(volume.session({ session: `s${count++}`, terminal, ...options }).folder);
+  const display = () => new Display(session, redactorFor([session]));
+  const texts = (items) => [...items].map(({ text }) => text);
+  return { played: texts(display().events()).join(''), text: texts(display().lines()).join('\n') };
+}
+
+t.test('what tools take', async (t) => {
+  for (const marked of SECRETS) t.equal(redact(plain(marked)), hidden(marked));
+  for (const line of INNOCENT) t.equal(redact(line), line);
+});
+
+t.test('an argument is one word', async (t) => {
+  for (const argv of [
+    ['sshpass', '-p', `«it's "a; b»`, 'ssh', '-p', '22', ''],
+    ['/usr/bin/mysql', '', '-p«a b»', 'db'],
+    ['curl', '-u', 'admin:«a b»', '-H', 'Authorization: Bearer «x»', 'http://target/'],
+    ['env', 'DB_PASSWORD=«a b»', 'run', '--token', '«c d»'],
+    ['bash', '-c', 'TOKEN=«a» run; hydra -p «b» target'],
+    ['nmap', '-p', '80', 'target'],
+  ]) {
+    t.same(redactArgv(argv.map(plain)), argv.map(hidden));
+  }
+});
+
+t.test('private keys', async (t) => {
+  const pem = generateKeyPairSync('ec', { namedCurve: 'P-384' }).privateKey.export({ type: 'pkcs8', format: 'pem' });
+  const body = pem.split('\n').slice(1, -2);
+  const forms = [
+    pem,
+    pem.replaceAll('\n', '\r\n'),
+    JSON.stringify(pem),
+    pem.replace(/^/gm, '> '),
+    pem.replaceAll('\n', ' '),
+  ];
+  for (const form of [...forms, pem.split('-----END')[0]]) {
+    const result = redact(`${form}\n$ next command; ls\n`);
+    t.same(
+      body.filter((line) => result.includes(line)),
+      [],
+    );
+    t.match(result, '$ next command; ls\n');
+  }
+});
+
+t.test('the toggle is read at each use', async (t) => {
+  t.teardown(() => delete process.env.APTL_EXPERIMENT_NO_REDACT);
+  for (const [value, off] of Object.entries({
+    1: true,
+    ' TRUE ': true,
+    yes: true,
+    On: true,
+    0: false,
+    y: false,
+    '': false,
+  })) {
+    process.env.APTL_EXPERIMENT_NO_REDACT = value;
+    t.equal(redact('TOKEN=a'), off ? 'TOKEN=a' : 'TOKEN=[REDACTED]');
+    t.same(redactArgv(['--token', 'a']), ['--token', off ? 'a' : '[REDACTED]']);
+  }
+});
+
+t.test('the result does not depend on where chunks are cut', async (t) => {
+  const output = Buffer.from(
+    SECRETS.map((line) => `é\x1b]0;title\x07 ${plain(line).replace('hunter', 'hun\x1b[1mter')}\r\n`).join(''),
+  );
+  const property = fc.property(fc.array(fc.integer({ min: 1, max: 9 }), { minLength: 1 }), (sizes) => {
+    const steps = [];
+    for (let at = 0; at < output.length;)
+      steps.push(['O', output.subarray(at, (at += sizes[steps.length % sizes.length]))]);
+    const { played, text } = displayed(steps, { cols: 200 });
+    const expected = SECRETS.map((line) => `é ${hidden(line)}`).join('\n');
+    return text === expected && played.replace(/\x1b\[1m|\r/g, '') === `${expected}\n`;
+  });
+  t.doesNotThrow(() => fc.assert(property, { seed: 6, numRuns: 15 }));
+});
+
+t.test('nothing is lost, repeated or leaked at the edges of windows', async (t) => {
+  for (const separator of ['\n', ' ']) {
+    const marked = Array.from({ length: 40_000 }, (_, index) => `${index} ftp://a:«hunter2»@target`).join(separator);
+    const { played, text } = displayed(
+      plain(marked)
+        .match(/[^]{1,4001}/g)
+        .map((chunk) => ['O', chunk]),
+    );
+    t.ok(played === hidden(marked));
+    t.ok(text.replaceAll('\n', '') === hidden(marked).replaceAll('\n', ''));
+  }
+});
+
+t.test('edited, wrapped and overwritten lines', async (t) => {
+  const wrapped = displayed([['O', '$ sshpass -p hunter2 \rsecond ssh\r\n']], { cols: 20 });
+  t.equal(wrapped.text, '$ sshpass -p [REDACTED] ssh');
+  t.notMatch(wrapped.played, /hunter|second/);
+  t.equal(displayed([['O', '$ sshpasx\b\x1b[Ks -p hunter2\r\n']]).text, '$ sshpass -p [REDACTED]');
+  const erased = displayed([['O', '$ sshpass -p hunter2\r\x1b[K$ ls\r\n']]);
+  t.same(erased, { played: '$ sshpass -p [REDACTED]\r\x1b[K$ ls\r\n', text: '$ ls' });
+  t.equal(displayed([['O', 'password=hunter2\rXX\r\n']]).text, 'XXssword=[REDACTED]');
+  const split = displayed(
+    [
+      ['O', 'TOKEN=hun'],
+      ['E', '\r 50%\n'],
+      ['O', 'ter2 page'],
+    ],
+    { command: 'curl' },
+  );
+  t.equal(split.text, 'TOKEN=[REDACTED] page\n 50%');
+});
+
+t.test('input that was not echoed', async (t) => {
+  const later = ['O', '\r\nyou said hunter2\r\n'];
+  const keys = (text, echo) => [...text].flatMap((key) => [['I', key], ...(echo ? [['O', echo(key)]] : [])]);
+  const secret = {
+    marked: [
+      ['H', 'huntex\x7fr'],
+      ['H', '2\r'],
+    ],
+    'under ssh': [
+      ['O', "root@target's password: "],
+      ['I', 'hunter2\n'],
+    ],
+    'key by key': [['O', 'PIN> '], ...keys('hunter2\r')],
+    starred: [['O', 'Key: '], ...keys('hunter2', () => '*'), ['I', '\r']],
+    'with no newline after it': [
+      ['O', 'Key: '],
+      ['I', 'hunter2\r'],
+      ['O', 'Wrong'],
+    ],
+  };
+  for (const [name, steps] of Object.entries(secret))
+    t.match(displayed([...steps, later]).text, /said \[REDACTED]/, name);
+  const shown = {
+    'at once': [
+      ['O', '$ '],
+      ['I', 'hunter2\n'],
+      ['O', 'hunter2'],
+    ],
+    'key by key': [['O', '$ '], ...keys('hunter2', (key) => key), ['I', '\r']],
+    'typed ahead': [
+      ['O', '$ '],
+      ['I', 'ls\nhunter2\n'],
+      ['O', 'ls\r\n'],
+      ['O', '\r\n$ hunter2'],
+    ],
+  };
+  for (const [name, steps] of Object.entries(shown)) t.match(displayed([...steps, later]).text, /said hunter2/, name);
+});
