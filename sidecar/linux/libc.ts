@@ -1,0 +1,38 @@
+import koffi from 'koffi';
+import { CaptureError } from '../errors.js';
+
+export const EINTR = 4;
+export const EAGAIN = 11;
+
+type Argument = number | bigint | string | Uint8Array | null;
+type Call = (...args: Argument[]) => number;
+
+const library = koffi.load('libc.so.6');
+
+/**
+ * A libc function that returns `-errno` on failure. Variadic ones are declared with fixed arguments, which x86-64
+ * and arm64 Linux pass alike. Binding waits for the first call, because the wrapper starts once for each session.
+ */
+export function libc(name: string, result: 'int' | 'long', ...parameters: string[]): Call {
+  let bound: Call | undefined;
+  return (...args) => {
+    const value = (bound ??= library.func(name, result, parameters) as Call)(...args);
+    return value === -1 ? -koffi.errno() : value;
+  };
+}
+
+export function must(result: number, what: string): number {
+  if (result >= 0) return result;
+  const name = process.getBuiltinModule('util').getSystemErrorName(result);
+  throw new CaptureError(name, `${what}: ${name}`);
+}
+
+/** Memory that never moves, and its address, for structures that point into other structures. */
+export function pinned(size: number): [Buffer, bigint] {
+  const buffer = Buffer.from(new ArrayBuffer(size));
+  return [buffer, koffi.address(buffer)];
+}
+
+/** Calls back from Node's event loop while `fd` is readable. */
+export const onReadable = (fd: number, callback: () => void): unknown =>
+  koffi.node.poll(fd, { readable: true }, callback);

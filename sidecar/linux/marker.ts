@@ -1,0 +1,35 @@
+import { openSync, writeSync } from 'node:fs';
+import { close } from './descriptors.js';
+import { spawn } from './process.js';
+
+/** Nothing can exist below a device, so no marker ever runs. */
+export const MARKER_PREFIX = '/dev/null/aptl-capture-';
+
+/**
+ * Leaves one audited execve that carries `nonce`, and one accounting record. A new child makes the call, because a
+ * task that is older than the kernel's first `auditctl -e 1` is never audited.
+ */
+export function mark(nonce: string): void {
+  spawn({ file: MARKER_PREFIX + nonce, argv: ['marker'], env: [] }, []);
+}
+
+/**
+ * Returns a function that gives this thread a login uid, and with it a fresh audit session that its descendants
+ * inherit. The kernel allows that once; a failure shows as markers that never arrive. The file is opened now, because
+ * it belongs to root once the process is undumpable.
+ */
+export function prepareLogin(): (loginUid: number) => void {
+  let fd: number;
+  const attempt = (step: () => unknown): void => {
+    try {
+      step();
+    } catch {
+      // The kernel has no audit, or the login uid is already set.
+    }
+  };
+  attempt(() => (fd = openSync('/proc/thread-self/loginuid', 'w')));
+  return (loginUid) => {
+    attempt(() => writeSync(fd, String(loginUid)));
+    attempt(() => close(fd));
+  };
+}
