@@ -1,0 +1,33 @@
+import { readFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { unlessMissing } from '../errors.js';
+import type { SourceName } from '../evidence/layout.js';
+import { judge, resolveMode, type DefaultMode, type Override } from './modes.js';
+
+/** What Kali can read beside the socket, also while the sidecar is down. Only the sidecar can write it. */
+export interface PublishedLab {
+  loginUid: number;
+  require: SourceName[];
+  defaultMode: DefaultMode;
+  /** By `runKey`. */
+  overrides: Record<string, Override>;
+}
+
+export const publishedPath = (socketPath: string): string => join(dirname(socketPath), 'lab.json');
+
+/** A session can look up its own run, and learns no other's id. The wrapper rarely needs crypto, so it loads late. */
+export const runKey = (run: string): string =>
+  process.getBuiltinModule('crypto').createHash('sha256').update(run).digest('hex');
+
+export const readPublished = (socketPath: string): PublishedLab | undefined =>
+  unlessMissing(() => JSON.parse(readFileSync(publishedPath(socketPath), 'utf8')) as PublishedLab);
+
+/** The line for a session that may not run with no sidecar, which means with no source at all. */
+export function refusalWhileAway(socketPath: string, run: string, nowMs: number): string | undefined {
+  const lab = readPublished(socketPath);
+  if (!lab?.require.length) return undefined;
+  const verdict = judge(lab.require, resolveMode(lab.defaultMode, lab.overrides[runKey(run)], nowMs));
+  return verdict.runs
+    ? undefined
+    : `denied: policy requires ${lab.require.join(', ')}, and the recorder is not available`;
+}

@@ -1,0 +1,51 @@
+import * as z from 'zod';
+import { isId, isRunId } from '../evidence/layout.js';
+import { STREAMS, type Ending, type StreamName } from '../relay/ends.js';
+
+/** Linux's limit for one argument is 128 KiB, and for all of them 2 MiB by default. */
+export const MAX_COMMAND_BYTES = 2 * 1024 * 1024;
+const MAX_TYPEAHEAD_BYTES = 64 * 1024;
+
+const upTo = (max: number) => z.number().int().min(0).max(max);
+const hex = z.string().regex(/^[0-9a-f]{32}$/);
+const id = z.string().refine(isId);
+
+const Open = z.strictObject({
+  type: z.literal('open'),
+  run: z.string().refine(isRunId),
+  session: id,
+  trace: id.nullable(),
+  channel: hex,
+  /** Reappears in an audited call, which ties the kernel's audit session to this one. */
+  nonce: hex,
+  kind: z.enum(['pty', 'pipes']),
+  term: z.string().max(255).nullable(),
+  size: z.strictObject({ cols: upTo(0xffff), rows: upTo(0xffff) }),
+  /** Lengths of the three parts of the first descriptor, a memfd. The channel's own descriptors follow it. */
+  preamble: z.strictObject({
+    command: upTo(MAX_COMMAND_BYTES).nullable(),
+    typed: upTo(MAX_TYPEAHEAD_BYTES),
+    echoed: upTo(MAX_TYPEAHEAD_BYTES),
+  }),
+  ended: z.partialRecord(z.enum(STREAMS), z.enum(['eof', 'broken'])),
+  /** Set when the shell is already running: how long ago recording stopped, and what the wrapper relayed since. */
+  away: z.strictObject({ ms: upTo(2 ** 40), bytes: upTo(Number.MAX_SAFE_INTEGER) }).nullable(),
+});
+export type Open = z.infer<typeof Open>;
+
+export const Request = z.discriminatedUnion('type', [
+  Open,
+  /** The sidecar reads the new size from the outer terminal. */
+  z.strictObject({ type: z.literal('resize') }),
+  z.strictObject({ type: z.literal('exit'), code: upTo(255).nullable(), signal: upTo(64).nullable() }),
+  /** Kali is running. A sidecar that is left in its old network namespace then exits, to rejoin. */
+  z.strictObject({ type: z.literal('announce') }),
+]);
+export type Request = z.infer<typeof Request>;
+
+export type Reply =
+  | { type: 'hello' }
+  | { type: 'opened' }
+  | { type: 'released'; stream: StreamName; ending: Ending }
+  | { type: 'sealed' }
+  | { type: 'error'; code: string; message: string };
