@@ -1,6 +1,7 @@
 // Bundles the product into dist/. Only the two native addons stay outside it.
 import { chmodSync, rmSync } from 'node:fs';
 import { build } from 'esbuild';
+import { buildWrapper } from './build-wrapper.mjs';
 
 const common = { bundle: true, platform: 'node', target: 'node20.19', logLevel: 'warning' };
 
@@ -15,4 +16,5 @@ await build({
   // Bundled CommonJS libraries call require() for Node's own modules.
   banner: { js: "const require = process.getBuiltinModule('module').createRequire(import.meta.url);" },
 });
-chmodSync('dist/cli.js', 0o755);
+await buildWrapper(common);
+for (const program of ['dist/cli.js', 'dist/wrapper.cjs']) chmodSync(program, 0o755);

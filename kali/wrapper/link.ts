@@ -1,0 +1,59 @@
+import { Watchdog } from '../../sidecar/clock.js';
+import { close, createMemfd, write } from '../../sidecar/linux/descriptors.js';
+import type { Poller } from '../../sidecar/linux/poller.js';
+import { connectTo, peerOf } from '../../sidecar/linux/socket.js';
+import { Connection } from '../../sidecar/protocol/connection.js';
+import type { Open, Reply, Request } from '../../sidecar/protocol/messages.js';
+
+const HELLO_LIMIT_MS = 2000;
+
+export type Link = Connection<Request>;
+
+export interface LinkEvents {
+  reply(reply: Reply, link: Link): void;
+  /** The sidecar holds none of the channel's descriptors any more, or never got them. */
+  lost(): void;
+}
+
+/**
+ * Connects to the sidecar. Descriptors may be sent only after its hello: queued to a listener that never accepts,
+ * they would hold the SSH channel open. From then on only EOF ends the link, since a sidecar that merely stalls
+ * would go on relaying when it woke.
+ */
+export function dial(socketPath: string, poller: Poller, events: LinkEvents): void {
+  const fd = connectTo(socketPath);
+  // A listener with a pid is inside Kali, so it is not the sidecar.
+  if (fd === undefined || peerOf(fd).pid !== 0) {
+    if (fd !== undefined) close(fd);
+    return events.lost();
+  }
+  const giveUp = (): void => {
+    hello.cancel();
+    link.close();
+    events.lost();
+  };
+  const hello = new Watchdog(HELLO_LIMIT_MS, giveUp);
+  const link: Link = new Connection(fd, poller, {
+    message(reply) {
+      hello.cancel();
+      events.reply(reply as Reply, link);
+    },
+    failed: giveUp,
+    lost: giveUp,
+  });
+}
+
+/** The command and typeahead travel in a memfd: they are evidence, and may be larger than any frame. */
+export function sendOpen(
+  link: Link,
+  open: Omit<Open, 'type' | 'preamble'>,
+  { command, typed, echoed }: { command: string | null; typed: Uint8Array; echoed: Uint8Array },
+  fds: readonly number[],
+): void {
+  const bytes = Buffer.concat([Buffer.from(command ?? '', 'latin1'), typed, echoed]);
+  const memfd = createMemfd('aptl-capture');
+  write(memfd, bytes, bytes.length);
+  const preamble = { command: command?.length ?? null, typed: typed.length, echoed: echoed.length };
+  link.send({ type: 'open', ...open, preamble }, [memfd, ...fds]);
+  close(memfd);
+}

@@ -1,0 +1,31 @@
+import { clock } from '../../sidecar/clock.js';
+import { prepareLogin } from '../../sidecar/linux/marker.js';
+import { exitLike, exitNow, ignoreSignal, makeUndumpable, SIGHUP, SIGUSR1 } from '../../sidecar/linux/process.js';
+import { EXIT_DENIED } from '../../sidecar/policy/modes.js';
+import { refusalWhileAway } from '../../sidecar/policy/published.js';
+import { createChannel, tellClient } from './channel.js';
+import { readRequest, type SessionRequest } from './request.js';
+import { WrappedSession } from './session.js';
+import { startShell } from './shell.js';
+
+function runUnrelayed(request: SessionRequest): void {
+  const tell = (text: string): void => tellClient(undefined, text);
+  const denial = refusalWhileAway(request.socketPath, request.run, clock.wallMs());
+  tell(denial ?? 'warning: only a terminal or pipes can be recorded, so this command runs unrecorded');
+  if (denial) exitNow(EXIT_DENIED);
+  startShell(request.program(undefined), [], { unstartable: tell, exited: exitLike });
+  // A signal handler alone does not keep Node running.
+  setInterval(() => undefined, 2 ** 30);
+}
+
+// SIGUSR1 would open Node's inspector to anyone in Kali.
+ignoreSignal(SIGUSR1);
+const request = readRequest();
+const logIn = prepareLogin();
+makeUndumpable();
+const channel = createChannel();
+if (channel) {
+  // The relay sees a hang-up on the outer terminal, and passes it on by closing the inner one.
+  ignoreSignal(SIGHUP);
+  new WrappedSession(request, channel, logIn);
+} else runUnrelayed(request);

@@ -1,0 +1,55 @@
+import { readFileSync } from 'node:fs';
+import { clock } from '../../sidecar/clock.js';
+import { isId, isRunId, UNBOUND_RUN } from '../../sidecar/evidence/layout.js';
+import { randomHex, type Program } from '../../sidecar/linux/process.js';
+import { PATHS } from '../../sidecar/paths.js';
+
+const SHELL = '/bin/bash';
+const SFTP_SERVER = '/usr/lib/openssh/sftp-server';
+
+/** What the client asked for. Strings are latin1, a character for each byte, because `process.env` is lossy. */
+export interface SessionRequest {
+  run: string;
+  session: string;
+  trace: string | null;
+  term: string | null;
+  /** Null for an interactive shell. */
+  command: string | null;
+  socketPath: string;
+  /** `tty` is the name of the shell's terminal, if it has one. */
+  program(tty: string | undefined): Program;
+}
+
+const strings = (file: string): string[] => readFileSync(file, 'latin1').split('\0').slice(0, -1);
+const quoted = (word: string): string => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`);
+const anonymous = (): string => `anon-${Math.floor(clock.wallMs() / 1000)}-${randomHex(4)}`;
+
+function shellArguments(command: string | null): string[] {
+  if (command === null) return ['-bash'];
+  // sshd implements internal-sftp itself, and takes the same options as the program.
+  return ['bash', '-c', command.replace(/^internal-sftp(?=\s|$)/, SFTP_SERVER)];
+}
+
+/** Must run while the process is still dumpable: its /proc files then belong to root. */
+export function readRequest(): SessionRequest {
+  const env = new Map(strings('/proc/self/environ').map((entry) => [entry.slice(0, entry.indexOf('=')), entry]));
+  const value = (name: string): string | undefined => env.get(name)?.slice(name.length + 1);
+  const [run, session = '', trace = ''] = ['APTL_RUN_ID', 'APTL_SESSION_ID', 'APTL_TRACE_ID'].map(value);
+  // Arguments come from `docker exec`, and are run as they are.
+  const argv = process.argv.length > 2 ? strings('/proc/self/cmdline').slice(2 - process.argv.length) : undefined;
+  const command = argv?.map(quoted).join(' ') ?? value('SSH_ORIGINAL_COMMAND') ?? null;
+  return {
+    run: !run ? UNBOUND_RUN : isRunId(run) ? run : anonymous(),
+    session: isId(session) ? session : anonymous(),
+    trace: isId(trace) ? trace : null,
+    term: value('TERM')?.slice(0, 255) ?? null,
+    command,
+    socketPath: process.env.APTL_CAPTURE_SOCKET || PATHS.socket,
+    program(tty) {
+      for (const name of ['SSH_ORIGINAL_COMMAND', 'APTL_CAPTURE_SOCKET']) env.delete(name);
+      if (!argv) env.set('SHELL', `SHELL=${SHELL}`);
+      if (tty && env.has('SSH_TTY')) env.set('SSH_TTY', `SSH_TTY=${tty}`);
+      return { file: argv?.[0] ?? SHELL, argv: argv ?? shellArguments(command), env: [...env.values()] };
+    },
+  };
+}

@@ -1,0 +1,154 @@
+import { clock } from '../../sidecar/clock.js';
+import { closeAll } from '../../sidecar/linux/descriptors.js';
+import { mark } from '../../sidecar/linux/marker.js';
+import { Poller } from '../../sidecar/linux/poller.js';
+import { exitLike, exitNow, randomHex, type ExitStatus } from '../../sidecar/linux/process.js';
+import { EXIT_DENIED } from '../../sidecar/policy/modes.js';
+import { readPublished, refusalWhileAway } from '../../sidecar/policy/published.js';
+import type { Reply } from '../../sidecar/protocol/messages.js';
+import { Relay } from '../../sidecar/relay/relay.js';
+import { tellClient, type Channel } from './channel.js';
+import { dial, sendOpen, type Link } from './link.js';
+import type { SessionRequest } from './request.js';
+import { startShell } from './shell.js';
+
+const REDIAL_MS = 250;
+const RESIZE_INTERVAL_MS = 25;
+
+/** One SSH channel's life. At any moment either the sidecar relays it or this process does, never both. */
+export class WrappedSession {
+  private readonly poller = new Poller();
+  private readonly channelId = randomHex(16);
+  private nonce = '';
+  /** Set from the `open` on: the sidecar may then be relaying. */
+  private link?: Link;
+  private ownRelay?: Relay;
+  private away?: { sinceUs: number; bytes: number };
+  private refusal = 'the recorder is not reachable';
+  private shell?: { pid?: number; status?: ExitStatus };
+  private relayed = false;
+  private resizeTimer?: NodeJS.Timeout;
+
+  constructor(
+    private readonly request: SessionRequest,
+    private readonly channel: Channel,
+    private readonly logIn: (loginUid: number) => void,
+  ) {
+    if (channel.ends.kind === 'pty') process.on('SIGWINCH', () => this.resized());
+    this.dial();
+  }
+
+  private dial(): void {
+    dial(this.request.socketPath, this.poller, {
+      reply: (reply, link) => this.handle(reply, link),
+      lost: () => this.takeOver(),
+    });
+  }
+
+  private handle(reply: Reply, link: Link): void {
+    switch (reply.type) {
+      case 'hello':
+        return this.handOver(link);
+      case 'opened':
+        this.away = undefined;
+        return this.shell ? mark(this.nonce) : this.start();
+      case 'released':
+        return this.channel.ends.release(reply.stream, reply.ending);
+      case 'sealed':
+        return this.finish();
+      case 'error':
+        this.refusal = reply.message;
+        if (reply.code === 'DENIED') this.deny(reply.message);
+    }
+  }
+
+  private handOver(link: Link): void {
+    if (this.relayed || this.shell?.status || this.ownRelay?.idle === false) {
+      link.close();
+      return this.takeOver();
+    }
+    this.ownRelay?.stop();
+    this.ownRelay = undefined;
+    this.link = link;
+    this.nonce = randomHex(16);
+    const { run, session, trace, term, command } = this.request;
+    const { kind, size, ended, fds } = this.channel.ends;
+    const away = this.away && {
+      ms: Math.ceil((clock.monotonicUs() - this.away.sinceUs) / 1000),
+      bytes: this.away.bytes,
+    };
+    const typeahead = away ? { typed: new Uint8Array(), echoed: new Uint8Array() } : this.channel;
+    const open = { run, session, trace, term, kind, size, ended, channel: this.channelId, nonce: this.nonce };
+    sendOpen(link, { ...open, away: away ?? null }, { command, typed: typeahead.typed, echoed: typeahead.echoed }, fds);
+  }
+
+  private takeOver(): void {
+    this.link = undefined;
+    if (this.relayed) return;
+    const denial = refusalWhileAway(this.request.socketPath, this.request.run, clock.wallMs());
+    if (denial) {
+      // The kernel's record of this login is the only trace that the sidecar can find later.
+      if (!this.shell) this.beginAuditSession();
+      this.deny(denial);
+    }
+    const typeahead = this.shell ? 0 : this.channel.typed.length + this.channel.echoed.length;
+    const away = (this.away ??= { sinceUs: clock.monotonicUs(), bytes: typeahead });
+    if (!this.shell) {
+      tellClient(this.channel, `warning: ${this.refusal}, so this session starts unrecorded`);
+      this.start();
+    }
+    if (!this.ownRelay) {
+      const tap = { admit: () => true, chunk: (_kind: string, length: number) => (away.bytes += length), resize() {} };
+      this.ownRelay = new Relay(this.channel.ends, this.poller, tap, { finished: () => this.finish() });
+      if (this.shell?.status) this.ownRelay.shellExited();
+    }
+    setTimeout(() => this.dial(), REDIAL_MS);
+  }
+
+  private beginAuditSession(): void {
+    const lab = readPublished(this.request.socketPath);
+    if (lab) this.logIn(lab.loginUid);
+    mark(this.nonce);
+  }
+
+  private start(): void {
+    this.beginAuditSession();
+    const { stdio } = this.channel;
+    const shell: NonNullable<typeof this.shell> = (this.shell = {});
+    shell.pid = startShell(this.request.program(typeof stdio === 'string' ? stdio : undefined), stdio, {
+      unstartable: (text) => tellClient(this.channel, text),
+      exited: (status) => {
+        shell.status = status;
+        if (this.relayed) exitLike(status);
+        this.link?.send({ type: 'exit', ...status });
+        this.ownRelay?.shellExited();
+      },
+    });
+    if (typeof stdio !== 'string') closeAll(stdio);
+  }
+
+  private resized(): void {
+    this.resizeTimer ??= setTimeout(() => {
+      this.resizeTimer = undefined;
+      this.link?.send({ type: 'resize' });
+      this.ownRelay?.syncSize();
+    }, RESIZE_INTERVAL_MS);
+  }
+
+  /** After a disconnect the shell may live on, as it would under plain sshd. */
+  private finish(): void {
+    this.relayed = true;
+    if (this.shell?.status) exitLike(this.shell.status);
+    this.channel.ends.close();
+  }
+
+  private deny(reason: string): never {
+    tellClient(this.channel, reason);
+    try {
+      if (this.shell?.pid && !this.shell.status) process.kill(-this.shell.pid, 'SIGKILL');
+    } catch {
+      // The shell has become root through sudo. It still loses its channel.
+    }
+    return exitNow(EXIT_DENIED);
+  }
+}

@@ -1,0 +1,20 @@
+import { reap, spawn, type ExitStatus, type Program } from '../../sidecar/linux/process.js';
+
+const ENOENT = 2;
+
+/** Starts the shell, and returns its pid. One that cannot start counts as having exited with 126 or 127. */
+export function startShell(
+  program: Program,
+  stdio: string | number[],
+  events: { unstartable(text: string): void; exited(status: ExitStatus): void },
+): number | undefined {
+  process.on('SIGCHLD', () => {
+    const status = pid > 0 && reap(pid);
+    if (status) events.exited(status);
+  });
+  const pid = spawn(program, stdio);
+  if (pid > 0) return pid;
+  events.unstartable(`cannot run ${JSON.stringify(program.file)}: ${pid === -ENOENT ? 'not found' : `errno ${-pid}`}`);
+  setImmediate(() => events.exited({ code: pid === -ENOENT ? 127 : 126, signal: null }));
+  return undefined;
+}
