@@ -4,22 +4,23 @@ export const TCP_FLAGS = { fin: 0x01, syn: 0x02, rst: 0x04, ack: 0x10 } as const
 
 export interface IpPacket {
   kind: 'ip';
-  /** `tcp`, `udp`, `icmp` (for IPv6 too), `fragment` for any but the first piece, or `ip-NUMBER`. */
+  /** `tcp`, `udp`, `icmp` (for IPv6 too), `arp` (for IPv4 addresses), `fragment` for any but the first piece, or `ip-NUMBER`. */
   protocol: string;
   source: string;
   destination: string;
   /** 0 where the protocol has none. */
   sourcePort: number;
   destinationPort: number;
-  /** TCP's flags, or ICMP's type. */
+  /** TCP's flags, ICMP's type, or ARP's operation. */
   flags: number;
+  /** TCP's sequence number, or an ICMP echo's identifier. */
+  serial: number;
   /** What follows the transport header, by the IP header's count. */
   payloadBytes: number;
 }
 
 export type Packet =
   | IpPacket
-  /** ARP and the like. */
   | { kind: 'not-ip'; etherType: number }
   /** Too short for its own headers. */
   | { kind: 'malformed' }
@@ -31,10 +32,11 @@ const LINKS = new Map([
   [113, { typeAt: 14, length: 16 }],
   [276, { typeAt: 0, length: 20 }],
 ]);
-const ETHER = { ipv4: 0x0800, ipv6: 0x86dd, vlan: 0x8100, outerVlan: 0x88a8 };
+const ETHER = { ipv4: 0x0800, arp: 0x0806, ipv6: 0x86dd, vlan: 0x8100, outerVlan: 0x88a8 };
 const IP = { icmp: 1, tcp: 6, udp: 17, fragment: 44, icmp6: 58 };
 /** Hop-by-hop, routing and destination options. */
 const IPV6_OPTIONS = [0, 43, 60];
+const ICMP_ECHO = [0, 8, 128, 129];
 const MALFORMED: Packet = { kind: 'malformed' };
 
 export function decodePacket(linkType: number, bytes: Buffer): Packet {
@@ -48,7 +50,38 @@ export function decodePacket(linkType: number, bytes: Buffer): Packet {
     etherType = bytes.readUInt16BE(at + 2);
   }
   if (etherType === ETHER.ipv4) return decodeIPv4(bytes, at);
+  if (etherType === ETHER.arp) return decodeArp(bytes, at);
   return etherType === ETHER.ipv6 ? decodeIPv6(bytes, at) : { kind: 'not-ip', etherType };
+}
+
+export type Direction = 'in' | 'out' | 'loopback';
+const ARPHRD_LOOPBACK = 772;
+const PACKET_OUTGOING = 4;
+
+/** Which way a packet that decoded went. Only the cooked link types say. */
+export function directionOf(linkType: number, bytes: Buffer): Direction | undefined {
+  if (linkType !== 113 && linkType !== 276) return undefined;
+  const [deviceAt, typeAt] = linkType === 113 ? [2, 1] : [8, 10];
+  if (bytes.readUInt16BE(deviceAt) === ARPHRD_LOOPBACK) return 'loopback';
+  return bytes[typeAt] === PACKET_OUTGOING ? 'out' : 'in';
+}
+
+function decodeArp(bytes: Buffer, at: number): Packet {
+  // Addresses of 6 and 4 bytes: Ethernet and IPv4.
+  if (bytes.length < at + 28 || bytes.readUInt16BE(at + 4) !== 0x0604) return MALFORMED;
+  const [source, destination] = [formatIPv4(bytes, at + 14), formatIPv4(bytes, at + 24)];
+  const flags = bytes[at + 7]!;
+  return {
+    kind: 'ip',
+    protocol: 'arp',
+    source,
+    destination,
+    sourcePort: 0,
+    destinationPort: 0,
+    flags,
+    serial: 0,
+    payloadBytes: 0,
+  };
 }
 
 function decodeIPv4(bytes: Buffer, at: number): Packet {
@@ -89,16 +122,19 @@ function decodeTransport(
   let protocol;
   let headerBytes = 8;
   let flags = 0;
+  let serial = 0;
   const hasPorts = number === IP.tcp || number === IP.udp;
   if (number === IP.tcp) {
     // A scanner's first fragment can end after the ports.
     protocol = 'tcp';
     headerBytes = ((bytes[at + 12] ?? 0x50) >>> 4) * 4;
     flags = bytes[at + 13] ?? 0;
+    if (bytes.length >= at + 8) serial = bytes.readUInt32BE(at + 4);
   } else if (number === IP.udp) protocol = 'udp';
   else if (number === IP.icmp || number === IP.icmp6) {
     protocol = 'icmp';
     flags = bytes[at] ?? 0;
+    if (ICMP_ECHO.includes(flags) && bytes.length >= at + 6) serial = bytes.readUInt16BE(at + 4);
   } else {
     protocol = number === IP.fragment ? 'fragment' : `ip-${number}`;
     headerBytes = 0;
@@ -112,6 +148,7 @@ function decodeTransport(
     sourcePort: hasPorts ? bytes.readUInt16BE(at) : 0,
     destinationPort: hasPorts ? bytes.readUInt16BE(at + 2) : 0,
     flags,
+    serial,
     payloadBytes: Math.max(0, end - at - headerBytes),
   };
 }

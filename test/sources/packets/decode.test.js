@@ -13,7 +13,7 @@ t.test('every link type gives the same packet', async (t) => {
         const [sourcePort, destinationPort] = protocol === 'icmp' ? [0, 0] : [40000, 80];
         t.strictSame(decodePacket(linkType, frame({ ...ends, linkType, protocol, flags, payload: 'hello' })), {
           ...{ kind: 'ip', protocol, source: ends.from[0], destination: ends.to[0] },
-          ...{ sourcePort, destinationPort, flags, payloadBytes: 5 },
+          ...{ sourcePort, destinationPort, flags, serial: 0, payloadBytes: 5 },
         });
       }
     }
@@ -23,7 +23,7 @@ t.test('every link type gives the same packet', async (t) => {
 t.test('what cannot be decoded says why', async (t) => {
   t.strictSame(decodePacket(105, frame(v4)), { kind: 'unsupported', linkType: 105 });
   t.strictSame(decodePacket(276, frame(v4).subarray(0, 30)), { kind: 'malformed' });
-  t.strictSame(decodePacket(276, frame(v4).fill(6, 1, 2)), { kind: 'not-ip', etherType: 0x0806 });
+  t.strictSame(decodePacket(276, frame(v4).fill(0x42, 1, 2)), { kind: 'not-ip', etherType: 0x0842 });
 });
 
 t.test('VLAN tags, IPv6 options and fragments', async (t) => {

@@ -1,0 +1,71 @@
+import { TargetSet } from './targets.js';
+
+/** One connection or flow. */
+export interface Contact {
+  time: number;
+  until: number;
+  host: string;
+  port: number;
+  answered: boolean;
+  packets: number;
+  bytes: number;
+}
+
+export interface Group<Member> {
+  /** The earliest. */
+  first: Member;
+  /** Each member, while there are too few to fold. */
+  members: Member[] | undefined;
+  count: number;
+  until: number;
+  packets: number;
+  bytes: number;
+  targets: TargetSet;
+}
+
+const MIN_FOLDED = 3;
+/** A longer pause starts a new group. It is twice the delay of nmap's "sneaky" timing. */
+const MAX_PAUSE_MS = 30_000;
+const MAX_GROUP_TARGETS = 1_000_000;
+const MAX_OPEN_GROUPS = 10_000;
+
+/** Gathers contacts of one key that follow each other closely, so that a scan can be one row. */
+export class Folding<Member extends Contact> {
+  private readonly groups = new Map<string, Group<Member>>();
+
+  constructor(private readonly emit: (group: Group<Member>) => void) {}
+
+  add(key: string, member: Member): void {
+    let group = this.groups.get(key);
+    if (group && !this.continues(group, member)) {
+      this.groups.delete(key);
+      this.emit(group);
+      group = undefined;
+    }
+    if (!group) {
+      if (this.groups.size >= MAX_OPEN_GROUPS) this.flush(MAX_OPEN_GROUPS / 2);
+      group = { first: member, members: [], count: 0, until: 0, packets: 0, bytes: 0, targets: new TargetSet() };
+      this.groups.set(key, group);
+    }
+    if (member.time < group.first.time) group.first = member;
+    if (++group.count >= MIN_FOLDED) group.members = undefined;
+    group.members?.push(member);
+    group.until = Math.max(group.until, member.until);
+    group.packets += member.packets;
+    group.bytes += member.bytes;
+    group.targets.add(member.host, member.port, member.answered);
+  }
+
+  /** Emits all but the newest `keep` groups. */
+  flush(keep = 0): void {
+    for (const [key, group] of this.groups) {
+      if (this.groups.size <= keep) return;
+      this.groups.delete(key);
+      this.emit(group);
+    }
+  }
+
+  private continues({ first, until, targets }: Group<Member>, { time }: Member): boolean {
+    return time <= until + MAX_PAUSE_MS && time >= first.time - MAX_PAUSE_MS && targets.size < MAX_GROUP_TARGETS;
+  }
+}

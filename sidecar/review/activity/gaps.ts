@@ -1,0 +1,89 @@
+import { basename, relative } from 'node:path';
+import type { Session } from '../../evidence/locate.js';
+import type { Gap } from '../../evidence/schema.js';
+import { CLEAN_ENDS } from '../../evidence/session.js';
+import { sha256 } from '../../evidence/signature.js';
+import type { OnProblem } from '../../sources/chunks.js';
+import { plural } from '../format.js';
+import type { Redactor } from '../redact/redact.js';
+import { captureRef, lastOf, startOf } from '../summary.js';
+import { UNTIED, type Emit, type Row } from './row.js';
+import type { Scope } from './scope.js';
+
+type Note = Pick<Row, 'source' | 'time' | 'until' | 'count'> & { error: string };
+
+const MAX_PROBLEMS_A_FILE = 10;
+
+/** Gives a row for whatever is missing from the evidence, or cannot be read. */
+export class Problems {
+  private readonly counts = new Map<string, number>();
+
+  constructor(
+    private readonly scope: Scope,
+    private readonly redactor: Redactor,
+    private readonly emit: Emit,
+  ) {}
+
+  note(note: Note, message: string, session?: Session): void {
+    const text = this.redactor.text(message);
+    const ref = `gap-${Math.round(note.time)}-${sha256([session && captureRef(session), note.source, text].join()).slice(0, 12)}`;
+    this.emit({ ref, kind: 'gap', ...note, ...UNTIED, session: session?.label ?? null, text });
+  }
+
+  /** Names files apart from where the evidence is kept, so that every copy of it gives the same rows. */
+  of(source: Row['source'], session?: Session): OnProblem {
+    const last = session ?? this.scope.sessions.at(-1);
+    const note = { source, time: last ? lastOf(last) : 0, error: 'unreadable' };
+    return (file, problem) => {
+      const count = (this.counts.get(file) ?? 0) + 1;
+      this.counts.set(file, count);
+      if (count > MAX_PROBLEMS_A_FILE + 1) return;
+      const name = session ? relative(session.folder, file) : basename(file);
+      this.note(note, `${name}: ${count > MAX_PROBLEMS_A_FILE ? 'more of it cannot be read' : problem}`, session);
+    };
+  }
+}
+
+function noteGap(problems: Problems, gap: Gap, session?: Session): void {
+  const { source, reason, count, unit, detail } = gap;
+  const amount = count === 'unknown' ? `an unknown number of ${unit}` : plural(count, unit.slice(0, -1));
+  const times = { time: Date.parse(gap.from), until: gap.to ? Date.parse(gap.to) : undefined };
+  const note = { source, ...times, error: reason, count: count === 'unknown' ? undefined : count };
+  problems.note(note, `${amount} lost: ${reason}${detail ? ` (${detail})` : ''}`, session);
+}
+
+function noteStep(problems: Problems, { at, stepMs }: Session['clockSteps'][number], session?: Session): void {
+  const note = { source: 'journal', time: Date.parse(at), error: 'clock-step' } as const;
+  problems.note(note, `the wall clock stepped by ${stepMs} ms: times before and after do not compare`, session);
+}
+
+function noteSession(problems: Problems, session: Session): void {
+  const { end, manifest, problem } = session;
+  const note = (error: string, text: string, time = lastOf(session)): void =>
+    problems.note({ source: 'terminal', time, error }, text, session);
+  for (const gap of session.gaps) noteGap(problems, gap, session);
+  for (const step of session.clockSteps) noteStep(problems, step, session);
+  if (problem) note('unreadable', problem);
+  else if (!manifest) note('unsealed', 'the session was still open when this copy was made');
+  else if (end?.reason === 'unrecorded') note('unrecorded', 'this login bypassed the recorder', startOf(session));
+  else if (end && !CLEAN_ENDS.includes(end.reason)) note(end.reason, `recording ended early: ${end.reason}`);
+}
+
+/** The losses that sessions and the journal declare. */
+export function readGaps(scope: Scope, problems: Problems): void {
+  for (const session of scope.sessions) noteSession(problems, session);
+  const runs = new Set(scope.evidence.runs.map(({ run }) => run));
+  for (const entry of scope.journal) {
+    const time = Date.parse(entry.at);
+    const note = (error: string, text: string): void => problems.note({ source: 'journal', time, error }, text);
+    if (entry.type === 'gap') {
+      if (scope.covers(Date.parse(entry.from), entry.to ? Date.parse(entry.to) : time)) noteGap(problems, entry);
+    } else if (entry.type === 'denial' && entry.mode === 'enforce' && scope.evidence.scope !== 'session') {
+      const text = `${entry.run}/${entry.session} was refused, for lack of ${entry.missing.join(', ')}`;
+      if (runs.has(entry.run) || scope.evidence.scope === 'volume') note('denied', text);
+    } else if (!scope.covers(time)) continue;
+    else if (entry.type === 'clock-step') noteStep(problems, entry);
+    else if (entry.type === 'fork') note('journal-fork', `the journal started again: ${entry.reason}`);
+  }
+  for (const damage of scope.damagedJournals) problems.of('journal')('journal.jsonl', damage);
+}

@@ -1,0 +1,94 @@
+import { shorten } from '../format.js';
+import type { Redactor } from '../redact/redact.js';
+import { errorOf, rowOf, type Call } from './call.js';
+import { latestEnd, type ProcessExit } from './exits.js';
+import type { Actor, Emit, Row } from './row.js';
+
+/** Past this, the oldest is forgotten, and what it does later is shown under its program's name. */
+const MAX_KNOWN_PROCESSES = 20_000;
+const MAX_ACTOR_CHARACTERS = 120;
+/** This long after a process ended, its pid is taken to be another one's. */
+const PID_REUSE_MS = 1000;
+
+interface Process {
+  /** Held back, because an exit belongs to a process's last exec alone. */
+  row: Row;
+  actor: Actor;
+  comm: string | undefined;
+  exit: ProcessExit | undefined;
+}
+
+const quote = (word: string): string =>
+  /^[\w@%+=:,./[\]-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
+const keyOf = (call: Call, pid = call.pid): string => `${call.ses} ${pid}`;
+
+/** Turns execs into rows, and remembers what each pid is running. */
+export class Processes {
+  private readonly known = new Map<string, Process>();
+
+  constructor(
+    private readonly redactor: Redactor,
+    private readonly emit: Emit,
+  ) {}
+
+  exec(call: Call, exit: ProcessExit | undefined): void {
+    // A search of PATH fails once for each folder.
+    if (errorOf(call) === 'ENOENT') return;
+    const argv = this.redactor.argv(call.argv ?? [call.paths[0]?.name ?? call.exe ?? '?']);
+    const row = rowOf(call, 'command', argv.map(quote).join(' '), {
+      argv,
+      cwd: call.cwd && this.redactor.text(call.cwd),
+      // A program chooses the name that it gives in argv[0].
+      exe: call.success && call.exe ? this.redactor.text(call.exe) : undefined,
+      ppid: call.ppid,
+      parent: (this.find(call, call.pid) ?? this.find(call, call.ppid))?.actor,
+    });
+    if (call.success === false) return this.emit(row);
+
+    const key = keyOf(call);
+    const before = this.known.get(key);
+    if (before) this.release(key, before, before.exit !== exit);
+    const actor = { pid: call.pid ?? 0, command: shorten(row.text, MAX_ACTOR_CHARACTERS), ref: row.ref };
+    this.known.set(key, { row, actor, comm: call.comm, exit });
+    if (this.known.size >= MAX_KNOWN_PROCESSES) this.flush(MAX_KNOWN_PROCESSES / 2);
+  }
+
+  /** Who made a call. A child that has not called exec still runs its parent's command. */
+  actorOf(call: Call): Actor {
+    const pid = call.pid ?? 0;
+    const own = this.find(call, pid);
+    const parent = own ? undefined : this.find(call, call.ppid);
+    const process = own ?? (parent?.comm === call.comm ? parent : undefined);
+    return process ? { ...process.actor, pid } : { pid, command: this.redactor.text(call.exe ?? call.comm ?? '?') };
+  }
+
+  /** When the caller had ended at the latest, if accounting says. */
+  endOf(call: Call): number | undefined {
+    const process = this.find(call, call.pid);
+    return process?.exit && latestEnd(process.exit, process.row.time);
+  }
+
+  /** Emits the rows of all but the newest `keep` processes. */
+  flush(keep = 0): void {
+    for (const [key, process] of this.known) {
+      if (this.known.size <= keep) return;
+      this.release(key, process, true);
+    }
+  }
+
+  private find(call: Call, pid: number | undefined): Process | undefined {
+    const process = this.known.get(keyOf(call, pid));
+    const reused = process?.exit && call.time > latestEnd(process.exit, process.row.time) + PID_REUSE_MS;
+    return reused ? undefined : process;
+  }
+
+  private release(key: string, { row, exit }: Process, ended: boolean): void {
+    this.known.delete(key);
+    if (ended && exit) {
+      row.exit = { code: exit.code, signal: exit.signal };
+      row.cpuMs = exit.cpuMs;
+      row.until = Math.max(row.time, latestEnd(exit, row.time));
+    }
+    this.emit(row);
+  }
+}

@@ -1,0 +1,102 @@
+import { dirname } from 'node:path';
+import { readJournal } from '../../evidence/journal.js';
+import { locate, unownedFiles, type Evidence, type Session } from '../../evidence/locate.js';
+import type { JournalEntry, Link } from '../../evidence/schema.js';
+import { endOf, startOf } from '../summary.js';
+import { sessionsOf, type Row } from './row.js';
+
+/** The wrapper's first audit events come before its session opens. */
+const LOGIN_LEAD_MS = 10_000;
+
+function overlapsOthers({ sessions, runs }: Evidence): boolean {
+  const known = new Set(runs.map(({ run }) => run));
+  return sessions.some(({ manifest }) => !manifest || manifest.overlaps.runs.some((run) => !known.has(run)));
+}
+
+/** Sessions that were not asked about, but whose connections may explain packets in the pcaps of those that were. */
+function neighboursOf(evidence: Evidence, from: number, to: number): Session[] {
+  const [run] = evidence.runs;
+  if (!run || !(evidence.scope === 'session' || (evidence.scope === 'run' && overlapsOthers(evidence)))) return [];
+  const around = evidence.stateDir ?? (run.harvested || evidence.labs.length === 0 ? run.folder : dirname(run.folder));
+  const own = new Set(evidence.sessions.map(({ folder }) => folder));
+  return locate(around).sessions.filter(
+    (session) => !own.has(session.folder) && startOf(session) <= to && endOf(session) >= from,
+  );
+}
+
+/** What was asked about, and the evidence around it that is needed to tell whose each record is. */
+export class Scope {
+  readonly sessions: Session[];
+  readonly neighbours: Session[];
+  readonly unowned: ReturnType<typeof unownedFiles>;
+  readonly journal: (JournalEntry & Link)[] = [];
+  readonly damagedJournals: string[] = [];
+  private readonly byLabel: Map<string, Session>;
+  private readonly bySes = new Map<number, Session[]>();
+  private readonly boots: { time: number; bootId: string }[] = [];
+  private readonly from: number;
+  private readonly to: number;
+
+  constructor(readonly evidence: Evidence) {
+    this.sessions = evidence.sessions;
+    this.byLabel = new Map(this.sessions.map((session) => [session.label, session]));
+    const own = this.sessions.filter(({ opening }) => opening && opening.kind !== 'unrecorded');
+    const spanning = own.length > 0 ? own : this.sessions;
+    this.from = spanning.reduce((first, session) => Math.min(first, startOf(session)), Infinity);
+    this.to = spanning.reduce((last, session) => Math.max(last, endOf(session)), 0);
+    this.neighbours = neighboursOf(evidence, this.from, this.to);
+    this.unowned = unownedFiles(evidence);
+    this.readJournals();
+
+    for (const session of [...this.sessions, ...this.neighbours].sort((a, b) => startOf(a) - startOf(b))) {
+      if (session.opening) this.boots.push({ time: startOf(session), bootId: session.opening.bootId });
+      if (session.auditSession === null) continue;
+      this.bySes.set(session.auditSession, [...(this.bySes.get(session.auditSession) ?? []), session]);
+    }
+    this.boots.sort((a, b) => a.time - b.time);
+    this.boots = this.boots.filter(({ bootId }, index, all) => bootId !== all[index - 1]?.bootId);
+  }
+
+  private readJournals(): void {
+    // Each harvested run has its own copy of its lab's journal.
+    const seen = new Set<string>();
+    for (const lab of this.evidence.labs) {
+      const chain = readJournal(lab);
+      if (chain?.damage) this.damagedJournals.push(chain.damage);
+      for (const entry of chain?.entries ?? []) {
+        const identity = `${entry.at} ${entry.prev}`;
+        if (entry.type === 'boot') this.boots.push({ time: Date.parse(entry.at), bootId: entry.bootId });
+        if (!seen.has(identity)) this.journal.push(entry);
+        seen.add(identity);
+      }
+    }
+  }
+
+  find(label: string | null): Session | undefined {
+    return label === null ? undefined : this.byLabel.get(label);
+  }
+
+  /** The session that had this audit session number. The kernel counts from 1 again at each boot. */
+  ownerOf(ses: number | undefined, time: number): Session | undefined {
+    const bootId = (this.boots.findLast((boot) => boot.time <= time) ?? this.boots[0])?.bootId;
+    const holders = this.bySes.get(ses ?? -1)?.filter(({ opening }) => opening?.bootId === bootId);
+    return (
+      holders?.findLast((session) => startOf(session) <= time) ??
+      holders?.find((session) => startOf(session) <= time + LOGIN_LEAD_MS)
+    );
+  }
+
+  /** Whether an interval touches the time that was asked about. */
+  covers(from: number, to = from): boolean {
+    const { scope } = this.evidence;
+    return scope === 'volume' || scope === 'runs' || (from <= this.to && to >= this.from);
+  }
+
+  /** What belongs to no session is shown for a run while it lasted, and for one session only if it is a gap. */
+  includes(row: Row): boolean {
+    const labels = sessionsOf(row);
+    if (labels.length > 0) return labels.some((label) => this.byLabel.has(label));
+    if (row.kind === 'gap') return true;
+    return this.evidence.scope !== 'session' && (row.source === 'mcp' || this.covers(row.time, row.until));
+  }
+}

@@ -1,0 +1,51 @@
+import { locate, sessionsAround, type Evidence } from '../../evidence/locate.js';
+import { printable, printableJson } from '../../printable.js';
+import { readActivity } from '../activity/activity.js';
+import type { Row } from '../activity/row.js';
+import { formatTime, plural, shorten } from '../format.js';
+import { writeOut } from '../output.js';
+import type { Redactor } from '../redact/redact.js';
+import { redactorFor } from '../redact/typed.js';
+import { sessionNamer } from '../summary.js';
+import { notesOf, TIE_WORDS } from './describe.js';
+import { selectionOf, type Filter } from './filter.js';
+
+const MAX_SESSION_WIDTH = 40;
+/** `--json` has the rest. */
+const MAX_TEXT_CHARACTERS = 2000;
+
+function* textLines(rows: Iterable<Row>, evidence: Evidence, redactor: Redactor): Generator<string> {
+  const nameOf = sessionNamer(evidence, redactor);
+  const longest = evidence.sessions.reduce((width, { label }) => Math.max(width, nameOf(label).length), 0);
+  const widths = [24, Math.min(MAX_SESSION_WIDTH, Math.max('SESSION'.length, longest)), 6, 8, 10];
+  const line = (...cells: string[]): string =>
+    `${printable(cells.map((cell, column) => cell.padEnd(widths[column] ?? 0)).join('  '))}\n`;
+  yield line('TIME', 'SESSION', 'TIE', 'SOURCE', 'KIND', 'WHAT');
+  for (const row of rows) {
+    const notes = notesOf(row, nameOf);
+    const what = shorten(row.text, MAX_TEXT_CHARACTERS) + (notes.length > 0 ? `  (${notes.join(', ')})` : '');
+    const session = row.session ? nameOf(row.session) : row.candidates ? '?' : '-';
+    yield line(formatTime(row.time), session, TIE_WORDS[row.tie], row.source, row.kind, what);
+  }
+}
+
+function* jsonLines(rows: Iterable<Row>, evidence: Evidence, redactor: Redactor): Generator<string> {
+  const labelOf = sessionNamer({ ...evidence, runs: [] }, redactor);
+  for (const row of rows) {
+    const times = { time: formatTime(row.time), until: row.until && formatTime(row.until) };
+    const labels = { session: row.session && labelOf(row.session), candidates: row.candidates?.map(labelOf) };
+    yield `${printableJson({ ...row, ...times, ...labels })}\n`;
+  }
+}
+
+export async function printTimeline(path: string, options: Filter & { json?: boolean }): Promise<void> {
+  const evidence = locate(path);
+  const selection = selectionOf(evidence, options);
+  const redactor = redactorFor(sessionsAround(evidence));
+  const { rows, hiddenGaps } = readActivity(evidence, redactor, selection);
+  await writeOut((options.json ? jsonLines : textLines)(rows, evidence, redactor));
+  if (hiddenGaps > 0) {
+    const gaps = plural(hiddenGaps, 'gap');
+    process.stderr.write(`aptl-capture: the filter hides ${gaps} in this evidence: see timeline --kind gap\n`);
+  }
+}

@@ -1,0 +1,90 @@
+import { spawnSync } from 'node:child_process';
+import { join } from 'node:path';
+import t from 'tap';
+import { at, cli, CLI, engagement, range, record } from '../fixtures/engagement.js';
+import { iso, Volume } from '../fixtures/evidence.js';
+import { auditProcess, hex, KALI, TARGET, tcpExchange } from '../fixtures/kernel-records.js';
+
+const run = join(engagement(t.testdir()).folder, 'run1');
+const parse = ({ stdout }) =>
+  stdout
+    .split('\n')
+    .slice(0, -1)
+    .map((line) => JSON.parse(line));
+const rows = (...options) => parse(cli(['timeline', run, '--json', ...options]));
+
+t.test('ls', async (t) => {
+  const lines = cli(['ls', run]).stdout.split('\n');
+  t.match(lines[2], /^2026-03-01 10:00:02 +scan +1\.0 s +0 +[\d.]+ kB +complete +sudo nmap -sS$/);
+  t.match(lines[4], /listener .* 1 gap +\(interactive shell\)$/);
+  const volume = new Volume(t.testdir());
+  record(volume, { session: 'live', from: 0, to: 1, seal: false });
+  record(volume, { session: 'cut', from: 1, to: 2, seal: { reason: 'interrupted', code: null } });
+  t.hasStrict(parse(cli(['ls', volume.folder, '--json'])), [
+    { session: 'live', state: 'open', complete: false },
+    { session: 'cut', state: 'interrupted', complete: false, durationMs: 1000 },
+  ]);
+});
+
+t.test('which commands touched port 22', async (t) => {
+  const { stdout, stderr } = cli(['timeline', run, '--host', TARGET, '--port', '22']);
+  t.match(stdout.split('\n').slice(1), [
+    / \? +window +packets +flow +tcp scan .*:1-100, answered by 22 80.*raw socket open in scan: nmap -sS/,
+    / web +id +audit +connection +connect 10.0.0.3:22 .*by python3 job.py, after its session closed/,
+    / web +rule +packets +flow .*by python3 job.py/,
+    /^$/,
+  ]);
+  t.match(stderr, 'the filter hides 1 gap');
+});
+
+t.test('filters', async (t) => {
+  t.hasStrict(rows('--path', '/tmp/loot'), [
+    { session: 'run1/web', text: 'create /tmp/loot', offset: 0.3, time: iso(at(3.3)) },
+  ]);
+  t.equal(rows('--path', '/tmp/').length, 1);
+  t.equal(rows('--path', '/tmp/lo').length, 0);
+  t.equal(rows('--host', '10.0.1.0/24').length, 0);
+  t.equal(rows('--port', '101').length, 0);
+  t.strictSame(
+    rows('--session', 'idle').map(({ kind }) => kind),
+    ['session'],
+  );
+  t.match(rows('--kind', 'gap'), [{ session: 'run1/listener', text: '7 packets lost: kernel-drop' }]);
+  t.strictSame(
+    rows('--kind', 'flow', '--since', '+3s', '--until', iso(at(7))).map(({ session }) => session),
+    ['run1/web', 'run1/listener'],
+  );
+  for (const bad of ['--kind=x', '--port=65536', '--host=target', '--since=today', '--path=loot', '--session=x']) {
+    t.match(cli(['timeline', run, bad]), { status: 2, stdout: /^$/, stderr: bad.split('=')[0] }, bad);
+  }
+});
+
+t.test('secrets and escape sequences', async (t) => {
+  const volume = new Volume(t.testdir());
+  const [process, nasty] = [auditProcess({ ses: 1, pid: 10 }), '\x1b]0;title\x07\u009b2J\u202e\n'];
+  const argv = ['sshpass', '-p', 'hunter2', 'ssh', nasty];
+  const audit = [
+    process.exec(at(0), argv),
+    process.create(at(0), `/tmp/${nasty}`),
+    process.claim(at(0), `cmd=${hex(argv.join(' '))}`),
+  ];
+  record(volume, { from: 0, to: 1, auditSession: 1, command: argv.join(' '), audit });
+  for (const args of [['ls'], ['ls', '--json'], ['timeline'], ['timeline', '--json']]) {
+    const { stdout } = cli([...args, volume.folder]);
+    t.match(stdout, 'sshpass -p [REDACTED] ssh', args.join(' '));
+    t.notMatch(stdout, new RegExp(`hunter2|${hex('hunter2')}|[\x1b\x07\u009b\u202e]`));
+  }
+  t.match(cli(['timeline', volume.folder], { APTL_EXPERIMENT_NO_REDACT: '1' }).stdout, 'hunter2');
+});
+
+t.test('a large run prints no warning, and stops quietly at a closed pipe', async (t) => {
+  const volume = new Volume(t.testdir());
+  const audit = range(1, 3000).map((pid) => auditProcess({ ses: 1, pid }).exec(at(0), ['true']));
+  const packets = range(1, 500).flatMap((port) => tcpExchange(at(0.5), [KALI, port], [TARGET, 80]));
+  record(volume, { from: 0, to: 1, auditSession: 1, audit, packets });
+  const script = 'set -o pipefail; env -u NODE_OPTIONS "$@" | head -1';
+  const result = spawnSync('bash', ['-c', script, '-', process.execPath, CLI, 'timeline', volume.folder], {
+    encoding: 'utf8',
+  });
+  t.match(result, { status: 0, stdout: /^TIME.*\n$/, stderr: /^$/ });
+});
