@@ -1,10 +1,10 @@
 import { existsSync, rmSync, watch } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { dirname } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../../sidecar/errors.js';
 import type { Logger } from '../../sidecar/log.js';
 import { PATHS } from '../../sidecar/paths.js';
-import { accepts as announce } from '../../sidecar/lab/accepts.js';
+import { announce } from '../../sidecar/protocol/announce.js';
 import type { Settings } from '../../sidecar/settings.js';
 import { stopRequested } from '../../sidecar/supervisor/service.js';
 import { nameLoginUid } from './alias.js';
@@ -20,7 +20,7 @@ export async function runKali(settings: Settings, log: Logger): Promise<void> {
   void stopRequested().then(() => stopping.abort());
   rmSync(KALI_READY_FILE, { force: true });
   const socketFolder = dirname(settings.socket);
-  const refreshAlias = tolerant(log, () => nameLoginUid(join(socketFolder, 'lab.json')));
+  const refreshAlias = tolerant(log, () => nameLoginUid(settings.socket));
   if (existsSync(socketFolder)) watch(socketFolder, refreshAlias).unref();
   refreshAlias();
   await installKeys('kali', log);

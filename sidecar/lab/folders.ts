@@ -1,9 +1,9 @@
 import { chmodSync, chownSync, mkdirSync, mkdtempSync, readdirSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { execa } from 'execa';
-import { CaptureError } from '../errors.js';
+import { CaptureError, unlessMissing } from '../errors.js';
 import { FOLDER_MODE } from '../evidence/layout.js';
-import { lockFolder } from './lock.js';
+import { lockFolder, tryLockFolder } from './lock.js';
 
 /** Short, because a socket's path may have only 107 bytes. */
 const RUNS = '/var/lib/aptl-capture/labs';
@@ -17,7 +17,7 @@ export interface Folders {
 
 /** Makes this lab's folders, and locks them until the process ends. */
 export async function createFolders(kept: string | undefined): Promise<Folders> {
-  if (kept !== undefined) await claim(resolve(kept));
+  if (kept !== undefined) claim(resolve(kept));
   const run = await createRunFolder();
   const lab = kept === undefined ? join(run, 'lab') : resolve(kept);
   for (const name of ['captures', 'state', 'logs', 'bin']) privateFolder(join(lab, name));
@@ -37,25 +37,25 @@ export async function removeTree(path: string): Promise<void> {
   await execa('rm', ['-rf', '--one-file-system', path], { reject: false, detached: true });
 }
 
-async function claim(folder: string): Promise<void> {
+function claim(folder: string): void {
   mkdirSync(folder, { recursive: true });
-  if (await lockFolder(folder)) return;
+  if (tryLockFolder(folder)) return;
   throw new CaptureError('LAB_DIR_BUSY', `another lab is running in ${folder}: stop it, or give another --dir`);
 }
 
 async function createRunFolder(): Promise<string> {
   // Under this lock, a run folder that is not locked was left by a lab that was killed.
-  const lock = await lockFolder(privateFolder(RUNS), { wait: true });
+  const lock = await lockFolder(privateFolder(RUNS));
   try {
     for (const name of readdirSync(RUNS)) {
-      const stale = await lockFolder(join(RUNS, name)).catch(() => undefined);
+      const stale = unlessMissing(() => tryLockFolder(join(RUNS, name)));
       if (stale) await removeTree(join(RUNS, name));
       stale?.release();
     }
     const run = mkdtempSync(`${RUNS}/`);
-    await lockFolder(run);
+    tryLockFolder(run);
     return run;
   } finally {
-    lock?.release();
+    lock.release();
   }
 }

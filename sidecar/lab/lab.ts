@@ -1,4 +1,6 @@
+import { once } from 'node:events';
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { connect } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { KALI_READY_FILE } from '../../kali/service/readiness.js';
@@ -6,7 +8,6 @@ import { CaptureError, UsageError } from '../errors.js';
 import { PATHS } from '../paths.js';
 import { parseSettings, type Settings } from '../settings.js';
 import { stopRequested } from '../supervisor/service.js';
-import { accepts } from './accepts.js';
 import { removeClientFiles, writeClientFiles } from './client.js';
 import { Container, type ContainerSpec } from './container.js';
 import { createFolders, removeTree, type Folders } from './folders.js';
@@ -143,5 +144,17 @@ function readInside({ pid }: Container, path: string): string {
     return readFileSync(`/proc/${pid}/root${path}`, 'utf8');
   } catch {
     return '';
+  }
+}
+
+async function accepts(path: string): Promise<boolean> {
+  const socket = connect(path);
+  try {
+    await once(socket, 'connect');
+    return true;
+  } catch {
+    return false;
+  } finally {
+    socket.destroy();
   }
 }

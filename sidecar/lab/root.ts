@@ -5,7 +5,7 @@ import { join, resolve } from 'node:path';
 import { execa } from 'execa';
 import { CaptureError } from '../errors.js';
 import { lockFolder } from './lock.js';
-import { PACKAGE_FOLDER } from './package.js';
+import { IMAGE_FOLDER } from './package.js';
 import { say } from './say.js';
 
 const SUITE = 'trixie';
@@ -14,14 +14,13 @@ const PACKAGES = `
   netcat-openbsd nmap openssh-client openssh-server procps rsync socat sudo tcpdump tini tmux vim-tiny`
   .trim()
   .split(/\s+/);
-const IMAGE_FOLDER = join(PACKAGE_FOLDER, 'kali/image');
 const CACHE = resolve(process.env.APTL_LAB_CACHE || '/var/cache/aptl-capture');
 /** mmdebstrap's own stages, among the thousands of lines from apt and dpkg. */
 const PROGRESS_LINE = /^I: (running apt-get update|downloading|extracting|installing|running --customize-hook)/;
 const ERROR_LINES = 15;
 
 /** Where the Debian root for this version's packages and scripts is, or will be. */
-export function rootPath(): string {
+function rootPath(): string {
   const hash = createHash('sha256').update([machine(), ...PACKAGES].join());
   for (const name of readdirSync(IMAGE_FOLDER).sort()) hash.update(readFileSync(join(IMAGE_FOLDER, name)));
   return join(CACHE, `${SUITE}-${hash.digest('hex').slice(0, 12)}`);
@@ -34,7 +33,7 @@ export async function ensureRoot(): Promise<string> {
   // The root holds setuid programs that get no updates, so other users are kept out.
   mkdirSync(CACHE, { recursive: true, mode: 0o700 });
   say(`building the lab's Debian root in ${CACHE} (once; it takes about a minute and 400 MB)`);
-  const lock = await lockFolder(CACHE, { wait: true });
+  const lock = await lockFolder(CACHE);
   const scratch = join(CACHE, 'building');
   try {
     if (existsSync(root)) return root;
@@ -45,7 +44,7 @@ export async function ensureRoot(): Promise<string> {
     return root;
   } finally {
     rmSync(scratch, { recursive: true, force: true });
-    lock?.release();
+    lock.release();
   }
 }
 

@@ -3,7 +3,7 @@ import { createRequire } from 'node:module';
 import { basename, join } from 'node:path';
 import { CaptureError } from '../errors.js';
 import { PATHS } from '../paths.js';
-import { CLI, PACKAGE_FOLDER } from './package.js';
+import { CLI, IMAGE_FOLDER, PACKAGE_FOLDER } from './package.js';
 
 /** Not named node, so that an agent's `pkill node` spares the wrapper. */
 export const RUNTIME_BINARY = 'bin/runtime';
@@ -36,8 +36,10 @@ export function stageProgram(folder: string): void {
   }
 }
 
+/** Assembles all that an image needs: the program, a copy of this Node, and the scripts that prepare Kali. */
 export function stageRuntime(folder: string): void {
   stageProgram(folder);
+  cpSync(IMAGE_FOLDER, join(folder, 'image'), { recursive: true });
   copyFileSync(process.execPath, join(folder, RUNTIME_BINARY));
 }
 

@@ -2,9 +2,7 @@
 // the calling thread, so everything that must see their effect has to run synchronously on the main thread.
 import { closeSync, openSync } from 'node:fs';
 import { constants } from 'node:os';
-import { getSystemErrorName } from 'node:util';
-import koffi from 'koffi';
-import { CaptureError } from '../errors.js';
+import { libc, must } from './libc.js';
 
 const NAMESPACES = {
   mnt: 0x20000,
@@ -43,25 +41,21 @@ export type Namespace = keyof typeof NAMESPACES;
 export type MountFlag = keyof typeof MOUNT_FLAGS;
 export type Capability = keyof typeof CAPABILITIES;
 
-const libc = koffi.load('libc.so.6');
 const c = {
-  unshare: libc.func('int unshare(int)'),
-  setns: libc.func('int setns(int, int)'),
-  mount: libc.func('int mount(const char *, const char *, const char *, unsigned long, const char *)'),
-  umount2: libc.func('int umount2(const char *, int)'),
-  pivotRoot: libc.func('int pivot_root(const char *, const char *)'),
-  sethostname: libc.func('int sethostname(const char *, size_t)'),
-  prctl: libc.func('int prctl(int, unsigned long, unsigned long, unsigned long, unsigned long)'),
-  capset: libc.func('int capset(const void *, const void *)'),
-  fcntl: libc.func('int fcntl(int, int, long)'),
-  execve: libc.func('int execve(const char *, const char **, const char **)'),
+  unshare: libc('unshare', 'int', 'int'),
+  setns: libc('setns', 'int', 'int', 'int'),
+  mount: libc('mount', 'int', 'str', 'str', 'str', 'ulong', 'str'),
+  umount2: libc('umount2', 'int', 'str', 'int'),
+  pivotRoot: libc('pivot_root', 'int', 'str', 'str'),
+  sethostname: libc('sethostname', 'int', 'str', 'size_t'),
+  prctl: libc('prctl', 'int', 'int', 'ulong', 'ulong', 'ulong', 'ulong'),
+  capset: libc('capset', 'int', 'void *', 'void *'),
+  fcntl: libc('fcntl', 'int', 'int', 'int', 'long'),
+  execve: libc('execve', 'int', 'str', 'const char **', 'const char **'),
 };
 
 function check(result: number, action: string): void {
-  if (result === 0) return;
-  const name = getSystemErrorName(-koffi.errno());
-  const remedy = name === 'EPERM' ? ': the local lab needs root with all capabilities' : '';
-  throw new CaptureError('LAB_SYSTEM_CALL', `cannot ${action} (${name})${remedy}`);
+  must(result, `cannot ${action}${result === -constants.errno.EPERM ? " without all of root's capabilities" : ''}`);
 }
 
 export function unshare(...kinds: Namespace[]): void {
@@ -112,8 +106,9 @@ export function keepCapabilities(names: Capability[]): void {
   for (let number = 0; c.prctl(PR.CAPBSET_READ, number, 0, 0, 0) >= 0; number++) {
     if (!kept.includes(number)) check(c.prctl(PR.CAPBSET_DROP, number, 0, 0, 0), 'drop a capability');
   }
+  const words = (...values: number[]) => Buffer.from(Uint32Array.from(values).buffer);
   const mask = kept.reduce((all, number) => all | (1 << number), 0);
-  check(c.capset(Uint32Array.of(CAPABILITY_VERSION_3, 0), Uint32Array.of(mask, mask, 0, 0, 0, 0)), 'set capabilities');
+  check(c.capset(words(CAPABILITY_VERSION_3, 0), words(mask, mask, 0, 0, 0, 0)), 'set capabilities');
 }
 
 export function forbidNewPrivileges(): void {
@@ -125,5 +120,7 @@ export function exec(argv: string[], env: Record<string, string>): void {
   // Node marks its standard streams close-on-exec.
   for (const fd of [0, 1, 2]) check(c.fcntl(fd, F_SETFD, 0), 'keep a standard stream');
   const variables = Object.entries(env).map(([name, value]) => `${name}=${value}`);
-  check(c.execve(argv[0], [...argv, null], [...variables, null]), `run ${argv[0]}`);
+  // koffi converts an array of strings, which the shared signature does not name.
+  const list = (strings: string[]) => [...strings, null] as never;
+  check(c.execve(argv[0]!, list(argv), list(variables)), `run ${argv[0]}`);
 }

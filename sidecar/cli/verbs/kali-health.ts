@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { probeSshd, readReadyFile, wrapperIsExecutable } from '../../../kali/service/readiness.js';
-import { accepts as announce } from '../../lab/accepts.js';
+import { announce } from '../../protocol/announce.js';
 import { parseSettings } from '../../settings.js';
 
 export function define(command: Command): void {

@@ -1,0 +1,58 @@
+CLI := node dist/cli.js
+COMPOSE := docker compose --file compose/compose.yaml
+TAP := npx tap
+# The local lab needs root, and sudo's PATH may lack this Node.
+AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo -E env "PATH=$$PATH")
+INSTALLED := node_modules/.package-lock.json
+SLOW_TESTS := test/compose/% test/kubernetes/% test/soak/%
+TESTS := $(filter-out $(SLOW_TESTS),$(sort $(shell find test -name '*.test.js')))
+
+.PHONY: help build demo test lint typecheck lab-images images up down test-compose test-kubernetes bench soak
+
+help: ## List these targets
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 18
+
+$(INSTALLED): package-lock.json
+	test -L node_modules || npm install --no-audit --no-fund
+	@touch $@
+
+build: $(INSTALLED) ## Install the dependencies and build dist/
+	node scripts/build.mjs
+
+demo: build ## Record a short engagement in the local lab, and show it
+	$(AS_ROOT) $(CLI) demo
+
+test: build ## Run the tests that need no Docker (those with a lab need root)
+	$(TAP) $(TESTS)
+
+lint: $(INSTALLED) ## Check the code's style and formatting
+	npx eslint .
+	npx prettier --check .
+
+typecheck: $(INSTALLED) ## Check the types
+	npx tsc
+
+# One at a time, so that the stage which they share is built once.
+lab-images:
+	$(COMPOSE) --parallel 1 build
+
+images: lab-images ## Build the images with the engine that DOCKER_HOST names
+	docker compose --file compose/existing-lab/compose.yaml build
+
+up: lab-images ## Start the compose lab, and print how to log in
+	@compose/up.sh
+
+down: build ## Stop the compose lab, harvest it, and only then remove its containers
+	@compose/down.sh
+
+test-compose: build ## Test the compose lab, after `make images`
+	$(TAP) test/compose/*.test.js
+
+test-kubernetes: build ## Test two labs in the current kubectl context, whose nodes have the images
+	$(TAP) --timeout=900 test/kubernetes/*.test.js
+
+bench: build ## Measure the recorder beside its peers
+	$(AS_ROOT) node scripts/bench/main.mjs
+
+soak: build ## Run the long fault test, then a researcher's day under Docker
+	APTL_FAULTS=200 $(TAP) --timeout=3600 test/integration/faults.test.js test/soak/day.test.js

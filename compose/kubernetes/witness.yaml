@@ -1,0 +1,44 @@
+# One witness serves every lab on its node.
+apiVersion: apps/v1
+kind: DaemonSet
+metadata:
+  name: aptl-witness
+spec:
+  selector:
+    matchLabels: { app.kubernetes.io/name: aptl-witness }
+  template:
+    metadata:
+      labels: { app.kubernetes.io/name: aptl-witness }
+    spec:
+      hostPID: true
+      automountServiceAccountToken: false
+      enableServiceLinks: false
+      containers:
+        - name: witness
+          image: aptl-capture
+          imagePullPolicy: IfNotPresent
+          command: [tini, -s, --, aptl-capture, witness]
+          env:
+            - { name: APTL_CAPTURE_HOST_ROOT, value: /host }
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            seccompProfile: { type: RuntimeDefault }
+            capabilities: { drop: [ALL], add: [AUDIT_CONTROL, SYS_PACCT] }
+          resources:
+            requests: { cpu: 100m, memory: 128Mi }
+            limits: { memory: 256Mi }
+          volumeMounts:
+            - { name: spool, mountPath: /var/lib/aptl-capture/spool }
+            - { name: host-logs, mountPath: /host/var/log, readOnly: true }
+            - { name: run, mountPath: /run }
+            - { name: tmp, mountPath: /tmp }
+      volumes:
+        - name: spool
+          hostPath: { path: /var/lib/aptl-capture/spool, type: DirectoryOrCreate }
+        - name: host-logs
+          hostPath: { path: /var/log, type: Directory }
+        - name: run
+          emptyDir: { medium: Memory, sizeLimit: 16Mi }
+        - name: tmp
+          emptyDir: { medium: Memory, sizeLimit: 16Mi }
