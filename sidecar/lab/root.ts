@@ -20,7 +20,7 @@ const PROGRESS_LINE = /^I: (running apt-get update|downloading|extracting|instal
 const ERROR_LINES = 15;
 
 /** Where the Debian root for this version's packages and scripts is, or will be. */
-function rootPath(): string {
+export function rootPath(): string {
   const hash = createHash('sha256').update([machine(), ...PACKAGES].join());
   for (const name of readdirSync(IMAGE_FOLDER).sort()) hash.update(readFileSync(join(IMAGE_FOLDER, name)));
   return join(CACHE, `${SUITE}-${hash.digest('hex').slice(0, 12)}`);

@@ -8,6 +8,8 @@ import { CLI, IMAGE_FOLDER, PACKAGE_FOLDER } from './package.js';
 /** Not named node, so that an agent's `pkill node` spares the wrapper. */
 export const RUNTIME_BINARY = 'bin/runtime';
 
+export const UNPORTABLE_NODE = `${process.execPath} needs shared libraries that the containers lack: use a build from nodejs.org, NodeSource or nvm`;
+
 const LAUNCHER = `#!${PATHS.runtime}/${RUNTIME_BINARY}\nimport('../dist/cli.js');\n`;
 /** The packages that cannot be bundled, and the parts of them that run. */
 const ADDONS = {
@@ -19,7 +21,7 @@ const NOT_NEEDED = /^(doc|vendor|musl_.*)$|\.(map|test\.js|cc|hh|inc)$/;
 
 /** Assembles what the containers hold at /opt/aptl-capture, except for the Node binary. */
 export function stageProgram(folder: string): void {
-  refuseSharedNode();
+  if (!nodeIsPortable()) throw new CaptureError('STAGE_SHARED_NODE', UNPORTABLE_NODE);
   mkdirSync(join(folder, 'bin'), { recursive: true });
   cpSync(join(PACKAGE_FOLDER, 'dist'), join(folder, 'dist'), { recursive: true });
   writeFileSync(join(folder, 'package.json'), '{ "type": "module" }\n');
@@ -50,11 +52,6 @@ function packageFolder(name: string): string {
   throw new CaptureError('STAGE_NO_ADDON', `the package ${name} is missing: install again, with optional dependencies`);
 }
 
-function refuseSharedNode(): void {
-  const { variables } = process.config;
-  if (!Object.entries(variables).some(([name, value]) => name.startsWith('node_shared') && value === true)) return;
-  throw new CaptureError(
-    'STAGE_SHARED_NODE',
-    `${process.execPath} needs shared libraries that the containers lack: use a build from nodejs.org, NodeSource or nvm`,
-  );
-}
+/** Distributions and conda link Node against libraries of their own, which the containers lack. */
+export const nodeIsPortable = (): boolean =>
+  !Object.entries(process.config.variables).some(([name, value]) => name.startsWith('node_shared') && value === true);

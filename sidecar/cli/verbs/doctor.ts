@@ -1,0 +1,29 @@
+import type { Command } from 'commander';
+import { diagnose, type Diagnosis } from '../../lab/doctor/diagnose.js';
+import { gatherFacts } from '../../lab/doctor/facts.js';
+import { printable, printableJson } from '../../printable.js';
+import { parseSettings } from '../../settings.js';
+
+function describe({ findings, records }: Diagnosis): string[] {
+  return [
+    ...findings.flatMap(({ state, check, detail, remedy }) => [
+      `${state.padEnd(6)}${check.padEnd(15)}${detail}`,
+      ...(remedy ? [`${' '.repeat(21)}fix: ${remedy}`] : []),
+    ]),
+    '',
+    ...Object.entries(records).map(
+      ([lab, sources]) => `The ${lab} lab ${sources ? `will record: ${sources.join(', ')}` : 'cannot run here'}.`,
+    ),
+  ];
+}
+
+export function define(command: Command): void {
+  command
+    .option('--json', 'print one JSON object')
+    .addHelpText('after', '\nExit status: 0 if either lab can run here, 1 if neither can.')
+    .action(async ({ json }: { json?: boolean }) => {
+      const diagnosis = diagnose(await gatherFacts(parseSettings(process.env)));
+      console.log(json ? printableJson(diagnosis) : describe(diagnosis).map(printable).join('\n'));
+      process.exitCode = Object.values(diagnosis.records).some(Boolean) ? 0 : 1;
+    });
+}
