@@ -2,12 +2,16 @@ import { lstatSync, realpathSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { CaptureError, unlessMissing } from '../errors.js';
 import { ATTEMPT_FOLDER, FILES, isRunId, JOURNAL_FILE, LAB_FOLDERS, PUBLIC_KEY_FILE } from './layout.js';
+import type { Opening } from './schema.js';
 import { GLOBAL_COPIES, isFile, isOwnEntry, listFolder, readSession, type Session } from './session.js';
 
 export type { Session };
 
 /** Names in a state folder: `runs/<run>/{kali-side,kali-lab,mcp-side}`. */
 export const STATE = { runs: 'runs', sessions: 'kali-side', labs: 'kali-lab', mcp: 'mcp-side' } as const;
+
+/** Where a harvest puts a recording whose name another has taken. It stays within a file name's 255 bytes. */
+export const displacedName = ({ session, id }: Opening): string => `${session.slice(0, 246)}.${id.slice(0, 8)}`;
 
 export interface Run {
   run: string;

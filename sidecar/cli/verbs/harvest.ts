@@ -1,0 +1,59 @@
+import { join } from 'node:path';
+import { Option, type Command } from 'commander';
+import { UsageError } from '../../errors.js';
+import { describeHarvest, harvest } from '../../harvest/harvest.js';
+import { containerSource, DEFAULT_CONTAINER, folderSource, podSource, type Source } from '../../harvest/source.js';
+import { printable, printableJson } from '../../printable.js';
+
+interface Options {
+  all?: boolean;
+  container?: string;
+  from?: string;
+  pod?: string;
+  namespace?: string;
+  stateDir: string;
+  json?: boolean;
+}
+
+async function sourceOf({ container, from, pod, namespace }: Options): Promise<Source> {
+  if (pod !== undefined) return podSource(pod, namespace);
+  if (namespace !== undefined) throw new UsageError('BAD_USAGE', '--namespace needs --pod');
+  if (from !== undefined) return folderSource(from);
+  const lab = process.env.APTL_LAB_DIR;
+  return container === undefined && lab
+    ? folderSource(join(lab, 'captures'))
+    : containerSource(container ?? DEFAULT_CONTAINER);
+}
+
+export function define(command: Command): void {
+  command
+    .argument('[run]', 'the run to copy, with the evidence that no session owns')
+    .argument('[session]', 'copy only this session')
+    .option('--all', 'copy every run')
+    .addOption(
+      new Option(
+        '--container <name>',
+        `the sidecar's container (default: ${DEFAULT_CONTAINER}, or the local lab from inside it)`,
+      ).conflicts(['from', 'pod']),
+    )
+    .addOption(new Option('--from <dir>', 'a folder that holds the volume').conflicts('pod'))
+    .option('--pod <name>', "a lab's pod, reached through kubectl")
+    .option('--namespace <name>', "the pod's namespace")
+    .option(
+      '--state-dir <dir>',
+      'where runs/ and the pinned keys are, also set by APTL_STATE_DIR',
+      process.env.APTL_STATE_DIR || '.aptl',
+    )
+    .option('--json', 'print the result as one JSON object')
+    .addHelpText(
+      'after',
+      '\nExit status: 0 copied, even if incomplete; 1 something is missing or altered; 2 wrong usage.',
+    )
+    .action(async (run: string | undefined, session: string | undefined, options: Options) => {
+      if ((run === undefined) !== Boolean(options.all)) throw new UsageError('BAD_USAGE', 'give either a run or --all');
+      const result = await harvest(await sourceOf(options), { run, session }, options.stateDir);
+      process.exitCode = Number(result.failed);
+      process.stdout.write(options.json ? `${printableJson(result)}\n` : describeHarvest(result));
+      for (const problem of result.problems) process.stderr.write(`aptl-capture: ${printable(problem)}\n`);
+    });
+}

@@ -1,0 +1,97 @@
+import { existsSync, mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
+import { constants } from 'node:os';
+import { join } from 'node:path';
+import { UsageError } from '../errors.js';
+import { FILE_MODE, FOLDER_MODE, isId, isRunId, UNBOUND_RUN } from '../evidence/layout.js';
+import { locate, STATE } from '../evidence/locate.js';
+import { keyId } from '../evidence/signature.js';
+import { printable } from '../printable.js';
+import { pinFile, toPem } from '../verify/keys.js';
+import { summarize } from '../verify/summary.js';
+import { verifyAll, type Verification } from '../verify/verify.js';
+import { Destination } from './destination.js';
+import { Installer } from './install.js';
+import type { Source } from './source.js';
+import { historyOf, Stage, type Selection } from './stage.js';
+
+const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
+
+export interface Harvest {
+  /** The folder of each run, or of the session that was asked for. */
+  folders: string[];
+  /** The keys that were pinned, because the state folder trusted none yet. */
+  pinned: string[];
+  /** What could not be copied, or was left as it was. */
+  problems: string[];
+  verification: Verification;
+  /** Incomplete evidence is no failure: it is all that the lab has. */
+  failed: boolean;
+}
+
+function checkSelection({ run, session }: Selection): void {
+  if (run !== undefined && !isRunId(run)) throw new UsageError('BAD_ID', `${JSON.stringify(run)} is not a run id`);
+  if (session !== undefined && !isId(session))
+    throw new UsageError('BAD_ID', `${JSON.stringify(session)} is not a session id`);
+}
+
+/** Installing is synchronous, so a signal ends the process before it or after it. */
+async function withScratch<Result>(parent: string, work: (folder: string) => Promise<Result>): Promise<Result> {
+  const folder = mkdtempSync(join(parent, '.harvest-'));
+  const remove = (): void => rmSync(folder, { recursive: true, force: true });
+  const stop = (signal: NodeJS.Signals): void => {
+    remove();
+    process.exit(128 + constants.signals[signal]);
+  };
+  for (const signal of SIGNALS) process.once(signal, stop);
+  try {
+    return await work(folder);
+  } finally {
+    for (const signal of SIGNALS) process.off(signal, stop);
+    remove();
+  }
+}
+
+function pinOnFirstUse(stateDir: string, keys: string[]): string[] {
+  if (keys.length === 0 || existsSync(pinFile(stateDir))) return [];
+  writeFileSync(pinFile(stateDir), keys.map(toPem).join(''), { mode: FILE_MODE, flag: 'wx' });
+  return keys.map(keyId);
+}
+
+/** Copies evidence into `<stateDir>/runs/`, as MCP-red lays it out, and verifies it there. */
+export async function harvest(source: Source, selection: Selection, stateDir: string): Promise<Harvest> {
+  checkSelection(selection);
+  mkdirSync(join(stateDir, STATE.runs), { recursive: true, mode: FOLDER_MODE });
+  const root = realpathSync(join(stateDir, STATE.runs));
+
+  const { folders, keys, problems } = await withScratch(root, async (scratch) => {
+    const stage = new Stage(source, scratch);
+    const staged = await stage.fill(selection);
+    const keys = [...historyOf(stage.volume).keys];
+    if (keys.length === 0 && staged.sessions.length === 0) throw stage.absent({});
+    const installer = new Installer(staged, new Destination(root, scratch), keys.at(-1));
+    // What a lab with no runs holds has to be kept somewhere too.
+    const runs = staged.runs.length > 0 ? staged.runs.map(({ run }) => run) : [UNBOUND_RUN];
+    const folders = runs.flatMap((run) => {
+      const sessions = installer.run(
+        run,
+        staged.sessions.filter(({ place }) => place!.run === run),
+      );
+      return selection.session && sessions.length > 0 ? sessions : join(root, run);
+    });
+    const conflicts = [...installer.conflicts].map((file) => `${file} differs from the lab's, and was left as it is`);
+    return { folders, keys, problems: [...stage.problems, ...conflicts] };
+  });
+
+  const pinned = pinOnFirstUse(stateDir, keys);
+  const verification = await verifyAll(folders.map((folder) => ({ ...locate(folder), stateDir })));
+  return { folders, pinned, problems, verification, failed: problems.length > 0 || verification.verdict === 'altered' };
+}
+
+/** Where the evidence is, and what verification found. */
+export function describeHarvest({ folders, pinned, verification }: Harvest): string {
+  const lines = [
+    ...folders.map((folder) => `Harvested ${folder}`),
+    ...pinned.map((id) => `Pinned key ${id}, which this state folder had not seen: it is trusted from now on`),
+  ];
+  return lines.map((line) => `${printable(line)}\n`).join('') + summarize(verification);
+}

@@ -1,0 +1,117 @@
+import { existsSync, renameSync } from 'node:fs';
+import { join, relative } from 'node:path';
+import { Cursor } from '../evidence/cursor.js';
+import { FILES, JOURNAL_FILE, LAB_FOLDERS, sessionFolder } from '../evidence/layout.js';
+import { displacedName, STATE, type Evidence, type Session } from '../evidence/locate.js';
+import { GLOBAL_COPIES, isFile, listFolder, readIfFile, readSession, sessionEntries } from '../evidence/session.js';
+import { keyId, sha256 } from '../evidence/signature.js';
+import type { Destination } from './destination.js';
+
+const wholeLines = (bytes: Buffer): Buffer => bytes.subarray(0, bytes.lastIndexOf(0x0a) + 1);
+
+/** Moves staged evidence into a state folder. What is there is only ever completed. */
+export class Installer {
+  /** Files that were left as they are, although the lab's differ. */
+  readonly conflicts = new Set<string>();
+
+  constructor(
+    private readonly staged: Evidence,
+    private readonly destination: Destination,
+    /** The lab's current key, unless its journal is missing or damaged. */
+    private readonly key: string | undefined,
+  ) {}
+
+  /** Returns the folders of the run's sessions. */
+  run(run: string, sessions: Session[]): string[] {
+    const folder = this.destination.folder(join(this.destination.root, run));
+    const lab = this.#lab(join(folder, STATE.labs));
+    const home = this.destination.folder(join(folder, STATE.sessions));
+    return [...new Set(sessions.map((session) => this.#session(session, home, lab)))];
+  }
+
+  /** A volume that was wiped, or whose journal forked, keeps its key but starts another chain. */
+  #labFolder(labs: string): string {
+    const firstLine = (lab: string): string | undefined => new Cursor(join(lab, JOURNAL_FILE)).line();
+    const ours = firstLine(this.staged.path) ?? '';
+    const usual = this.destination.folder(join(labs, this.key ? keyId(this.key) : 'unknown'));
+    return (firstLine(usual) ?? ours) === ours ? usual : `${usual}.${sha256(ours).slice(0, 8)}`;
+  }
+
+  #lab(labs: string): string {
+    const lab = this.#labFolder(labs);
+    const { unrecorded, ...plain } = LAB_FOLDERS;
+    for (const name of Object.values(plain)) this.#extendAll(join(this.staged.path, name), join(lab, name));
+    for (const session of this.staged.sessions.filter(({ place }) => place!.run === unrecorded)) {
+      this.#session(session, join(lab, unrecorded));
+    }
+    return lab;
+  }
+
+  /** `from` names the files, and `contents` holds the copies to link to. */
+  #extendAll(from: string, to: string, contents = from): void {
+    this.destination.folder(to);
+    for (const entry of listFolder(from))
+      if (entry.isFile()) this.#extend(join(contents, entry.name), join(to, entry.name));
+  }
+
+  #extend(from: string, to: string): void {
+    const relation = this.destination.relation(from, to);
+    const isGrowth = relation === 'new' || relation === 'longer';
+    if (isGrowth || (relation === 'different' && to.endsWith(JOURNAL_FILE) && this.#mendsTornLine(from, to))) {
+      this.destination.put(from, to);
+    } else if (relation === 'different') this.conflicts.add(relative(this.destination.root, to));
+  }
+
+  /** A boot cuts off a torn last line, and discloses it in the lines that follow. */
+  #mendsTornLine(from: string, to: string): boolean {
+    const old = wholeLines(readIfFile(to)!);
+    return readIfFile(from)!.subarray(0, old.length).equals(old);
+  }
+
+  /** Whether a folder holds another recording. One too damaged to say is another unless its files all agree. */
+  #isTaken(folder: string, session: Session): boolean {
+    const entries = sessionEntries(this.destination.folder(folder));
+    const id = entries.length > 0 ? readSession(folder).opening?.id : undefined;
+    if (id) return id !== session.opening?.id;
+    return entries.some(([file]) => {
+      const ours = join(session.folder, file);
+      return !isFile(ours) || this.destination.relation(ours, join(folder, file)) === 'different';
+    });
+  }
+
+  #session(session: Session, home: string, lab?: string): string {
+    const place = session.place!;
+    const folderOf = (name: string): string => join(home, sessionFolder({ ...place, run: '.', session: name }));
+    const name =
+      session.opening && this.#isTaken(folderOf(place.session), session)
+        ? displacedName(session.opening)
+        : place.session;
+    const folder = folderOf(name);
+    const wasSealed = isFile(join(folder, FILES.manifest));
+    this.#files(session, folder, wasSealed);
+    for (const [from, to] of lab ? Object.entries(GLOBAL_COPIES) : []) {
+      const copy = join(home, name, to);
+      if (!wasSealed || !existsSync(copy)) this.#extendAll(join(this.staged.path, from), copy, join(lab!, from));
+    }
+    return join(home, name);
+  }
+
+  #files(session: Session, folder: string, wasSealed: boolean): void {
+    const { manifest, pendingManifest } = FILES;
+    const paths = (file: string): [string, string] => [join(session.folder, file), join(folder, file)];
+    const isSealed = isFile(join(session.folder, manifest));
+    if (wasSealed && isSealed && this.destination.relation(...paths(manifest)) === 'different') {
+      this.conflicts.add(relative(this.destination.root, join(folder, manifest)));
+      return;
+    }
+    const files = sessionEntries(session.folder).map(([file]) => file);
+    if (wasSealed || !session.manifest) {
+      for (const file of files) if (!wasSealed || file !== pendingManifest) this.#extend(...paths(file));
+      return;
+    }
+    // The seal has the last word on an open session's files. As on the volume, the manifest appears last.
+    this.destination.put(join(session.folder, manifest), join(folder, pendingManifest));
+    for (const file of files) if (file !== manifest && file !== pendingManifest) this.destination.put(...paths(file));
+    renameSync(join(folder, pendingManifest), join(folder, manifest));
+  }
+}

@@ -1,0 +1,71 @@
+import { plural } from '../amounts.js';
+import type { Gap } from '../evidence/schema.js';
+
+export type Level = 'altered' | 'incomplete' | 'note';
+export type Verdict = 'intact' | 'incomplete' | 'altered';
+
+const LEVELS = {
+  FILE_CHANGED: 'altered',
+  FILE_CUT: 'altered',
+  FILE_EXTENDED: 'altered',
+  FILE_MISSING: 'altered',
+  FILE_ADDED: 'altered',
+  BAD_MANIFEST: 'altered',
+  MANIFEST_REMOVED: 'altered',
+  BAD_CHAIN: 'altered',
+  SWAPPED: 'altered',
+  SEAL_MISMATCH: 'altered',
+  SESSION_DELETED: 'altered',
+  UNSEALED: 'incomplete',
+  ENDED_EARLY: 'incomplete',
+  UNRECORDED: 'incomplete',
+  GAP: 'incomplete',
+  NOT_HARVESTED: 'incomplete',
+  NOT_JOURNALLED: 'incomplete',
+  NO_SESSIONS: 'incomplete',
+  JOURNAL_FORKED: 'incomplete',
+  JOURNAL_TORN: 'incomplete',
+  NEW_KEY: 'incomplete',
+  NEWER_FORMAT: 'incomplete',
+  COPY_DIFFERS: 'incomplete',
+  COPY_NOT_COMPARED: 'note',
+  NO_TRUSTED_KEY: 'note',
+  NO_JOURNAL: 'note',
+  RENAMED: 'note',
+  PRUNED: 'note',
+  UNSEALED_BYTES: 'note',
+} as const satisfies Record<string, Level>;
+
+export interface Finding {
+  level: Level;
+  code: keyof typeof LEVELS;
+  /** A session's label, a run, a lab's folder or a key. */
+  subject: string;
+  /** Relative to the subject's folder. */
+  file?: string;
+  message: string;
+}
+
+export const finding = (code: Finding['code'], subject: string, message: string, file?: string): Finding => ({
+  level: LEVELS[code],
+  code,
+  subject,
+  file,
+  message,
+});
+
+export function verdictOf(findings: Finding[]): Verdict {
+  return (
+    (['altered', 'incomplete'] as const).find((level) => findings.some((each) => each.level === level)) ?? 'intact'
+  );
+}
+
+export function gapFinding(subject: string, { source, count, unit, from, to, reason, detail }: Gap): Finding {
+  const amount = count === 'unknown' ? `an unknown number of ${unit}` : plural(count, unit.slice(0, -1));
+  const cause = detail ? `${reason}: ${detail}` : reason;
+  return finding(
+    'GAP',
+    subject,
+    `the ${source} source lost ${amount} from ${from} ${to ? `to ${to}` : 'on'} (${cause})`,
+  );
+}

@@ -1,0 +1,96 @@
+import { plural } from '../amounts.js';
+import { FILES, LAB_FOLDERS, sessionFolder } from '../evidence/layout.js';
+import { finding, type Finding } from './findings.js';
+import { overlap, type History, type Span } from './history.js';
+
+/** A session that is present, reduced to what the journal can confirm. */
+export interface Present {
+  label: string;
+  run: string;
+  id?: string;
+  span?: Span;
+  /** The manifest's hash, if it has one. */
+  seal?: string;
+}
+
+/** What is being verified. The journal on a volume is the original, and the one in a harvested run a copy. */
+export interface Scope {
+  harvested: boolean;
+  /** Unset for a whole volume. */
+  run?: string;
+}
+
+export function checkSeal({ label, id, seal }: Present, history: History, { harvested }: Scope): Finding[] {
+  const sealed = history.sessions.get(id ?? '')?.seal;
+  if (!sealed || sealed === seal) return [];
+  if (seal) return [finding('SEAL_MISMATCH', label, 'is not the manifest that the journal recorded', FILES.manifest)];
+  return harvested
+    ? [finding('NOT_HARVESTED', label, 'was sealed after this copy was made: harvest the run again')]
+    : [finding('MANIFEST_REMOVED', label, 'is missing, although the journal has its seal', FILES.manifest)];
+}
+
+function runSpans(history: History, present: Present[]): Map<string, Span> {
+  const spans = new Map<string, Span>();
+  for (const { run, span } of [...history.sessions.values(), ...present]) {
+    if (!span || run === LAB_FOLDERS.unrecorded) continue;
+    const [from, to] = spans.get(run) ?? span;
+    spans.set(run, [Math.min(from, span[0]), Math.max(to, span[1])]);
+  }
+  return spans;
+}
+
+/** Which of a lab's troubles are this scope's. */
+export class Relevance {
+  readonly #own: Span | undefined;
+  readonly #others: Span[];
+
+  constructor(history: History, present: Present[], { run }: Scope) {
+    const spans = runSpans(history, present);
+    this.#own = run === undefined ? [-Infinity, Infinity] : spans.get(run);
+    this.#others = [...spans].flatMap(([other, span]) => (other === run ? [] : [span]));
+  }
+
+  ofHole(span: Span): boolean {
+    return !this.#own || overlap(span, this.#own);
+  }
+
+  /** An unrecorded login names no run, so it may be this run's unless it is plainly another's. */
+  ofUnrecorded(span: Span): boolean {
+    return this.ofHole(span) || !this.#others.some(([from, to]) => from <= span[0] && span[1] <= to);
+  }
+}
+
+/** Sessions that the journal has and the folder lacks, and the reverse. */
+export function* checkRoster(
+  history: History,
+  present: Present[],
+  scope: Scope,
+  relevance: Relevance,
+): Generator<Finding> {
+  const ids = new Set(present.map(({ id }) => id));
+  const unreadable = new Set(present.flatMap(({ id, label }) => (id ? [] : label)));
+  let pruned = 0;
+  for (const [id, session] of history.sessions) {
+    const label = sessionFolder(session);
+    const isOurs =
+      session.run === LAB_FOLDERS.unrecorded
+        ? relevance.ofUnrecorded(session.span)
+        : session.run === (scope.run ?? session.run);
+    if (!isOurs || ids.has(id) || unreadable.has(label)) continue;
+    if (scope.harvested) {
+      const remedy = session.pruned ? ', and has been pruned from the volume' : ': harvest the run again';
+      yield finding('NOT_HARVESTED', label, `is in the journal, but was never harvested${remedy}`);
+    } else if (session.pruned) pruned++;
+    else if (session.seal) yield finding('SESSION_DELETED', label, 'was sealed and never pruned, but is gone');
+    else yield finding('UNSEALED', label, 'was opened and never sealed, and its folder is gone');
+  }
+  if (pruned > 0) yield finding('PRUNED', scope.run ?? 'volume', `${plural(pruned, 'session')} removed by prune`);
+
+  const unknown = present.filter(({ id, span }) => id && !history.sessions.has(id) && span![0] > history.forkedAt);
+  if (!scope.harvested)
+    for (const { label } of unknown) yield finding('NOT_JOURNALLED', label, 'is not in the journal');
+  else if (unknown.length > 0) {
+    const message = `the journal lacks ${plural(unknown.length, 'session')}, so others may be missing: harvest the run again`;
+    yield finding('NO_JOURNAL', scope.run!, message);
+  }
+}

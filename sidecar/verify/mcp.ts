@@ -1,0 +1,55 @@
+import { join } from 'node:path';
+import { CaptureError } from '../errors.js';
+import { isId } from '../evidence/layout.js';
+import { sessionsAround, type Evidence, type Session } from '../evidence/locate.js';
+import { readSessionCopy, type CopiedChunk } from '../evidence/mcp.js';
+import { CLEAN_ENDS, listFolder } from '../evidence/session.js';
+import { readTerminal } from '../evidence/terminal.js';
+import { compareCopy, type Attempt } from './copy.js';
+import { finding, type Finding } from './findings.js';
+
+const attemptOf = ({ label, folder, opening, manifest, gaps }: Session): Attempt => ({
+  label,
+  openedAt: opening ? Date.parse(opening.openedAt) : 0,
+  events: () => readTerminal(folder),
+  stopsEarly: !manifest || !CLEAN_ENDS.includes(manifest.end.reason),
+  hasGap: gaps.some(({ source }) => source === 'terminal'),
+});
+
+function compareId(mcpSide: string, id: string, attempts: Session[]): Finding[] {
+  const skipped: string[] = [];
+  // What follows a lost line cannot be lined up.
+  function* upToBadLine(): Generator<CopiedChunk> {
+    for (const chunk of readSessionCopy(mcpSide, id, (problem) => skipped.push(problem))) {
+      if (skipped.length > 0) return;
+      yield chunk;
+    }
+  }
+  try {
+    const findings = compareCopy(attempts.map(attemptOf), upToBadLine(), `mcp-side/sessions/${id}.jsonl`);
+    if (skipped.length === 0) return findings;
+  } catch (error) {
+    if (!(error instanceof CaptureError)) throw error;
+    skipped.push(error.message);
+  }
+  return [finding('COPY_NOT_COMPARED', attempts[0]!.label, `compared with MCP-red's copy up to ${skipped[0]}`)];
+}
+
+/** Holds each of MCP-red's copies against the recordings of its id. `reported` are the sessions known to be absent. */
+export function checkMcpCopies(evidence: Evidence, run: string, reported: Set<string>): Finding[] {
+  const mcpSide = evidence.runs[0]?.mcpSide;
+  if (!mcpSide) return [];
+  const byId = new Map<string, Session[]>();
+  for (const session of sessionsAround(evidence).filter((each) => each.mcpSide)) {
+    byId.set(session.session, [...(byId.get(session.session) ?? []), session]);
+  }
+  const copied = listFolder(join(mcpSide, 'sessions')).flatMap(({ name }) => /^(.*)\.jsonl$/.exec(name)?.[1] ?? []);
+  const ids =
+    evidence.scope === 'session' ? [...new Set(evidence.sessions.map(({ session }) => session))] : copied.sort();
+  return ids.filter(isId).flatMap((id) => {
+    const attempts = byId.get(id);
+    if (attempts) return compareId(mcpSide, id, attempts);
+    const label = `${run}/${id}`;
+    return reported.has(label) ? [] : finding('NOT_HARVESTED', label, "only MCP-red's copy is here: harvest the run");
+  });
+}

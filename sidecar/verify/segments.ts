@@ -1,0 +1,57 @@
+import { plural } from '../amounts.js';
+import { finding, type Finding } from './findings.js';
+import type { History } from './history.js';
+import type { Measure } from './measure.js';
+import { checkContent, cutFinding } from './session.js';
+
+/** One copy of a file that no session owns. It has no measure if a live volume moved it meanwhile. */
+export interface MeasuredSegment {
+  name: string;
+  subject: string;
+  file: string;
+  measure?: Measure;
+}
+
+/** No copy may contradict the journal. Copies are taken at different times, so a short one proves nothing. */
+export function checkCopies(copies: MeasuredSegment[], history: History): Finding[] {
+  return copies.flatMap(({ name, subject, file, measure }) => {
+    const final = history.segments.get(name)?.final ? history.segmentDigests.get(name)!.at(-1) : undefined;
+    return measure ? checkContent(subject, file, measure, final) : [];
+  });
+}
+
+/** The longest copy of each file must hold all that the journal has signed. */
+export function* checkCoverage(
+  copies: MeasuredSegment[],
+  history: History,
+  lab: string,
+  harvested: boolean,
+): Generator<Finding> {
+  const longest = new Map<string, MeasuredSegment>();
+  const sizeOf = (copy?: MeasuredSegment): number => (copy ? (copy.measure?.size ?? Infinity) : -1);
+  for (const copy of copies) if (sizeOf(copy) > sizeOf(longest.get(copy.name))) longest.set(copy.name, copy);
+
+  for (const [name, { file, dropped }] of history.segments) {
+    const copy = longest.get(name);
+    const signed = history.segmentDigests.get(name)!.at(-1)!.size;
+    if (dropped || sizeOf(copy) >= signed) continue;
+    if (harvested) {
+      const message = `${copy ? 'is shorter than in the journal' : 'was never harvested'}: harvest the run again`;
+      yield finding('NOT_HARVESTED', lab, message, file);
+    } else if (copy) yield cutFinding(lab, copy.file, sizeOf(copy), signed);
+    else yield finding('FILE_MISSING', lab, 'is in the journal, but missing', file);
+  }
+
+  const tails = [...longest.values()].flatMap(({ measure }) => (measure && measure.size - measure.covered) || []);
+  if (tails.length > 0) {
+    const bytes = plural(
+      tails.reduce((sum, tail) => sum + tail),
+      'byte',
+    );
+    yield finding(
+      'UNSEALED_BYTES',
+      lab,
+      `the journal has not signed ${bytes} in ${plural(tails.length, 'file')} that no session owns`,
+    );
+  }
+}

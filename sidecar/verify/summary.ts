@@ -1,0 +1,27 @@
+import { formatBytes, plural } from '../amounts.js';
+import { printable } from '../printable.js';
+import type { Finding, Level } from './findings.js';
+import type { Verification } from './verify.js';
+
+/** The worst comes last, next to the verdict. */
+const ORDER: Level[] = ['note', 'incomplete', 'altered'];
+
+export const describeFinding = ({ subject, file, message }: Finding): string =>
+  file ? `${subject}/${file} ${message}` : `${subject}: ${message}`;
+
+/** The findings, one a line, and then the verdict. */
+export function summarize({ verdict, findings, sessions, keys, trustFile, files, bytes }: Verification): string {
+  const lines = ORDER.flatMap((level) =>
+    findings
+      .filter((each) => each.level === level)
+      .map((each) => `${level.padEnd(10)} ${describeFinding(each)} [${each.code}]`),
+  );
+  const trusted = keys.filter((key) => key.trusted).map(({ id }) => id);
+  const signer = trusted.length > 0 ? `trusted key ${trusted.join(', ')} (${trustFile})` : 'no trusted key';
+  const headline = { intact: 'Intact', incomplete: 'Unaltered but incomplete', altered: 'ALTERED' }[verdict];
+  const doubt = verdict === 'incomplete' && findings.some(({ code }) => code === 'NEW_KEY' || code === 'NEWER_FORMAT');
+  lines.push(
+    `${doubt ? 'Not confirmed' : headline}: ${plural(sessions.length, 'session')}, ${plural(files, 'file')}, ${formatBytes(bytes)}; ${signer}`,
+  );
+  return lines.map((line) => `${printable(line)}\n`).join('');
+}
