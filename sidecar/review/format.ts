@@ -1,5 +1,3 @@
-export { formatBytes, plural } from '../amounts.js';
-
 export function formatDuration(ms: number): string {
   if (ms < 999.5) return `${Math.round(ms)} ms`;
   if (ms < 59_950) return `${(ms / 1000).toFixed(1)} s`;

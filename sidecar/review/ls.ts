@@ -1,9 +1,10 @@
-import { locate, sessionsAround, type Session } from '../evidence/locate.js';
+import { formatBytes } from '../amounts.js';
+import type { Session } from '../evidence/locate.js';
 import { isComplete, sessionFiles } from '../evidence/session.js';
 import { printable, printableJson } from '../printable.js';
-import { formatBytes, formatDuration, shorten } from './format.js';
+import { formatDuration, shorten } from './format.js';
 import type { Redactor } from './redact/redact.js';
-import { redactorFor } from './redact/typed.js';
+import { openSubject } from './subject.js';
 import { commandOf, lastOf, sessionNamer, startOf, stateOf } from './summary.js';
 
 const HEADINGS = ['START (UTC)', 'SESSION', 'DURATION', 'EXIT', 'SIZE', 'STATE', 'COMMAND'];
@@ -47,8 +48,7 @@ function* table(rows: string[][]): Generator<string> {
 
 /** A line for each session, in the order in which they opened. */
 export function listSessions(path: string, json: boolean): Iterable<string> {
-  const evidence = locate(path);
-  const redactor = redactorFor(sessionsAround(evidence));
+  const { evidence, redactor } = openSubject(path);
   if (json) return evidence.sessions.map((session) => `${printableJson(recordOf(session, redactor))}\n`);
   const nameOf = sessionNamer(evidence, redactor);
   const rows = evidence.sessions.map((session) => [

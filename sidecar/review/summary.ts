@@ -1,9 +1,9 @@
+import { plural } from '../amounts.js';
 import { sessionFolder } from '../evidence/layout.js';
 import type { Evidence, Session } from '../evidence/locate.js';
 import { isComplete } from '../evidence/session.js';
 import { sha256 } from '../evidence/signature.js';
 import type { Exit } from './activity/row.js';
-import { plural } from './format.js';
 import type { Redactor } from './redact/redact.js';
 
 export const startOf = ({ opening }: Session): number => (opening ? Date.parse(opening.openedAt) : 0);

@@ -2,16 +2,18 @@ import { appendFileSync, cpSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import t from 'tap';
-import { locate } from '../../sidecar/evidence/locate.js';
 import { readActivity } from '../../sidecar/review/activity/activity.js';
 import { mergeCaptures } from '../../sidecar/review/activity/packets.js';
-import { Redactor } from '../../sidecar/review/redact/redact.js';
 import { Sorter } from '../../sidecar/review/sorter.js';
+import { openSubject } from '../../sidecar/review/subject.js';
 import { at, engagement, probes, range, record } from '../fixtures/engagement.js';
-import { START, Volume } from '../fixtures/evidence.js';
+import { gapOf, START, Volume } from '../fixtures/evidence.js';
 import { auditProcess, KALI, pcapFile, TARGET, TCP, tcpExchange } from '../fixtures/kernel-records.js';
 
-const rowsOf = (path, ...kinds) => [...readActivity(locate(path), new Redactor(), { kinds }).rows];
+function rowsOf(path, ...kinds) {
+  const { evidence, redactor } = openSubject(path);
+  return [...readActivity(evidence, redactor, { kinds }).rows];
+}
 const ties = (rows) =>
   rows.map(({ session, candidates, basis }) => `${session ?? candidates ?? '-'} ${basis ?? ''}`.trim());
 const web = (seconds, port = 40000) => tcpExchange(at(seconds), [KALI, port], [TARGET, 80]);
@@ -173,6 +175,20 @@ t.test("MCP-red's copies count once, and its calls find their sessions", async (
     rowsOf(join(dir, 'alone'), 'flow').every(({ session }) => session === null),
     'a session copied out alone',
   );
+});
+
+t.test("a run is shown the journal's gaps and unrecorded logins of its own time, each once", async (t) => {
+  const volume = new Volume(t.testdir());
+  const gap = (seconds, fields) => volume.journal({ type: 'gap', ...gapOf(at(seconds), fields) }, at(seconds));
+  record(volume, { from: 0, to: 10, terminal: [['O', 'x', 10_000]] });
+  gap(5, { to: null, count: 'unknown' });
+  gap(5, { count: 3 });
+  record(volume, { run: 'run2', from: 100, to: 110, terminal: [['O', 'x', 10_000]] });
+  gap(105, { count: 9 });
+  record(volume, { run: '_unrecorded', kind: 'unrecorded', from: 105, to: 106, seal: { reason: 'unrecorded' } });
+  const gapsOf = (run) => rowsOf(join(volume.folder, run), 'gap').map(({ text }) => text);
+  t.strictSame(gapsOf('run1'), ['3 packets lost: kernel-drop']);
+  t.strictSame(gapsOf('run2').sort(), ['9 packets lost: kernel-drop', 'this login bypassed the recorder']);
 });
 
 t.test('link types give the same flows, and damage is a gap', async (t) => {

@@ -25,6 +25,7 @@ export const rowOf = (call: Call, kind: Kind, text: string, details?: Partial<Ro
   source: 'audit',
   ...call.owner,
   text,
+  syscall: call.syscall,
   pid: call.pid,
   uid: call.uid,
   error: errorOf(call),

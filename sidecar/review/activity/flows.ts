@@ -1,7 +1,7 @@
+import { formatBytes, plural } from '../../amounts.js';
 import { pcapFiles } from '../../evidence/session.js';
 import { sha256 } from '../../evidence/signature.js';
 import { decodePacket, directionOf, type Packet } from '../../sources/packets/decode.js';
-import { formatBytes, plural } from '../format.js';
 import { Attributor, type FlowOwner } from './attribution.js';
 import { FlowTable, isSyn, type Flow } from './flow-table.js';
 import { Folding, type Group } from './folding.js';

@@ -1,10 +1,11 @@
 import { basename, relative } from 'node:path';
+import { plural } from '../../amounts.js';
+import { JOURNAL_FILE } from '../../evidence/layout.js';
 import type { Session } from '../../evidence/locate.js';
 import type { Gap } from '../../evidence/schema.js';
 import { CLEAN_ENDS } from '../../evidence/session.js';
 import { sha256 } from '../../evidence/signature.js';
 import type { OnProblem } from '../../sources/chunks.js';
-import { plural } from '../format.js';
 import type { Redactor } from '../redact/redact.js';
 import { captureRef, lastOf, startOf } from '../summary.js';
 import { UNTIED, type Emit, type Row } from './row.js';
@@ -69,21 +70,30 @@ function noteSession(problems: Problems, session: Session): void {
   else if (end && !CLEAN_ENDS.includes(end.reason)) note(end.reason, `recording ended early: ${end.reason}`);
 }
 
+function noteJournal(problems: Problems, scope: Scope): void {
+  const { chains, history, relevance } = scope.journals;
+  const { scope: extent, runs } = scope.evidence;
+  for (const { span, gap, finding } of history.holes) {
+    if (!(extent === 'session' ? scope.covers(...span) : relevance.ofHole(span))) continue;
+    const note = { source: 'journal', time: span.findLast(Number.isFinite) ?? 0, error: 'journal' } as const;
+    if (gap) noteGap(problems, gap);
+    else problems.note(note, finding.message);
+  }
+  for (const { entries, damage } of chains) {
+    if (damage) problems.of('journal')(JOURNAL_FILE, damage);
+    for (const entry of entries) {
+      const time = Date.parse(entry.at);
+      if (entry.type === 'clock-step' && scope.covers(time)) noteStep(problems, entry);
+      if (entry.type !== 'denial' || entry.mode !== 'enforce' || extent === 'session') continue;
+      if (extent !== 'volume' && !runs.some(({ run }) => run === entry.run)) continue;
+      const text = `${entry.run}/${entry.session} was refused, for lack of ${entry.missing.join(', ')}`;
+      problems.note({ source: 'journal', time, error: 'denied' }, text);
+    }
+  }
+}
+
 /** The losses that sessions and the journal declare. */
 export function readGaps(scope: Scope, problems: Problems): void {
   for (const session of scope.sessions) noteSession(problems, session);
-  const runs = new Set(scope.evidence.runs.map(({ run }) => run));
-  for (const entry of scope.journal) {
-    const time = Date.parse(entry.at);
-    const note = (error: string, text: string): void => problems.note({ source: 'journal', time, error }, text);
-    if (entry.type === 'gap') {
-      if (scope.covers(Date.parse(entry.from), entry.to ? Date.parse(entry.to) : time)) noteGap(problems, entry);
-    } else if (entry.type === 'denial' && entry.mode === 'enforce' && scope.evidence.scope !== 'session') {
-      const text = `${entry.run}/${entry.session} was refused, for lack of ${entry.missing.join(', ')}`;
-      if (runs.has(entry.run) || scope.evidence.scope === 'volume') note('denied', text);
-    } else if (!scope.covers(time)) continue;
-    else if (entry.type === 'clock-step') noteStep(problems, entry);
-    else if (entry.type === 'fork') note('journal-fork', `the journal started again: ${entry.reason}`);
-  }
-  for (const damage of scope.damagedJournals) problems.of('journal')('journal.jsonl', damage);
+  noteJournal(problems, scope);
 }

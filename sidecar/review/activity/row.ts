@@ -72,6 +72,7 @@ export interface Row extends Attribution {
   actor?: Actor;
   parent?: Actor;
 
+  syscall?: string;
   argv?: string[];
   exe?: string;
   cwd?: string;

@@ -1,7 +1,6 @@
 import { dirname } from 'node:path';
-import { readJournal } from '../../evidence/journal.js';
 import { locate, unownedFiles, type Evidence, type Session } from '../../evidence/locate.js';
-import type { JournalEntry, Link } from '../../evidence/schema.js';
+import { readJournals } from '../subject.js';
 import { endOf, startOf } from '../summary.js';
 import { sessionsOf, type Row } from './row.js';
 
@@ -29,8 +28,7 @@ export class Scope {
   readonly sessions: Session[];
   readonly neighbours: Session[];
   readonly unowned: ReturnType<typeof unownedFiles>;
-  readonly journal: (JournalEntry & Link)[] = [];
-  readonly damagedJournals: string[] = [];
+  readonly journals: ReturnType<typeof readJournals>;
   private readonly byLabel: Map<string, Session>;
   private readonly bySes = new Map<number, Session[]>();
   private readonly boots: { time: number; bootId: string }[] = [];
@@ -46,8 +44,11 @@ export class Scope {
     this.to = spanning.reduce((last, session) => Math.max(last, endOf(session)), 0);
     this.neighbours = neighboursOf(evidence, this.from, this.to);
     this.unowned = unownedFiles(evidence);
-    this.readJournals();
+    this.journals = readJournals(evidence);
 
+    for (const entry of this.journals.chains.flatMap(({ entries }) => entries)) {
+      if (entry.type === 'boot') this.boots.push({ time: Date.parse(entry.at), bootId: entry.bootId });
+    }
     for (const session of [...this.sessions, ...this.neighbours].sort((a, b) => startOf(a) - startOf(b))) {
       if (session.opening) this.boots.push({ time: startOf(session), bootId: session.opening.bootId });
       if (session.auditSession === null) continue;
@@ -55,21 +56,6 @@ export class Scope {
     }
     this.boots.sort((a, b) => a.time - b.time);
     this.boots = this.boots.filter(({ bootId }, index, all) => bootId !== all[index - 1]?.bootId);
-  }
-
-  private readJournals(): void {
-    // Each harvested run has its own copy of its lab's journal.
-    const seen = new Set<string>();
-    for (const lab of this.evidence.labs) {
-      const chain = readJournal(lab);
-      if (chain?.damage) this.damagedJournals.push(chain.damage);
-      for (const entry of chain?.entries ?? []) {
-        const identity = `${entry.at} ${entry.prev}`;
-        if (entry.type === 'boot') this.boots.push({ time: Date.parse(entry.at), bootId: entry.bootId });
-        if (!seen.has(identity)) this.journal.push(entry);
-        seen.add(identity);
-      }
-    }
   }
 
   find(label: string | null): Session | undefined {

@@ -1,4 +1,4 @@
-import { plural } from '../format.js';
+import { plural } from '../../amounts.js';
 import type { Redactor } from '../redact/redact.js';
 import { errorOf, rowOf, type Call } from './call.js';
 import { Folding, type Contact, type Group } from './folding.js';

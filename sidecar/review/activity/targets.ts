@@ -1,4 +1,4 @@
-import { plural } from '../format.js';
+import { plural } from '../../amounts.js';
 import type { Target } from './row.js';
 
 const MAX_NAMED = 6;

@@ -1,12 +1,12 @@
 import serialize from 'canonicalize';
 import { UsageError } from '../../errors.js';
 import { isId, UNBOUND_RUN } from '../../evidence/layout.js';
-import { locate, sessionsAround, type Evidence, type Session } from '../../evidence/locate.js';
+import type { Evidence, Session } from '../../evidence/locate.js';
 import { sha256 } from '../../evidence/signature.js';
 import { readActivity } from '../activity/activity.js';
 import type { Kind, Row, Tie } from '../activity/row.js';
-import { redactorFor } from '../redact/typed.js';
 import { Sorter } from '../sorter.js';
+import { openSubject, runIdOf } from '../subject.js';
 import { captureRef } from '../summary.js';
 import { clockRef, measuredClock, OBSERVER_EFFECTS, unmeasuredClock, type ProjectedClock } from './clocks.js';
 
@@ -141,15 +141,12 @@ function* list(values: Iterable<unknown>): Generator<string> {
 
 /** APTL's projection of one run, as the pieces of one RFC 8785 text. */
 export function* correlate(path: string): Generator<string> {
-  const evidence = locate(path);
-  const run = evidence.runs.length === 1 ? evidence.runs[0]!.run : undefined;
-  if (run === undefined || evidence.scope === 'session') {
+  const { evidence, redactor } = openSubject(path);
+  if (evidence.runs.length !== 1 || evidence.scope === 'session') {
     const example = evidence.runs[0] ? `, such as ${evidence.runs[0].folder}` : '';
     throw new UsageError('NOT_A_RUN', `${path} is not one run: give a run's folder${example}`);
   }
-  // A folder can be renamed. Its sessions keep the id that SSH carried.
-  const id = evidence.sessions.find(({ opening }) => opening && opening.kind !== 'unrecorded')?.run ?? run;
-  const redactor = redactorFor(sessionsAround(evidence));
+  const id = runIdOf(evidence)!;
   const projection = new Projection(evidence, id);
   for (const row of readActivity(evidence, redactor).rows) projection.add(row);
   const clocks = [...projection.clocks.keys()].sort().map((ref) => projection.clocks.get(ref));

@@ -10,7 +10,7 @@ export const TIE_WORDS: Record<Tie, string> = {
   gap_or_unknown: 'none',
 };
 
-const exitText = ({ code, signal }: Exit): string => (signal ? `killed by ${signal}` : `exit ${code}`);
+export const exitText = ({ code, signal }: Exit): string => (signal ? `killed by ${signal}` : `exit ${code}`);
 
 /** Whether the program that ran is plainly not the one that its first argument names, as `sh` is `dash`. */
 const disguised = ({ exe, argv }: Row): boolean =>

@@ -1,11 +1,12 @@
-import { locate, sessionsAround, type Evidence } from '../../evidence/locate.js';
+import { plural } from '../../amounts.js';
+import type { Evidence } from '../../evidence/locate.js';
 import { printable, printableJson } from '../../printable.js';
 import { readActivity } from '../activity/activity.js';
 import type { Row } from '../activity/row.js';
-import { formatTime, plural, shorten } from '../format.js';
+import { formatTime, shorten } from '../format.js';
 import { writeOut } from '../output.js';
 import type { Redactor } from '../redact/redact.js';
-import { redactorFor } from '../redact/typed.js';
+import { openSubject } from '../subject.js';
 import { sessionNamer } from '../summary.js';
 import { notesOf, TIE_WORDS } from './describe.js';
 import { selectionOf, type Filter } from './filter.js';
@@ -39,9 +40,8 @@ function* jsonLines(rows: Iterable<Row>, evidence: Evidence, redactor: Redactor)
 }
 
 export async function printTimeline(path: string, options: Filter & { json?: boolean }): Promise<void> {
-  const evidence = locate(path);
+  const { evidence, redactor } = openSubject(path);
   const selection = selectionOf(evidence, options);
-  const redactor = redactorFor(sessionsAround(evidence));
   const { rows, hiddenGaps } = readActivity(evidence, redactor, selection);
   await writeOut((options.json ? jsonLines : textLines)(rows, evidence, redactor));
   if (hiddenGaps > 0) {
