@@ -145,12 +145,12 @@ export function locate(given: string): Evidence {
   throw new CaptureError('NO_EVIDENCE', `${given} holds no evidence: give the folder of a session, a run or a volume`);
 }
 
-export function locateSession(given: string): Session {
-  const { path, sessions } = locate(given);
+/** The session whose own folder was given. */
+export function sessionOf({ path, sessions }: Evidence): Session {
   const session = sessions.find(({ folder }) => folder === path);
   if (session) return session;
   const example = sessions[0] ? `, such as ${sessions[0].folder}` : '';
-  throw new CaptureError('NOT_A_SESSION', `${given} is not a session: give one session's folder${example}`);
+  throw new CaptureError('NOT_A_SESSION', `${path} is not a session: give one session's folder${example}`);
 }
 
 export interface Segment {

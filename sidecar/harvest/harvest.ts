@@ -34,8 +34,8 @@ function checkSelection({ run, session }: Selection): void {
     throw new UsageError('BAD_ID', `${JSON.stringify(session)} is not a session id`);
 }
 
-/** Installing is synchronous, so a signal ends the process before it or after it. */
-async function withScratch<Result>(parent: string, work: (folder: string) => Promise<Result>): Promise<Result> {
+/** Lends a private folder. A signal is handled only between synchronous steps, so it never cuts an installation short. */
+export async function withScratch<Result>(parent: string, work: (folder: string) => Promise<Result>): Promise<Result> {
   const folder = mkdtempSync(join(parent, '.harvest-'));
   const remove = (): void => rmSync(folder, { recursive: true, force: true });
   const stop = (signal: NodeJS.Signals): void => {

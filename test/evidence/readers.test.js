@@ -2,7 +2,7 @@ import { appendFileSync, cpSync, mkdirSync, readFileSync, truncateSync, writeFil
 import { join } from 'node:path';
 import fc from 'fast-check';
 import t from 'tap';
-import { locate, locateSession, unownedFiles } from '../../sidecar/evidence/locate.js';
+import { locate, sessionOf, unownedFiles } from '../../sidecar/evidence/locate.js';
 import { readSessionCopy, readToolCalls } from '../../sidecar/evidence/mcp.js';
 import { isComplete, pcapFiles } from '../../sidecar/evidence/session.js';
 import { readTerminal, TerminalReader } from '../../sidecar/evidence/terminal.js';
@@ -34,7 +34,7 @@ t.test('every layout is recognised', async (t) => {
   t.same(locate(copy).sessions.map(isComplete), [true, false]);
   t.throws(() => locate(join(dir, 'absent')), { code: 'NO_EVIDENCE' });
   t.throws(() => locate(join(copy, 'pty')), { code: 'NO_EVIDENCE' });
-  t.throws(() => locateSession(state), { code: 'NOT_A_SESSION' });
+  t.throws(() => sessionOf(locate(state)), { code: 'NOT_A_SESSION' });
 });
 
 t.test('a session named like part of a layout is still a session', async (t) => {
@@ -52,7 +52,7 @@ t.test('a session named like part of a layout is still a session', async (t) => 
 t.test('a damaged session is reported', async (t) => {
   const { folder } = new Volume(t.testdir()).session({ command: 'id' });
   writeFileSync(join(folder, 'manifest.json'), '{');
-  t.match(locateSession(folder), { problem: /manifest.json/, opening: { command: 'id' } });
+  t.match(sessionOf(locate(folder)), { problem: /manifest.json/, opening: { command: 'id' } });
 });
 
 t.test('repeated copies count once, and segments sort by number', async (t) => {

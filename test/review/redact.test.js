@@ -1,7 +1,7 @@
 import { generateKeyPairSync } from 'node:crypto';
 import fc from 'fast-check';
 import t from 'tap';
-import { locateSession } from '../../sidecar/evidence/locate.js';
+import { locate, sessionOf } from '../../sidecar/evidence/locate.js';
 import { redact, redactArgv } from '../../sidecar/review/redact/redact.js';
 import { redactorFor } from '../../sidecar/review/redact/typed.js';
 import { Display } from '../../sidecar/review/terminal/display.js';
@@ -88,7 +88,7 @@ let count = 0;
 
 /** A recording's output as played and as text. */
 function displayed(terminal, options) {
-  const session = locateSession(volume.session({ session: `s${count++}`, terminal, ...options }).folder);
+  const session = sessionOf(locate(volume.session({ session: `s${count++}`, terminal, ...options }).folder));
   const display = () => new Display(session, redactorFor([session]));
   const texts = (items) => [...items].map(({ text }) => text);
   return { played: texts(display().events()).join(''), text: texts(display().lines()).join('\n') };

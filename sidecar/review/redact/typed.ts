@@ -3,6 +3,7 @@ import { CaptureError } from '../../errors.js';
 import type { Session } from '../../evidence/session.js';
 import { TerminalReader } from '../../evidence/terminal.js';
 import { Redactor } from './redact.js';
+import type { Span } from './spans.js';
 
 /** The most that a terminal's line editor holds. */
 const MAX_LINE = 4096;
@@ -27,7 +28,7 @@ function edited(keys: string): string {
  * echo off. Under `ssh` or sudo's `use_pty` that terminal is raw and the prompt is on another, so a line that answers
  * a prompt also counts when nothing is echoed before the next line of output.
  */
-export class TypedSecrets {
+class TypedSecrets {
   readonly #reader: TerminalReader;
   #lastOutput: Buffer = Buffer.alloc(0);
   #typing?: { keys: Buffer[]; length: number; hidden: boolean; unechoed: boolean };
@@ -99,9 +100,23 @@ export class TypedSecrets {
   }
 }
 
+/** For a session that is still being recorded: it catches up with the input before it judges any output. */
+export class LiveRedactor extends Redactor {
+  readonly #typed: TypedSecrets;
+
+  constructor(folder: string) {
+    super();
+    this.#typed = new TypedSecrets(folder, this);
+  }
+
+  override spans(text: string): Span[] {
+    this.#typed.update();
+    return super.spans(text);
+  }
+}
+
 /** A redactor that also knows the passwords typed in these sessions, wherever they appear again. */
-export function redactorFor(sessions: Session[]): Redactor {
-  const redactor = new Redactor();
+export function redactorFor(sessions: Session[], redactor = new Redactor()): Redactor {
   for (const { folder, opening } of sessions)
     if (opening?.kind !== 'pipes') new TypedSecrets(folder, redactor).finish();
   return redactor;

@@ -1,5 +1,5 @@
 import type { Session } from '../../evidence/session.js';
-import { TerminalReader } from '../../evidence/terminal.js';
+import { TerminalReader, type TerminalEvent } from '../../evidence/terminal.js';
 import type { Redactor } from '../redact/redact.js';
 import { layOut, type View, type Width } from './lines.js';
 import { Sanitizer } from './sanitize.js';
@@ -73,21 +73,30 @@ export class OutputStream {
 
   /** What has been recorded since the last call. While the session is `live`, what may become a secret waits. */
   *windows(live: boolean): Generator<Window> {
-    const isPiped = this.session.opening?.kind === 'pipes';
-    for (const event of this.#reader.events()) {
-      const start = this.#output.length;
-      if (event.kind === 'resize' && this.kind === 'output') {
-        this.#chunks.push({ start, atUs: event.atUs, size: event });
-        this.#widths.push([start, event.cols]);
-      } else if (event.kind === this.kind) {
-        const text = this.#sanitizer.push(event.bytes);
-        if (text !== '') this.#chunks.push({ start, atUs: event.atUs });
-        // A terminal's driver adds the carriage return, and a pipe has none.
-        this.#output += isPiped ? text.replaceAll('\n', '\r\n') : text;
+    let damage: unknown;
+    try {
+      for (const event of this.#reader.events()) {
+        this.#add(event);
+        if (this.#output.length >= WINDOW) yield this.#cut('more');
       }
-      if (this.#output.length >= WINDOW) yield this.#cut('more');
+    } catch (error) {
+      damage = error;
     }
     if (this.#output.length > this.#from || this.#chunks.at(-1)?.size) yield this.#cut(live ? 'live' : 'end');
+    if (damage) throw damage;
+  }
+
+  #add(event: TerminalEvent): void {
+    const start = this.#output.length;
+    if (event.kind === 'resize' && this.kind === 'output') {
+      this.#chunks.push({ start, atUs: event.atUs, size: event });
+      this.#widths.push([start, event.cols]);
+    } else if (event.kind === this.kind) {
+      const text = this.#sanitizer.push(event.bytes);
+      if (text !== '') this.#chunks.push({ start, atUs: event.atUs });
+      // A terminal's driver adds the carriage return, and a pipe has none.
+      this.#output += this.session.opening?.kind === 'pipes' ? text.replaceAll('\n', '\r\n') : text;
+    }
   }
 
   #cut(state: 'more' | 'live' | 'end'): Window {

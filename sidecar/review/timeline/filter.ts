@@ -34,7 +34,7 @@ const parsePort = (text: string): number =>
 const DATE_TIME = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?)(Z|[+-]\d\d:\d\d)?)?$/;
 
 /** A time with no zone is UTC, as the timeline prints it. */
-function parseTime(option: string, text: string, start: number): number {
+export function parseTime(option: string, text: string, start: number): number {
   if (text.startsWith('+')) return start + parseDuration(text.slice(1));
   const [, date, clock = '00:00', zone = 'Z'] = DATE_TIME.exec(text) ?? [];
   const time = Date.parse(`${date}T${clock}${zone}`);

@@ -1,0 +1,17 @@
+import type { Command } from 'commander';
+import { search, type SearchOptions } from '../../review/search.js';
+
+export const errorStatus = 2;
+
+export function define(command: Command): void {
+  command
+    .argument('<pattern>', 'a JavaScript regular expression, matched against each redacted command and line')
+    .argument('<path>', 'a session, a harvested run or a volume')
+    .option('-i, --ignore-case', 'match capital and small letters alike')
+    .option('-F, --fixed-strings', 'take the pattern as plain text')
+    .option('--json', 'print one JSON object for each match')
+    .addHelpText('after', '\nExit status: 0 something matched, 1 nothing did, 2 an error.')
+    .action(async (pattern: string, path: string, options: SearchOptions) => {
+      process.exitCode = await search(pattern, path, options);
+    });
+}

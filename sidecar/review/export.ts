@@ -1,0 +1,87 @@
+import { pipeline } from 'node:stream/promises';
+import { CaptureError, UsageError } from '../errors.js';
+import { Cursor } from '../evidence/cursor.js';
+import { sessionsAround, type Session } from '../evidence/locate.js';
+import { pcapFiles } from '../evidence/session.js';
+import { readPcap } from '../sources/packets/read.js';
+import { writeOutputFile } from './output.js';
+import type { Redactor } from './redact/redact.js';
+import { redactorFor } from './redact/typed.js';
+import { asciicast } from './terminal/asciicast.js';
+import { Display } from './terminal/display.js';
+import { openRecording, parseMoment, warn, warnIfIncomplete } from './terminal/open.js';
+
+export const FORMATS = ['asciicast', 'text', 'pcap'] as const;
+
+export interface ExportOptions {
+  format: (typeof FORMATS)[number];
+  output?: string;
+  until?: string;
+}
+
+const BATCH = 256 * 1024;
+const PCAP_HEADER = 24;
+const RECORD_HEADER = 16;
+
+function* batched(pieces: Iterable<string>): Generator<string> {
+  let batch = '';
+  for (const piece of pieces) {
+    batch += piece;
+    if (batch.length < BATCH) continue;
+    yield batch;
+    batch = '';
+  }
+  yield batch;
+}
+
+function* asText(session: Session, redactor: Redactor, untilUs: number): Generator<string> {
+  for (const { atUs, text } of new Display(session, redactor).lines()) {
+    if (atUs > untilUs) return;
+    yield `${text}\n`;
+  }
+}
+
+/** The segments as one file, under the first one's header, and without any record that is not whole. */
+function* asPcap({ folder, label }: Session): Generator<Buffer> {
+  const files = pcapFiles(folder);
+  const header = files[0] && new Cursor(files[0]).take(PCAP_HEADER);
+  if (!header) throw new CaptureError('NO_PACKETS', `${label} has no pcap: verify says why`);
+  yield header;
+  for (const file of files) {
+    const cursor = new Cursor(file);
+    if (cursor.take(PCAP_HEADER)?.equals(header) === false) {
+      throw new CaptureError(
+        'MIXED_PCAP',
+        `${file} has another header than the first segment: join them with mergecap`,
+      );
+    }
+    let whole = 0;
+    for (const { bytes } of readPcap(file, (_file, problem) => warn(`${file}: ${problem}`))) {
+      whole += RECORD_HEADER + bytes.length;
+      if (whole < BATCH) continue;
+      yield cursor.take(whole)!;
+      whole = 0;
+    }
+    yield cursor.take(whole)!;
+  }
+}
+
+export async function exportSession(path: string, { format, output, until }: ExportOptions): Promise<void> {
+  if (until !== undefined && format !== 'text') throw new UsageError('BAD_USAGE', '--until goes with --format text');
+  if (format === 'pcap' && !output && process.stdout.isTTY) {
+    throw new UsageError(
+      'BAD_USAGE',
+      'packets are not written to a terminal: give -o FILE, or pipe them to `tcpdump -r -`',
+    );
+  }
+  const { evidence, session } = openRecording(path);
+  const untilUs = until === undefined ? Infinity : parseMoment('--until', until, session);
+  let pieces: Iterable<string | Buffer>;
+  if (format === 'pcap') pieces = asPcap(session);
+  else {
+    const redactor = redactorFor(sessionsAround(evidence));
+    pieces = batched(format === 'text' ? asText(session, redactor, untilUs) : asciicast(session, redactor));
+  }
+  await (output ? writeOutputFile(output, evidence, pieces) : pipeline(pieces, process.stdout, { end: false }));
+  warnIfIncomplete(session);
+}

@@ -1,0 +1,31 @@
+import { CaptureError } from '../../errors.js';
+import { locate, sessionOf, type Evidence, type Session } from '../../evidence/locate.js';
+import { printable } from '../../printable.js';
+import { startOf, stateOf } from '../summary.js';
+import { parseTime } from '../timeline/filter.js';
+
+export function warn(message: string): void {
+  process.stderr.write(`aptl-capture: ${printable(message)}\n`);
+}
+
+/** The one session at `path`, which must have been recorded. */
+export function openRecording(path: string): { evidence: Evidence; session: Session } {
+  const evidence = locate(path);
+  const session = sessionOf(evidence);
+  if (session.opening?.kind === 'unrecorded') {
+    throw new CaptureError('NOT_RECORDED', `${session.label} has no terminal or packets: timeline shows its commands`);
+  }
+  return { evidence, session };
+}
+
+export function warnIfIncomplete(session: Session): void {
+  const state = stateOf(session);
+  if (state !== 'complete') warn(`${session.label} is not complete (${state}): verify says what is missing`);
+}
+
+/** Microseconds into a session, from a duration or from a time as `timeline` and `search` print it. */
+export function parseMoment(option: string, text: string, session: Session): number {
+  const duration = /^\d+(?:\.\d+)?$/.test(text) ? `+${text}s` : /^[\d.]+[a-z]/.test(text) ? `+${text}` : text;
+  // Times are printed to the millisecond, and the whole of that millisecond is meant.
+  return (parseTime(option, duration, startOf(session)) - startOf(session) + 1) * 1000 - 1;
+}
