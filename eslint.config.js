@@ -6,6 +6,7 @@ import ts from 'typescript-eslint';
 const LAYERS = [
   'linux',
   'evidence',
+  'store',
   'relay',
   'policy',
   'protocol',

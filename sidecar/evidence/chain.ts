@@ -42,28 +42,43 @@ function signs(encodedKey: string | undefined, line: Buffer): boolean {
 }
 
 /**
- * Parses a chain and checks its links. A line with a `publicKey` names the key from there on. One signature vouches
- * for all the lines before it, so only each key's last line is checked. Whether to trust a key is the caller's matter.
+ * Parses a chain, given in pieces, and checks its links. A line with a `publicKey` names the key from there on. One
+ * signature vouches for all the lines before it, so only each key's last line is checked. Whether to trust a key is
+ * the caller's matter.
  */
-export function readChain<Entry extends object>(bytes: Buffer, schema: z.ZodType<Entry>): Chain<Entry> {
-  const whole = bytes.lastIndexOf(0x0a) + 1;
-  const chain: Chain<Entry> = { entries: [], head: CHAIN_START, torn: bytes.subarray(whole) };
-  const damaged = (line: number, problem: string): Chain<Entry> => ({ ...chain, damage: `line ${line} ${problem}` });
+export function scanChain<Entry extends object>(
+  pieces: Iterable<Buffer>,
+  schema: z.ZodType<Entry>,
+  onEntry: (entry: Entry & Link, head: ChainHead) => void,
+): Omit<Chain<Entry>, 'entries'> {
+  let head = CHAIN_START;
+  let torn: Buffer = Buffer.alloc(0);
   let key: string | undefined;
   let last: Buffer | undefined;
-  for (let start = 0; start < whole; start += last.length) {
-    const line = bytes.subarray(start, bytes.indexOf(0x0a, start) + 1);
-    const { seq, prev } = chain.head;
-    const entry = parseLine(line, schema);
-    if (!entry) return damaged(seq + 1, 'is not a valid entry');
-    if (entry.seq !== seq || entry.prev !== prev) return damaged(seq + 1, 'does not follow from the line before it');
-    if ('publicKey' in entry && entry.publicKey !== key) {
-      if (last && !signs(key, last)) return damaged(seq, 'has a bad signature');
-      key = entry.publicKey as string;
+  const damaged = (line: number, problem: string) => ({ head, torn, damage: `line ${line} ${problem}` });
+  for (const piece of pieces) {
+    const bytes = Buffer.concat([torn, piece]);
+    const whole = bytes.lastIndexOf(0x0a) + 1;
+    torn = bytes.subarray(whole);
+    for (let start = 0; start < whole; start += last.length) {
+      const line = bytes.subarray(start, bytes.indexOf(0x0a, start) + 1);
+      const { seq, prev } = head;
+      const entry = parseLine(line, schema);
+      if (!entry) return damaged(seq + 1, 'is not a valid entry');
+      if (entry.seq !== seq || entry.prev !== prev) return damaged(seq + 1, 'does not follow from the line before it');
+      if ('publicKey' in entry && entry.publicKey !== key) {
+        if (last && !signs(key, last)) return damaged(seq, 'has a bad signature');
+        key = entry.publicKey as string;
+      }
+      head = headAfter(head, line);
+      onEntry(entry, head);
+      last = line;
     }
-    chain.entries.push(entry);
-    chain.head = headAfter(chain.head, line);
-    last = line;
   }
-  return !last || signs(key, last) ? chain : damaged(chain.head.seq, 'has a bad signature');
+  return !last || signs(key, last) ? { head, torn } : damaged(head.seq, 'has a bad signature');
+}
+
+export function readChain<Entry extends object>(bytes: Buffer, schema: z.ZodType<Entry>): Chain<Entry> {
+  const entries: Chain<Entry>['entries'] = [];
+  return { entries, ...scanChain([bytes], schema, (entry) => entries.push(entry)) };
 }

@@ -62,7 +62,7 @@ export function parseManifest(bytes: Buffer): Manifest | undefined {
   }
 }
 
-function accountFromEvents(events: (SessionEvent & Link)[]): Account {
+export function accountFromEvents(events: (SessionEvent & Link)[]): Account {
   const account: Account = { gaps: [], denials: [], clockSteps: [], auditSession: null, lastAt: events.at(-1)?.at };
   for (const event of events) {
     if (event.type === 'open') account.opening = Opening.parse(event);

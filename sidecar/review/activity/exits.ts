@@ -1,5 +1,5 @@
 import { constants } from 'node:os';
-import type { OnProblem } from '../../sources/chunks.js';
+import type { OnProblem } from '../../evidence/chunks.js';
 import { readPacct } from '../../sources/pacct/record.js';
 import type { Exit } from './row.js';
 

@@ -5,7 +5,7 @@ import type { Session } from '../../evidence/locate.js';
 import type { Gap } from '../../evidence/schema.js';
 import { CLEAN_ENDS } from '../../evidence/session.js';
 import { sha256 } from '../../evidence/signature.js';
-import type { OnProblem } from '../../sources/chunks.js';
+import type { OnProblem } from '../../evidence/chunks.js';
 import type { Redactor } from '../redact/redact.js';
 import { captureRef, lastOf, startOf } from '../summary.js';
 import { UNTIED, type Emit, type Row } from './row.js';

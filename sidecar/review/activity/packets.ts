@@ -1,4 +1,4 @@
-import type { OnProblem } from '../../sources/chunks.js';
+import type { OnProblem } from '../../evidence/chunks.js';
 import { firstPacketUs, readPcap, type StoredPacket } from '../../sources/packets/read.js';
 
 /** One session's segments, or one file that no session owns. */

@@ -1,4 +1,4 @@
-import { readChunks, type OnProblem } from '../chunks.js';
+import { readChunks, type OnProblem } from '../../evidence/chunks.js';
 import { EventAssembler, type AuditEvent } from './assemble.js';
 import { decodeEvent, type DecodedEvent } from './decode.js';
 

@@ -1,4 +1,4 @@
-import { readChunks, type OnProblem } from '../chunks.js';
+import { readChunks, type OnProblem } from '../../evidence/chunks.js';
 
 /** `struct acct_v3` of acct(5), little-endian. */
 export const PACCT_RECORD_SIZE = 64;

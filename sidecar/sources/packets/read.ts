@@ -1,6 +1,6 @@
 import { EventEmitter } from 'node:events';
 import pcapParser, { type PacketHeader } from 'pcap-parser';
-import { readChunks, type OnProblem } from '../chunks.js';
+import { readChunks, type OnProblem } from '../../evidence/chunks.js';
 
 export interface StoredPacket {
   /** Epoch microseconds. */
