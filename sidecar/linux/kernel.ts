@@ -14,6 +14,7 @@ const TIME_ERROR = 5;
 const STA_NANO = 0x2000;
 
 const adjtimex = libc('adjtimex', 'int', 'void *');
+const clockResolution = libc('clock_getres', 'int', 'int', 'void *');
 const sendto = libc('sendto', 'long', 'int', 'void *', 'size_t', 'int', 'void *', 'uint');
 
 export const bootId = (): string => readFileSync('/proc/sys/kernel/random/boot_id', 'utf8').trim();
@@ -52,6 +53,14 @@ export function clockDiscipline(): { synchronized: boolean; offsetUs: number; ma
   if (state < 0) return undefined;
   const offsetUs = Number(timex.readBigInt64LE(8)) / (timex.readInt32LE(40) & STA_NANO ? 1000 : 1);
   return { synchronized: state !== TIME_ERROR, offsetUs, maxErrorUs: Number(timex.readBigInt64LE(24)) };
+}
+
+/** Audit stamps its records from the coarse clock, which advances once a scheduler tick. */
+export function coarseClockResolutionUs(): number {
+  const CLOCK_REALTIME_COARSE = 5;
+  const resolution = Buffer.alloc(16);
+  must(clockResolution(CLOCK_REALTIME_COARSE, resolution), 'clock_getres');
+  return Math.ceil(resolution.readUInt32LE(8) / 1000);
 }
 
 /** Puts Ethernet frames on the loopback device, past the IP firewall. Needs NET_RAW. Protocol 0 receives nothing. */

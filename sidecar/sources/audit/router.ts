@@ -1,0 +1,123 @@
+import { MARKER_PREFIX } from '../../linux/marker.js';
+import type { Recording } from '../../store/recording.js';
+import type { SourceContext } from '../source.js';
+import type { AuditEvent, AuditRecord } from './assemble.js';
+import { field, recordOf, textField } from './fields.js';
+import { KEYS, touchesWatchedPath } from './rules.js';
+
+/** A wrapper's marker follows its LOGIN at once. An unrecorded login is sealed after as long a silence. */
+const PATIENCE_SWEEPS = 5;
+const MAX_OWN_PIDS = 4096;
+
+export interface RouterEvents {
+  /** With no owner, the event belongs in `_audit/`. */
+  store(owner: Recording | undefined, event: AuditEvent): void;
+  /** This process is in this audit session. */
+  tie(pid: number, ses: number, atMs: number): void;
+  canary(nonce: string, pid: number): void;
+}
+
+const numberIn = (record: AuditRecord, name: string): number => Number(field(record, name));
+const timeOf = ({ stamp }: AuditEvent): number => parseFloat(stamp) * 1000;
+
+function markerNonce(event: AuditEvent, call: AuditRecord): string | undefined {
+  const path = field(call, 'success') === 'no' ? recordOf(event, 'PATH') : undefined;
+  const name = path && textField(path, 'name');
+  return name?.startsWith(MARKER_PREFIX) ? name.slice(MARKER_PREFIX.length) : undefined;
+}
+
+/** Decides whose each event is, by the login uid and audit session that the kernel put in it. */
+export class Router {
+  private readonly owners = new Map<number, Recording>();
+  private readonly expected = new Map<string, Recording>();
+  private readonly logins = new Map<number, { event: AuditEvent; sweeps: number }>();
+  private readonly unrecorded = new Map<Recording, { pid: number; sweeps: number }>();
+  /** Wrappers and their markers, by pid, whose exits are not the agent's. */
+  private readonly ownPids = new Map<number, number>();
+
+  constructor(
+    private readonly loginUid: number,
+    private readonly context: Pick<SourceContext, 'openUnrecorded' | 'closeUnrecorded'>,
+    private readonly events: RouterEvents,
+  ) {}
+
+  /** LOGIN events that wait for a wrapper's claim. */
+  get held(): AuditEvent[] {
+    return [...this.logins.values()].map(({ event }) => event);
+  }
+
+  ownerOf(ses: number): Recording | undefined {
+    return this.owners.get(ses);
+  }
+
+  expect(nonce: string, recording: Recording): void {
+    this.expected.set(nonce, recording);
+  }
+
+  /** Returns whether the recording had an audit session. */
+  forget(recording: Recording): boolean {
+    for (const [nonce, owner] of this.expected) if (owner === recording) this.expected.delete(nonce);
+    for (const [ses, owner] of this.owners) if (owner === recording) return this.owners.delete(ses);
+    return false;
+  }
+
+  route(event: AuditEvent): void {
+    const call = recordOf(event, 'SYSCALL');
+    const head = call ?? event.records[0]!;
+    const auid = numberIn(head, 'auid');
+    if (auid !== this.loginUid && auid !== this.loginUid + 1) return;
+    const [ses, pid, key] = [numberIn(head, 'ses'), numberIn(head, 'pid'), call && textField(call, 'key')];
+    const nonce = key === KEYS.exec ? markerNonce(event, call!) : undefined;
+    if (auid !== this.loginUid) return nonce === undefined ? undefined : this.events.canary(nonce, pid);
+    if (event.records[0]!.type === 'LOGIN') return void this.logins.set(ses, { event, sweeps: 0 });
+    if (nonce !== undefined && this.claim(nonce, ses, call!)) return;
+    if (key === KEYS.exit && this.ownPids.get(pid) === ses) return void this.ownPids.delete(pid);
+
+    if (this.logins.has(ses)) this.openUnrecorded(ses);
+    const owner = this.owners.get(ses);
+    if (call) this.events.tie(pid, ses, timeOf(event));
+    if (key !== KEYS.exit && nonce !== '' && (key !== KEYS.fs || touchesWatchedPath(event)))
+      this.events.store(owner, event);
+    const unclaimed = owner && this.unrecorded.get(owner);
+    if (unclaimed) unclaimed.sweeps = 0;
+    if (unclaimed?.pid === pid && key === KEYS.exit) this.closeUnrecorded(owner!);
+  }
+
+  /** Called once a second while the reader has caught up. */
+  sweep(): void {
+    for (const [ses, login] of this.logins) if (++login.sweeps > PATIENCE_SWEEPS) this.openUnrecorded(ses);
+    for (const [recording, login] of this.unrecorded)
+      if (++login.sweeps > PATIENCE_SWEEPS) this.closeUnrecorded(recording);
+  }
+
+  /** A session that is being relayed keeps its audit session, whatever its processes claim. */
+  private claim(nonce: string, ses: number, call: AuditRecord): boolean {
+    const [recording, holder] = [this.expected.get(nonce), this.owners.get(ses)];
+    if (!recording || (holder && holder.opening.kind !== 'unrecorded')) return false;
+    if (holder) this.closeUnrecorded(holder);
+    this.expected.delete(nonce);
+    for (const name of ['pid', 'ppid']) this.ownPids.set(numberIn(call, name), ses);
+    while (this.ownPids.size > MAX_OWN_PIDS) this.ownPids.delete(this.ownPids.keys().next().value!);
+    this.bind(ses, recording);
+    return true;
+  }
+
+  private bind(ses: number, recording: Recording | undefined): void {
+    if (recording) this.owners.set(ses, recording);
+    recording?.note({ type: 'audit-session', ses });
+    const login = this.logins.get(ses);
+    if (login) this.events.store(recording, login.event);
+    this.logins.delete(ses);
+  }
+
+  private openUnrecorded(ses: number): void {
+    const { event } = this.logins.get(ses)!;
+    const recording = this.context.openUnrecorded(ses, timeOf(event));
+    if (recording) this.unrecorded.set(recording, { pid: numberIn(event.records[0]!, 'pid'), sweeps: 0 });
+    this.bind(ses, recording);
+  }
+
+  private closeUnrecorded(recording: Recording): void {
+    if (this.unrecorded.delete(recording)) this.context.closeUnrecorded(recording);
+  }
+}

@@ -1,0 +1,67 @@
+import { LOGIN_UIDS } from '../../store/identity.js';
+import type { AuditEvent } from './assemble.js';
+import { pathsOf } from './fields.js';
+
+/** `exit` only ties processes to their session, for accounting. Its events are not stored. */
+export const KEYS = { exec: 'aptl_exec', net: 'aptl_net', fs: 'aptl_fs', exit: 'aptl_exit' } as const;
+
+export const WATCHED_FOLDERS = ['/home/kali', '/tmp', '/root', '/etc'] as const;
+const WATCHED = new RegExp(`^(?:${WATCHED_FOLDERS.join('|')})(?:/|$)`);
+
+/** The kernel cannot select by a path in another mount namespace. A path that cannot be told is kept. */
+export function touchesWatchedPath(event: AuditEvent): boolean {
+  const paths = pathsOf(event);
+  return paths.length === 0 || paths.some((path) => path === undefined || WATCHED.test(path));
+}
+
+const words = (text: string): string[] => text.split(' ');
+// Numbers stand for calls that older auditctl cannot name: openat2; fchmodat2, setxattrat and removexattrat.
+const OPENS = words('openat 437');
+const CHANGES = words(
+  'truncate ftruncate renameat renameat2 unlinkat mkdirat mknodat linkat symlinkat fchmod fchmodat fchown fchownat ' +
+    'setxattr lsetxattr fsetxattr removexattr lremovexattr fremovexattr utimensat 452 463 466',
+);
+const OLD_OPENS = words('open');
+const OLD_CHANGES = words('creat rename unlink mkdir rmdir mknod link symlink chmod chown lchown utimes futimesat');
+// 412 is utimensat_time64.
+const CHANGES_32 = words('truncate64 ftruncate64 chown32 fchown32 lchown32 412');
+
+interface Abi {
+  opens: string[];
+  changes: string[];
+  /** i386 has no accept of its own, and may reach every socket call through socketcall. */
+  socketcall?: boolean;
+}
+
+const OLD_32 = { opens: OLD_OPENS, changes: [...OLD_CHANGES, ...CHANGES_32] };
+const ABIS: Record<string, Record<'b64' | 'b32', Abi>> = {
+  x64: {
+    b64: { opens: OLD_OPENS, changes: [...OLD_CHANGES, 'utime'] },
+    b32: { ...OLD_32, changes: [...OLD_32.changes, 'utime'], socketcall: true },
+  },
+  arm64: { b64: { opens: [], changes: [] }, b32: OLD_32 },
+};
+
+const [AF_INET, AF_INET6, AF_PACKET] = [2, 10, 17];
+/** socket, bind, connect, listen, accept and accept4. */
+const SOCKETCALLS = [1, 2, 3, 4, 5, 18];
+
+/** Lines for `auditctl -R`. They go first in the kernel's list, and match only the labs' login uids. */
+export function auditRules(arch: string): string[] {
+  return Object.entries(ABIS[arch] ?? {}).flatMap(([bits, abi]) => {
+    const rule = (key: string, calls: string[], filter = ''): string =>
+      `-A always,exit -F arch=${bits} -S ${calls.join(',')} -F auid>=${LOGIN_UIDS.first} -F auid<=${LOGIN_UIDS.last}${filter} -k ${key}`;
+    return [
+      rule(KEYS.exec, words('execve execveat')),
+      rule(KEYS.exit, words('exit_group')),
+      rule(KEYS.net, words(`connect bind listen accept4${abi.socketcall ? '' : ' accept'}`)),
+      rule(KEYS.net, ['socket'], ` -F a0=${AF_PACKET}`),
+      // SOCK_RAW is 3, beside flags. SOCK_PACKET, the old way to AF_PACKET, is 10.
+      ...[AF_INET, AF_INET6].map((family) => rule(KEYS.net, ['socket'], ` -F a0=${family} -F a1&=3`)),
+      rule(KEYS.net, ['socket'], ` -F a0=${AF_INET} -F a1&=10`),
+      ...(abi.socketcall ? SOCKETCALLS.map((call) => rule(KEYS.net, ['socketcall'], ` -F a0=${call}`)) : []),
+      rule(KEYS.fs, [...OPENS, ...abi.opens], ' -F perm=wa'),
+      rule(KEYS.fs, [...CHANGES, ...abi.changes]),
+    ];
+  });
+}

@@ -1,0 +1,40 @@
+import type { SourceName } from '../evidence/layout.js';
+import type { ClockContext } from '../evidence/schema.js';
+import type { Logger } from '../log.js';
+import type { Settings } from '../settings.js';
+import type { Recording } from '../store/recording.js';
+import type { Volume } from '../store/volume.js';
+import type { SourceState } from './state.js';
+
+/** How the relay knows a session. A login that was never relayed has none. */
+export interface Relayed {
+  handle: number;
+  nonce: string;
+  openedUs: number;
+  typed: Uint8Array;
+  echoed: Uint8Array;
+}
+
+export interface SourceContext {
+  settings: Settings;
+  log: Logger;
+  volume: Volume;
+  /** Handles the relay's waiting messages. A source calls it first, so that it knows each session whose data it reads. */
+  catchUp(): void;
+  /** For a login that the kernel saw and no wrapper claimed. */
+  openUnrecorded(ses: number, atMs: number): Recording | undefined;
+  closeUnrecorded(recording: Recording): void;
+}
+
+export interface Source {
+  readonly name: SourceName;
+  readonly state: SourceState;
+  readonly clock: Pick<ClockContext, 'domain' | 'clock' | 'resolutionUs'>;
+  attach(recording: Recording, relayed?: Relayed): void;
+  detach(recording: Recording): void;
+  /** Writes all that has happened up to now, and so proves or disproves the source. It never rejects. */
+  flush(): Promise<void>;
+  /** Called ten times a second. */
+  tick(): void;
+  stop?(): Promise<void>;
+}

@@ -1,0 +1,106 @@
+import { closeSync, fstatSync, openSync, readSync, statSync, type BigIntStats } from 'node:fs';
+import * as z from 'zod';
+import { unlessMissing } from '../../errors.js';
+
+const READ_BYTES = 512 * 1024;
+
+/** `file` is null until the log first exists. */
+export const Position = z.object({ file: z.string().nullable(), offset: z.number().int().nonnegative() });
+export type Position = z.infer<typeof Position>;
+
+export interface Generation {
+  path: string;
+  file: string;
+  size: number;
+}
+
+/** Inode numbers are reused, so the birth time is part of a file's identity. */
+const identityOf = ({ ino, birthtimeNs }: BigIntStats): string => `${ino}:${birthtimeNs}`;
+
+function generationAt(path: string): Generation | undefined {
+  const stats = statSync(path, { bigint: true, throwIfNoEntry: false });
+  return stats && { path, file: identityOf(stats), size: Number(stats.size) };
+}
+
+/** Oldest first. A rotation moves files the way this scan goes, one at a time, so none is missed. */
+export function generationsOf(path: string): Generation[] {
+  const found = new Map<string, Generation>();
+  for (let index = 0, holes = 0; holes < 2; index++) {
+    const generation = generationAt(index === 0 ? path : `${path}.${index}`);
+    holes = generation ? 0 : holes + 1;
+    if (generation) found.set(generation.file, generation);
+  }
+  return [...found.values()].reverse();
+}
+
+/** The end of a log, rounded down to whole records. */
+export function endOf(path: string, recordBytes = 1): Position {
+  const { file = null, size = 0 } = generationAt(path) ?? {};
+  return { file, offset: size - (size % recordBytes) };
+}
+
+/** Reads a log across renames, from a position that may be several rotations old. */
+export class Follower {
+  private fd?: number;
+  private readonly buffer = Buffer.allocUnsafeSlow(READ_BYTES);
+
+  constructor(
+    private readonly path: string,
+    readonly position: Position,
+    private readonly onLoss: (reason: string, detail: string) => void,
+  ) {}
+
+  /** Offers new bytes to `consume`, which says how many it took. Returns false once there is nothing more for now. */
+  pull(consume: (bytes: Buffer) => number): boolean {
+    if (this.fd !== undefined && this.read(consume).taken > 0) return true;
+    const newest = generationAt(this.path);
+    if (this.fd !== undefined && newest?.file === this.position.file) {
+      return newest.size < this.position.offset && this.restart('the log was truncated');
+    }
+    const generations = generationsOf(this.path);
+    const index = generations.findIndex(({ file }) => file === this.position.file);
+    if (this.fd === undefined && index >= 0) return this.open(generations[index]!, this.position.offset);
+    // A writer may keep to a renamed file for a while. It has left it once a newer one has content.
+    const next = generations.slice(index + 1).find(({ size }) => size > 0);
+    if (!next) return false;
+    const { taken, left } = this.fd === undefined ? { taken: 0, left: 0 } : this.read(consume);
+    if (taken > 0) return true;
+    const overrun = index < 0 && this.position.file !== null;
+    if (!this.open(next, 0)) return true;
+    if (left > 0) this.onLoss('cut-record', `${left} stray bytes ended a file of the spool`);
+    if (overrun) this.onLoss('spool-overrun', 'the spool was rotated past the reader');
+    return true;
+  }
+
+  private read(consume: (bytes: Buffer) => number): { taken: number; left: number } {
+    const length = readSync(this.fd!, this.buffer, 0, READ_BYTES, this.position.offset);
+    let taken = length > 0 ? consume(this.buffer.subarray(0, length)) : 0;
+    if (taken === 0 && length === READ_BYTES) {
+      this.onLoss('cut-record', `${length} bytes of the spool held no whole record`);
+      taken = length;
+    }
+    this.position.offset += taken;
+    return { taken, left: length - taken };
+  }
+
+  private restart(detail: string): true {
+    this.position.offset = 0;
+    this.onLoss('spool-overrun', detail);
+    return true;
+  }
+
+  /** Fails if the file was renamed since it was listed. */
+  private open({ path, file }: Generation, offset: number): boolean {
+    const fd = unlessMissing(() => openSync(path, 'r'));
+    const same = fd !== undefined && identityOf(fstatSync(fd, { bigint: true })) === file;
+    const spare = same ? this.fd : fd;
+    if (spare !== undefined) closeSync(spare);
+    if (!same) return false;
+    this.fd = fd;
+    Object.assign(this.position, { file, offset });
+    return true;
+  }
+}
+
+/** How many of these bytes are whole lines. */
+export const wholeLines = (bytes: Buffer): number => bytes.lastIndexOf(0x0a) + 1;

@@ -1,0 +1,86 @@
+import { clock, iso } from '../clock.js';
+import type { SourceName } from '../evidence/layout.js';
+import type { Count, Loss } from '../store/losses.js';
+import type { Recording } from '../store/recording.js';
+import type { SourceContext } from './source.js';
+
+export interface Cause {
+  /** A stable word, which gaps give as their reason. */
+  reason: string;
+  /** What is wrong, and the remedy. */
+  detail: string;
+}
+
+export interface SourceStatus {
+  state: 'ok' | 'degraded';
+  reason: string | null;
+  cause: string | null;
+  since: string;
+}
+
+/** Whether a source is proven to work. Each stretch in which it is not becomes a gap, for every session it touches. */
+export class SourceState {
+  readonly attached = new Set<Recording>();
+  private cause?: Cause = { reason: 'starting', detail: 'no canary has come through yet' };
+  private sinceMs = clock.wallMs();
+  private provenAtMs?: number;
+
+  constructor(
+    private readonly source: SourceName,
+    private readonly context: Pick<SourceContext, 'volume' | 'log'>,
+  ) {}
+
+  get ok(): boolean {
+    return !this.cause;
+  }
+
+  get status(): SourceStatus {
+    const { reason = null, detail: cause = null } = this.cause ?? {};
+    return { state: this.ok ? 'ok' : 'degraded', reason, cause, since: iso(this.sinceMs) };
+  }
+
+  /** A canary that was sent at `atMs` has come through. */
+  prove(atMs: number): void {
+    if (this.cause) {
+      if (this.cause.reason !== 'starting') this.endOutage();
+      [this.cause, this.sinceMs] = [undefined, clock.wallMs()];
+      this.context.log.info({ source: this.source }, 'source is ok');
+    }
+    this.provenAtMs = atMs;
+  }
+
+  /** The outage counts from the last proof: nothing says when in between it began. */
+  fail(cause: Cause): void {
+    if (this.ok) this.sinceMs = this.provenAtMs!;
+    if (this.cause?.reason !== cause.reason)
+      this.context.log.warn({ source: this.source, ...cause }, 'source is degraded');
+    this.cause = cause;
+  }
+
+  /** A loss since the last proof that any open session may have suffered. */
+  lose(reason: string, count: Count, detail?: string, fromMs = this.provenAtMs ?? this.sinceMs): void {
+    const loss: Loss = { source: this.source, reason, count, detail, fromMs };
+    this.context.volume.unowned.lose(loss);
+    for (const recording of this.attached) recording.lose(this.clipped(loss, recording));
+  }
+
+  /** Recording stopped for a moment, unnoticed. A known outage already covers that. */
+  interrupted(reason: string): void {
+    if (this.ok || this.cause!.reason === 'starting') this.lose(reason, 'unknown');
+  }
+
+  detach(recording: Recording): void {
+    if (!this.attached.delete(recording) || !this.cause) return;
+    recording.lose(
+      this.clipped({ source: this.source, ...this.cause, count: 'unknown', fromMs: this.sinceMs }, recording),
+    );
+  }
+
+  endOutage(): void {
+    if (this.cause) this.lose(this.cause.reason, 'unknown', this.cause.detail, this.sinceMs);
+  }
+
+  private clipped(loss: Loss, { opening }: Recording): Loss {
+    return { ...loss, fromMs: Math.max(loss.fromMs!, Date.parse(opening.openedAt)) };
+  }
+}
