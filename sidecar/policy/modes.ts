@@ -19,6 +19,7 @@ export type Verdict<Source> = Branded<
 export type Override = { mode: 'enforce'; expiresAtMs: null } | { mode: 'observe'; expiresAtMs: number };
 
 export const EXIT_DENIED = 77;
+export const MAX_OBSERVE_MS = 72 * 3_600_000;
 
 /** The boot gate. It is best-effort: `signs` are the hints of a managed deployment that the caller found. */
 export function grantObserve(signs: readonly string[]): ObserveGrant {

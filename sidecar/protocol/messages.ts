@@ -38,8 +38,8 @@ export const Request = z.discriminatedUnion('type', [
   /** The sidecar reads the new size from the outer terminal. */
   z.strictObject({ type: z.literal('resize') }),
   z.strictObject({ type: z.literal('exit'), code: upTo(255).nullable(), signal: upTo(64).nullable() }),
-  /** Kali is running. A sidecar that is left in its old network namespace then exits, to rejoin. */
-  z.strictObject({ type: z.literal('announce') }),
+  /** Kali is running, in this network namespace. A sidecar that is left in a dead one then exits, to rejoin. */
+  z.strictObject({ type: z.literal('announce'), network: upTo(Number.MAX_SAFE_INTEGER) }),
 ]);
 export type Request = z.infer<typeof Request>;
 

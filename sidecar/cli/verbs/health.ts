@@ -1,0 +1,35 @@
+import type { Command } from 'commander';
+import type { Health } from '../../daemon/health.js';
+import { messageOf } from '../../errors.js';
+import { askSidecar } from '../admin-client.js';
+
+/** With Node's start, a probe of a hung sidecar ends within 2 s. */
+const ANSWER_LIMIT_MS = 1600;
+
+function describe({ status, degraded, sources, storage }: Health): string {
+  const lines = Object.entries({ ...sources, storage }).map(
+    ([name, { state, since, cause }]) =>
+      `  ${name.padEnd(8)}  ${state.padEnd(8)}  since ${since}${cause ? `  ${cause}` : ''}`,
+  );
+  return [degraded.length > 0 ? `${status}: ${degraded.join(', ')}` : status, ...lines].join('\n');
+}
+
+export function define(command: Command): void {
+  command
+    .option('--json', 'print one JSON object')
+    .option('--strict', 'exit 1 when degraded too')
+    .addHelpText('after', '\nExit status: 0 when ready or degraded, 1 when failed.')
+    .action(async ({ json, strict }: { json?: boolean; strict?: boolean }) => {
+      const health = await askSidecar({ type: 'status' }, ANSWER_LIMIT_MS).then(
+        (answer) => answer.health,
+        (error) => ({ status: 'failed' as const, cause: messageOf(error) }),
+      );
+      const text = json
+        ? JSON.stringify(health)
+        : health.status === 'failed'
+          ? `failed: ${health.cause}`
+          : describe(health);
+      process.stdout.write(`${text}\n`);
+      process.exitCode = health.status === 'failed' || (strict && health.status !== 'ready') ? 1 : 0;
+    });
+}

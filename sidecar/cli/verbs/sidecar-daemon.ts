@@ -1,0 +1,13 @@
+import type { Command } from 'commander';
+import { runDaemon } from '../../daemon/daemon.js';
+import { defaultModeOf } from '../../policy/gate.js';
+import { parseSettings } from '../../settings.js';
+
+export { EXIT_CANNOT_START as errorStatus } from '../../supervisor/supervise.js';
+
+export function define(command: Command): void {
+  command.action(async () => {
+    const settings = parseSettings(process.env);
+    process.exit(await runDaemon(settings, defaultModeOf(settings.profile, process.env)));
+  });
+}

@@ -1,0 +1,15 @@
+import { rmSync } from 'node:fs';
+import type { Command } from 'commander';
+import { createLog } from '../../log.js';
+import { defaultModeOf } from '../../policy/gate.js';
+import { parseSettings } from '../../settings.js';
+import { supervise } from '../../supervisor/supervise.js';
+
+export function define(command: Command): void {
+  command.addHelpText('after', '\nSettings are APTL_CAPTURE_* variables: see docs/settings.md.').action(async () => {
+    const settings = parseSettings(process.env);
+    defaultModeOf(settings.profile, process.env);
+    const log = createLog('supervisor', settings.logLevel);
+    process.exit(await supervise('sidecar-daemon', log, () => rmSync(settings.readyFile, { force: true })));
+  });
+}

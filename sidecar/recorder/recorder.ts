@@ -1,0 +1,242 @@
+import { within } from '../clock.js';
+import { SOURCES, type SourceName } from '../evidence/layout.js';
+import type { Denial, End, JournalEntry } from '../evidence/schema.js';
+import type { Logger } from '../log.js';
+import type { Settings } from '../settings.js';
+import { AuditSource } from '../sources/audit/source.js';
+import { clockContexts, watchForSteps } from '../sources/clocks.js';
+import { PacctSource } from '../sources/pacct/source.js';
+import { PacketSource } from '../sources/packets/source.js';
+import type { Relayed, Source, SourceContext } from '../sources/source.js';
+import type { Cause, SourceStatus } from '../sources/state.js';
+import type { Ring } from '../sources/terminal/ring.js';
+import { TerminalSource } from '../sources/terminal/source.js';
+import type { Loss, LossTotals } from '../store/losses.js';
+import { prune, type Pruned } from '../store/prune.js';
+import type { Recording } from '../store/recording.js';
+import { interruptedRecordings } from '../store/recovery.js';
+import type { StorageStatus } from '../store/storage.js';
+import type { Volume } from '../store/volume.js';
+import { lossesWhileAway, relayedDetails, unrecordedDetails, type Arrival, type Details } from './opening.js';
+
+export const TICK_MS = 100;
+const TICKS_BETWEEN = { checkpoints: 10, unownedCheckpoints: 100 };
+const MAX_OPEN_UNRECORDED = 256;
+const LIVE_CHECK_LIMIT_MS = 1000;
+
+export interface RecorderStatus {
+  sources: Record<SourceName, SourceStatus>;
+  storage: StorageStatus;
+  losses: LossTotals;
+  sealed: number;
+}
+
+const endOf = (reason: End['reason']): End => ({ reason, code: null, signal: null });
+
+/** Owns the volume and the sources, on a thread of its own: a disk that stalls it stalls no session. */
+export class Recorder {
+  private readonly sources: Source[];
+  private readonly terminal: TerminalSource;
+  private readonly packets: PacketSource;
+  private readonly relayed = new Map<number, Recording>();
+  private readonly unrecorded = new Set<Recording>();
+  /** Seals that the disk has refused so far. */
+  private readonly unsealed = new Map<Recording, End>();
+  private readonly closing = new Set<Promise<void>>();
+  private readonly clockStep = watchForSteps();
+  private sealed = 0;
+  private ticks = 0;
+  private stopping = false;
+
+  constructor(
+    private readonly settings: Settings,
+    private readonly log: Logger,
+    private readonly volume: Volume,
+    ring: Ring,
+    catchUp: () => void,
+  ) {
+    for (const recording of interruptedRecordings(volume)) this.seal(recording, endOf('interrupted'));
+    const context: SourceContext = {
+      settings,
+      log,
+      volume,
+      catchUp,
+      openUnrecorded: (ses, atMs) => this.openUnrecorded(ses, atMs),
+      closeUnrecorded: (recording) => void this.closeUnrecorded(recording),
+    };
+    const audit = new AuditSource(context);
+    this.terminal = new TerminalSource(context, ring);
+    this.packets = new PacketSource(context);
+    this.sources = [this.terminal, this.packets, audit, new PacctSource(context, audit)];
+  }
+
+  /** Settles once each source has been tried. */
+  async start(): Promise<{ loginUid: number }> {
+    await Promise.all(this.sources.map((source) => source.flush()));
+    this.volume.journal.losses.flush(true);
+    void this.volume.storage.measure();
+    return { loginUid: this.volume.identity.loginUid };
+  }
+
+  open(arrival: Arrival): void {
+    const recording = this.begin(relayedDetails(arrival), arrival);
+    if (!recording) return;
+    for (const other of this.relayed.values()) {
+      other.overlap(recording);
+      recording.overlap(other);
+    }
+    this.relayed.set(arrival.handle, recording);
+    for (const loss of lossesWhileAway(arrival)) recording.lose(loss);
+  }
+
+  close(handle: number, end: End): Promise<void> {
+    const recording = this.relayed.get(handle);
+    return this.finish(recording, end, () => this.relayed.delete(handle));
+  }
+
+  /** The relay asks for this when the ring is filling. */
+  drain(): void {
+    this.terminal.tick();
+  }
+
+  lose(handle: number | undefined, loss: Loss): void {
+    (this.relayed.get(handle ?? -1) ?? this.volume.unowned).lose(loss);
+  }
+
+  deny(handle: number | undefined, run: string, session: string, denial: Denial): void {
+    this.relayed.get(handle ?? -1)?.note({ type: 'denial', ...denial });
+    this.journal({ type: 'denial', run, session, ...denial });
+  }
+
+  journal(entry: JournalEntry): void {
+    this.volume.journal.append(entry);
+  }
+
+  strand(cause: Cause | undefined): void {
+    this.packets.stranded = cause;
+    void this.packets.flush();
+  }
+
+  prune(beforeMs: number, dryRun: boolean): Promise<Pruned[]> {
+    return prune(this.volume, beforeMs, dryRun);
+  }
+
+  status(): RecorderStatus {
+    const sources = Object.fromEntries(this.sources.map(({ name, state }) => [name, state.status]));
+    const { storage, lossTotals: losses } = this.volume;
+    return { sources: sources as RecorderStatus['sources'], storage: storage.status, losses, sealed: this.sealed };
+  }
+
+  /** The status after a fresh canary through each source. */
+  async check(): Promise<RecorderStatus> {
+    const answers = await Promise.all(
+      this.sources.map((source) =>
+        within(
+          LIVE_CHECK_LIMIT_MS,
+          source.flush().then(() => true),
+        ),
+      ),
+    );
+    const status = this.status();
+    for (const [index, name] of SOURCES.entries()) {
+      const late = {
+        state: 'degraded',
+        reason: 'late-canary',
+        cause: 'a canary has not come through in a second',
+      } as const;
+      if (!answers[index] && status.sources[name].state === 'ok') Object.assign(status.sources[name], late);
+    }
+    return status;
+  }
+
+  tick(): void {
+    if (this.stopping) return;
+    const { storage, journal, unowned } = this.volume;
+    const open = (): Recording[] => [...this.relayed.values(), ...this.unrecorded];
+    storage.refresh();
+    for (const source of this.sources) source.tick();
+    const stepMs = this.clockStep();
+    for (const chain of stepMs ? open() : []) chain.note({ type: 'clock-step', stepMs });
+    if (stepMs) journal.append({ type: 'clock-step', stepMs });
+    if (++this.ticks % TICKS_BETWEEN.checkpoints !== 0) return;
+    for (const recording of open()) recording.checkpoint();
+    for (const [recording, end] of this.unsealed) this.seal(recording, end);
+    if (this.ticks % TICKS_BETWEEN.unownedCheckpoints === 0) unowned.checkpoint();
+    journal.losses.flush();
+    journal.flush();
+    journal.sync();
+  }
+
+  async stop(reason: string): Promise<void> {
+    this.stopping = true;
+    await this.flush();
+    for (const recording of this.unrecorded) void this.closeUnrecorded(recording);
+    await Promise.all(this.closing);
+    for (const source of this.sources) source.state.endOutage();
+    await Promise.all(this.sources.map((source) => source.stop?.()));
+    this.volume.unowned.close();
+    this.volume.journal.losses.flush(true);
+    this.volume.journal.append({ type: 'stop', reason });
+  }
+
+  private begin(details: Details, relayed?: Relayed): Recording | undefined {
+    const { storage, unowned } = this.volume;
+    const recording = this.volume.begin({
+      ...details,
+      forwarding: this.settings.allowForwarding,
+      clocks: clockContexts(this.sources),
+    });
+    for (const source of recording ? this.sources : []) source.attach(recording!, relayed);
+    if (!recording) {
+      const detail = `${details.run}/${details.session} could not be stored at all`;
+      unowned.lose({ source: 'terminal', reason: storage.refusal, count: 'unknown', detail });
+    }
+    return recording;
+  }
+
+  private openUnrecorded(ses: number, atMs: number): Recording | undefined {
+    const loss = {
+      source: 'terminal',
+      reason: 'unrecorded-login',
+      count: 'unknown',
+      fromMs: atMs,
+      toMs: null,
+    } as const;
+    const recording = this.unrecorded.size < MAX_OPEN_UNRECORDED ? this.begin(unrecordedDetails(ses, atMs)) : undefined;
+    (recording ?? this.volume.unowned).lose(loss);
+    if (recording) this.unrecorded.add(recording);
+    return recording;
+  }
+
+  private closeUnrecorded(recording: Recording): Promise<void> | undefined {
+    return this.unrecorded.delete(recording) ? this.finish(recording, endOf('unrecorded')) : undefined;
+  }
+
+  /** A source that is degraded is not waited for: its gap already covers this moment. */
+  private flush(): Promise<unknown> {
+    return Promise.all(this.sources.flatMap((source) => (source.state.ok ? source.flush() : [])));
+  }
+
+  private finish(recording: Recording | undefined, end: End, detached?: () => void): Promise<void> {
+    if (!recording) return Promise.resolve();
+    // This may be called in the middle of a source's read, which must end first.
+    const closing = Promise.resolve().then(async () => {
+      await this.flush();
+      for (const source of this.sources) source.detach(recording);
+      detached?.();
+      if (end.reason === 'shutdown')
+        recording.lose({ source: 'terminal', reason: 'sidecar-stopped', count: 'unknown', toMs: null });
+      this.seal(recording, end);
+      this.closing.delete(closing);
+    });
+    this.closing.add(closing);
+    return closing;
+  }
+
+  private seal(recording: Recording, end: End): void {
+    if (!recording.seal(end)) return void this.unsealed.set(recording, end);
+    this.unsealed.delete(recording);
+    this.sealed++;
+    this.log.debug({ folder: recording.folder, reason: end.reason }, 'sealed');
+  }
+}
