@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { StringDecoder } from 'node:string_decoder';
 
-const MAX_HELD_CHARACTERS = 24 * 1024 * 1024;
+const MAX_HELD_CHARACTERS = 16 * 1024 * 1024;
 const READ_BYTES = 64 * 1024;
 
 /** The file has no name by the time that it has content, so nothing is left behind however the process ends. */

@@ -20,7 +20,7 @@ export interface Flow<Owner> extends Contact {
 const IDLE_MS = 130_000;
 const CLOSED_MS = 5000;
 const MIN_SWEEP_FLOWS = 8192;
-const MAX_OPEN_FLOWS = 200_000;
+const MAX_OPEN_FLOWS = 100_000;
 const { syn, ack, rst, fin } = TCP_FLAGS;
 
 export const isSyn = (protocol: string, flags: number): boolean => protocol === 'tcp' && (flags & (syn | ack)) === syn;

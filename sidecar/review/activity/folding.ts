@@ -27,7 +27,7 @@ const MIN_FOLDED = 3;
 /** A longer pause starts a new group. It is twice the delay of nmap's "sneaky" timing. */
 const MAX_PAUSE_MS = 30_000;
 const MAX_GROUP_TARGETS = 1_000_000;
-const MAX_OPEN_GROUPS = 10_000;
+const MAX_OPEN_GROUPS = 1024;
 
 /** Gathers contacts of one key that follow each other closely, so that a scan can be one row. */
 export class Folding<Member extends Contact> {
@@ -56,9 +56,9 @@ export class Folding<Member extends Contact> {
     group.targets.add(member.host, member.port, member.answered);
   }
 
-  /** Emits all but the newest `keep` groups. */
+  /** Emits all but the `keep` groups that were active last. */
   flush(keep = 0): void {
-    for (const [key, group] of this.groups) {
+    for (const [key, group] of [...this.groups].sort(([, a], [, b]) => a.until - b.until)) {
       if (this.groups.size <= keep) return;
       this.groups.delete(key);
       this.emit(group);

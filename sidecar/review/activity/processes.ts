@@ -25,6 +25,8 @@ const keyOf = (call: Call, pid = call.pid): string => `${call.ses} ${pid}`;
 /** Turns execs into rows, and remembers what each pid is running. */
 export class Processes {
   private readonly known = new Map<string, Process>();
+  /** Keys added since `retire` was last called. */
+  private readonly recent = new Set<string>();
 
   constructor(
     private readonly redactor: Redactor,
@@ -50,6 +52,7 @@ export class Processes {
     if (before) this.release(key, before, before.exit !== exit);
     const actor = { pid: call.pid ?? 0, command: shorten(row.text, MAX_ACTOR_CHARACTERS), ref: row.ref };
     this.known.set(key, { row, actor, comm: call.comm, exit });
+    this.recent.add(key);
     if (this.known.size >= MAX_KNOWN_PROCESSES) this.flush(MAX_KNOWN_PROCESSES / 2);
   }
 
@@ -68,6 +71,15 @@ export class Processes {
     return process?.exit && latestEnd(process.exit, process.row.time);
   }
 
+  /** Emits the rows of a session's processes that had ended by `time`, and keeps those that may act later. */
+  retire(time: number): void {
+    for (const key of this.recent) {
+      const process = this.known.get(key)!;
+      if (process.exit && latestEnd(process.exit, process.row.time) < time) this.release(key, process, true);
+    }
+    this.recent.clear();
+  }
+
   /** Emits the rows of all but the newest `keep` processes. */
   flush(keep = 0): void {
     for (const [key, process] of this.known) {
@@ -84,6 +96,7 @@ export class Processes {
 
   private release(key: string, { row, exit }: Process, ended: boolean): void {
     this.known.delete(key);
+    this.recent.delete(key);
     if (ended && exit) {
       row.exit = { code: exit.code, signal: exit.signal };
       row.cpuMs = exit.cpuMs;
