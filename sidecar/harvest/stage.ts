@@ -2,6 +2,7 @@ import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { CaptureError } from '../errors.js';
+import { readChain } from '../evidence/chain.js';
 import { readJournal } from '../evidence/journal.js';
 import {
   FILES,
@@ -13,7 +14,8 @@ import {
   sessionFolder,
 } from '../evidence/layout.js';
 import { locate, unownedCopies, type Evidence, type Session } from '../evidence/locate.js';
-import { isFile, sessionFiles } from '../evidence/session.js';
+import { SessionEvent } from '../evidence/schema.js';
+import { isFile, readIfFile, sessionFiles } from '../evidence/session.js';
 import { History } from '../verify/history.js';
 import type { Source } from './source.js';
 
@@ -56,9 +58,10 @@ function missingFiles({ folder, manifest, end, opening }: Session, history: Hist
   if (sizes.has(FILES.manifest)) return [];
   if (history.sessions.get(opening?.id ?? '')?.seal || (end && !sizes.has(FILES.pendingManifest)))
     return [FILES.manifest];
-  const always =
-    opening && opening.kind !== 'unrecorded' ? [FILES.typescript, FILES.timing, FILES.marks, FILES.pcap] : [];
-  return [FILES.events, ...(opening ? [FILES.audit, FILES.pacct] : []), ...always].filter((file) => !sizes.has(file));
+  // A full disk can keep a file from being made, and the ring removes later pcap segments.
+  const { entries } = readChain(readIfFile(join(folder, FILES.events)) ?? Buffer.alloc(0), SessionEvent);
+  const signed = (file: string): boolean => entries.some((event) => event.type === 'checkpoint' && file in event.files);
+  return Object.values(FILES).filter((file) => !sizes.has(file) && (file === FILES.events || signed(file)));
 }
 
 function* omissionsIn(staged: Evidence, history: History, { run, session }: Selection): Generator<Omission> {

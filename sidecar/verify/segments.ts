@@ -20,6 +20,19 @@ export function checkCopies(copies: MeasuredSegment[], history: History): Findin
   });
 }
 
+/** A source's file is journalled before its next one is begun, so only the newest can be unknown to the journal. */
+export function checkAdditions(copies: MeasuredSegment[], history: History, lab: string): Finding[] {
+  if (history.forkedAt > -Infinity) return [];
+  const sourceOf = (name: string): string => name.split('-')[0]!;
+  const newest = new Map([...history.segments.keys()].sort().map((name) => [sourceOf(name), name]));
+  return copies
+    .filter(
+      ({ name, subject }) =>
+        subject === lab && !history.segments.has(name) && name < (newest.get(sourceOf(name)) ?? ''),
+    )
+    .map(({ file }) => finding('FILE_ADDED', lab, 'is not in the journal, although later files are', file));
+}
+
 /** The longest copy of each file must hold all that the journal has signed. */
 export function* checkCoverage(
   copies: MeasuredSegment[],

@@ -11,7 +11,7 @@ import { checkKeys, loadTrust } from './keys.js';
 import { Journals, labLabel, measureSegments } from './lab.js';
 import { checkMcpCopies } from './mcp.js';
 import { Measurer } from './measure.js';
-import { checkCopies, checkCoverage } from './segments.js';
+import { checkAdditions, checkCopies, checkCoverage } from './segments.js';
 import { checkSession } from './session.js';
 
 export interface VerifyOptions {
@@ -106,11 +106,13 @@ async function verifyPart(evidence: Evidence, { measurer, journals, keys }: Work
     checkCopies(segments, history),
   ];
   if (isWhole && hasJournal) {
+    const lab = labLabel(evidence, evidence.labs[0]!);
     for (const key of history.keys) keys.add(key);
     parts.push(
       checkRoster(history, present, scope, relevance),
       history.holes.flatMap((hole) => (relevance.ofHole(hole.span) ? hole.finding : [])),
-      checkCoverage(segments, history, labLabel(evidence, evidence.labs[0]!), scope.harvested),
+      checkCoverage(segments, history, lab, scope.harvested),
+      evidence.labs.length === 1 ? checkAdditions(segments, history, lab) : [],
     );
   }
   if (isWhole && evidence.labs.length === 0) {

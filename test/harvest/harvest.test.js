@@ -136,7 +136,7 @@ t.test('what the copy omitted is named', async (t) => {
     '_journal/key.pub',
   ]) {
     const { volume, take } = lab();
-    volume.open({ session: 'open' });
+    volume.open({ session: 'open' }).checkpoint();
     const omit = (part, folder) =>
       `${path}/`.startsWith(`${part}/`) && fs.rmSync(folder + path.slice(part.length), { recursive: true });
     const { failed, problems } = await take({ run: 'run1' }, faulty(volume, omit));

@@ -52,6 +52,7 @@ t.test('one corruption at a time', async (t) => {
     ['FILE_EXTENDED volume/_audit/audit-1.log', (path) => fs.appendFileSync(path, 'x')],
     ['FILE_CUT volume/_audit/audit-1.log', (path) => fs.truncateSync(path, 1)],
     ['FILE_MISSING volume/_audit/audit-1.log', remove],
+    ['FILE_ADDED volume/_archive/audit-0.log', (path) => fs.writeFileSync(path, 'forged')],
   ];
   for (const [expected, corrupt] of cases) {
     const { folder } = twoSessions();

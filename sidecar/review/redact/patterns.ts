@@ -1,12 +1,12 @@
 import { insideQuotes, shellWord, type Span } from './spans.js';
 
-// Each pattern starts at a keyword or a word's edge, and every part that can fail has a bounded length, so the time is
+// Each pattern starts at a keyword, a sign or a word's edge, and every part that can fail has a bounded length, so the time is
 // linear. Its one capturing group is the secret.
 const pattern = (source: string, flags = ''): RegExp => new RegExp(source, `dg${flags}`);
 const raw = String.raw;
 
 const SECRET_WORD =
-  raw`pass(?:word|wd|phrase)|(?<!by|com|no-|ask|ask-)pass|secret|token|credentials?|` +
+  raw`pass(?:word|wd|phrase)|pass(?<!(?:by|com|no-|ask|ask-)pass)|secret|token|credentials?|` +
   raw`(?:api|access|secret|private|auth|aes|session)[_-]?key|(?:nt|lm|ntlm|password)[_-]?hash|psk`;
 /** Names that end in a secret's word, as `DB_PASSWORD` does and `PasswordAuthentication` does not. */
 export const SECRET_NAME = raw`(?:${SECRET_WORD}|_key|_pw|pwd(?!=['"]?/)|sessid|(?<![\w-])(?<! )key|(?<=[ \t])key(?!="))\d?`;
@@ -30,7 +30,7 @@ const SCHEME = raw`(?:(?:basic|bearer|digest|negotiate|ntlm|token) +)?`;
 
 export const TEXT_PATTERNS = [
   ...OPTION_PATTERNS,
-  pattern(raw`${SECRET_NAME}=(?!=|\^PASS\^)(${shellWord(';|&')})`, 'i'),
+  pattern(raw`=(?<=${SECRET_NAME}=)(?!=|\^PASS\^)(${shellWord(';|&')})`, 'i'),
   pattern(
     raw`(?:${SECRET_WORD})\\?['"]?[ \t]{0,32}(?::|=>|(?<=[ \t'"])=|=(?=[ \t]))[ \t]{0,32}(\\"[^"\n]{0,4096}\\"|'[^'\n]{0,4096}'|"(?:[^"\\\n]|\\.){0,4096}")`,
     'i',
