@@ -33,6 +33,10 @@ export function pinned(size: number): [Buffer, bigint] {
   return [buffer, koffi.address(buffer)];
 }
 
-/** Calls back from Node's event loop while `fd` is readable. */
-export const onReadable = (fd: number, callback: () => void): unknown =>
-  koffi.node.poll(fd, { readable: true }, callback);
+/** koffi stops polling once its handle is garbage-collected. */
+const polls: unknown[] = [];
+
+/** Calls back from Node's event loop whenever `fd` is readable, for the rest of the process's life. */
+export function onReadable(fd: number, callback: () => void): void {
+  polls.push(koffi.node.poll(fd, { readable: true }, callback));
+}
