@@ -113,6 +113,9 @@ function sessionAt(path: string): Evidence {
 
 function recognise(path: string): Evidence | undefined {
   if (isSession(path)) return sessionAt(path);
+  // A harvested lab looks like a volume that has lost all of its runs, so it stands for the run that it is part of.
+  const labs = [path, dirname(path)].find((folder) => basename(folder) === STATE.labs);
+  if (labs && subfolders(labs).some(isVolume)) return gather(path, 'run', [runAt(dirname(labs), true)]);
   if (isVolume(path)) {
     const folders = subfolders(path).filter((folder) => isRunId(basename(folder)));
     return gather(

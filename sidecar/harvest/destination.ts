@@ -44,6 +44,14 @@ export class Destination {
     return path;
   }
 
+  /** Moves a whole folder in, unless its name is taken. */
+  adopt(from: string, to: string): boolean {
+    this.folder(dirname(to));
+    if (lstatSync(to, { throwIfNoEntry: false })) return false;
+    renameSync(from, to);
+    return true;
+  }
+
   relation(from: string, to: string): Relation {
     const old = this.#stat(to);
     if (!old) return 'new';

@@ -3,7 +3,15 @@ import { join, relative } from 'node:path';
 import { Cursor } from '../evidence/cursor.js';
 import { FILES, JOURNAL_FILE, LAB_FOLDERS, sessionFolder } from '../evidence/layout.js';
 import { displacedName, STATE, type Evidence, type Session } from '../evidence/locate.js';
-import { GLOBAL_COPIES, isFile, listFolder, readIfFile, readSession, sessionEntries } from '../evidence/session.js';
+import {
+  GLOBAL_COPIES,
+  isFile,
+  isOwnEntry,
+  listFolder,
+  readIfFile,
+  readSession,
+  sessionEntries,
+} from '../evidence/session.js';
 import { keyId, sha256 } from '../evidence/signature.js';
 import type { Destination } from './destination.js';
 
@@ -82,13 +90,13 @@ export class Installer {
   #session(session: Session, home: string, lab?: string): string {
     const place = session.place!;
     const folderOf = (name: string): string => join(home, sessionFolder({ ...place, run: '.', session: name }));
-    const name =
-      session.opening && this.#isTaken(folderOf(place.session), session)
-        ? displacedName(session.opening)
-        : place.session;
-    const folder = folderOf(name);
-    const wasSealed = isFile(join(folder, FILES.manifest));
-    this.#files(session, folder, wasSealed);
+    // Every run gets the unrecorded sessions, and later attempts lie inside the first, so those stay in the stage.
+    const isMovable = lab !== undefined && place.attempt === 1 && listFolder(session.folder).every(isOwnEntry);
+    const isMoved = isMovable && this.destination.adopt(session.folder, folderOf(place.session));
+    const isDisplaced = !isMoved && session.opening && this.#isTaken(folderOf(place.session), session);
+    const name = isDisplaced ? displacedName(session.opening!) : place.session;
+    const wasSealed = !isMoved && isFile(join(folderOf(name), FILES.manifest));
+    if (!isMoved) this.#files(session, folderOf(name), wasSealed);
     for (const [from, to] of lab ? Object.entries(GLOBAL_COPIES) : []) {
       const copy = join(home, name, to);
       if (!wasSealed || !existsSync(copy)) this.#extendAll(join(this.staged.path, from), copy, join(lab!, from));

@@ -1,4 +1,4 @@
-import { chmodSync, constants, copyFileSync, lstatSync, mkdirSync, statSync } from 'node:fs';
+import { chmodSync, constants, copyFileSync, lstatSync, mkdirSync, realpathSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { CaptureError, unlessMissing } from '../errors.js';
@@ -51,6 +51,9 @@ export function folderSource(volume: string): Source {
   return {
     name: volume,
     async copy(part, target) {
+      if (target.folder.startsWith(join(realpathSync(volume), '/'))) {
+        throw new CaptureError('BAD_DESTINATION', `the state folder lies inside ${volume}: give another --state-dir`);
+      }
       let folder = `${volume}/.`;
       if (!part.split('/').every((name) => isFolder((folder += `/${name}`)))) return false;
       copyTree(folder, target);

@@ -7,10 +7,10 @@ import { readJournal } from '../evidence/journal.js';
 import {
   FILES,
   FOLDER_MODE,
+  isId,
   JOURNAL_FILE,
   LAB_FOLDERS,
   PUBLIC_KEY_FILE,
-  RESERVE_FILE,
   sessionFolder,
 } from '../evidence/layout.js';
 import { locate, unownedCopies, type Evidence, type Session } from '../evidence/locate.js';
@@ -28,6 +28,9 @@ const MAX_LISTED = 10;
 const { journal, audit, pacct, packets, archive, unrecorded } = LAB_FOLDERS;
 /** Segments move into the archive, so it is copied after the folders that they leave. */
 const SEGMENT_FOLDERS = [audit, pacct, packets, archive];
+
+/** At the top of a volume: not the journal, which has been copied, nor the sidecar's hidden working files. */
+const isEvidence = (name: string): boolean => isId(name) && name !== journal;
 
 /** With no run, every run. */
 export interface Selection {
@@ -99,7 +102,8 @@ export class Stage {
 
   /** The journal is copied first, so that all that it names is there to be copied. */
   async fill(selection: Selection): Promise<Evidence> {
-    await this.#copyJournal();
+    // Without this, `--all` would copy the whole of any folder that it was pointed at.
+    if (!(await this.#copyJournal()) && !(await this.#copy(audit))) throw this.absent({});
     const history = historyOf(this.volume);
     const { run, session } = selection;
     const part = session ? `${run}/${session}` : (run ?? '.');
@@ -119,18 +123,19 @@ export class Stage {
     }
   }
 
-  async #copyJournal(): Promise<void> {
+  async #copyJournal(): Promise<boolean> {
     const missing = (): string[] => [JOURNAL_FILE, PUBLIC_KEY_FILE].filter((file) => !isFile(join(this.volume, file)));
     for (let round = 0; round <= RETRIES && missing().length > 0; round++) await this.#copy(journal);
     mkdirSync(join(this.volume, journal), { recursive: true, mode: FOLDER_MODE });
     for (const file of missing()) this.#omitted(file);
+    return !missing().includes(JOURNAL_FILE);
   }
 
   /** A second copy goes over the first, so it can only add to it. */
   #copy(part: string, volume = this.volume): Promise<boolean> {
     return this.source.copy(part, {
       folder: join(volume, part),
-      wants: (path) => part !== '.' || ![journal, RESERVE_FILE].includes(path.split('/')[0]!),
+      wants: (path) => part !== '.' || isEvidence(path.split('/')[0]!),
       refuse: (path) =>
         this.problems.add(`${join(part)}/${path} in ${this.source.name} is not a regular file, and was not copied`),
     });

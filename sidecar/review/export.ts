@@ -83,5 +83,5 @@ export async function exportSession(path: string, { format, output, until }: Exp
     pieces = batched(format === 'text' ? asText(session, redactor, untilUs) : asciicast(session, redactor));
   }
   await (output ? writeOutputFile(output, evidence, pieces) : pipeline(pieces, process.stdout, { end: false }));
-  warnIfIncomplete(session);
+  warnIfIncomplete(session, evidence);
 }

@@ -53,6 +53,8 @@ t.test("MCP-red's layout and modes, safe to repeat", async (t) => {
   t.same(new Set(tree(state).map((file) => fs.statSync(join(state, file)).mode & 0o777)), new Set([0o600, 0o700]));
   t.equal(fs.statSync(at('kali-side/b/_global/audit/audit-1.log')).nlink, 3);
 
+  t.equal((await verifyPath(join(at('kali-lab'), fs.readdirSync(at('kali-lab'))[0]))).verdict, 'intact');
+
   const snapshot = () => tree(state).map((file) => [file, fs.statSync(join(state, file)).ino]);
   const before = snapshot();
   t.match(await take(), { failed: false, pinned: { length: 0 } });
@@ -142,6 +144,12 @@ t.test('what the copy omitted is named', async (t) => {
     const { failed, problems } = await take({ run: 'run1' }, faulty(volume, omit));
     t.same([failed, problems], [true, [`${path} is missing or cut short in the copy from the lab`]]);
   }
+});
+
+t.test('a wrong source or destination is refused before anything is copied', async (t) => {
+  const { volume, take } = lab();
+  await t.rejects(take({}, folderSource(join(volume.folder, 'run1'))), { message: /has no evidence volume/ });
+  await t.rejects(harvest(folderSource(volume.folder), {}, join(volume.folder, '.aptl')), { code: 'BAD_DESTINATION' });
 });
 
 t.test('links are neither copied nor followed', async (t) => {

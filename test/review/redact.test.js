@@ -49,6 +49,11 @@ curl -d "user=a&pass=«hunter2»" "http://target/"
 db_password = '«hunter2»'
 [22][ssh] host: target   login: root   password: «toor»
 set SMBPass «hunter2»
+echo '«root:hunter2»' | sudo chpasswd
+echo «hunter2» | su - root
+X-Api-Key: «abc»
+id «AKIAABCDEFGHIJKLMNOP» and «ghp_abcdefghijklmnopqrstuvwxyz»
+«$krb5tgs$23$*svc$CORP.LOCAL$corp.local/svc*$0123456789abcdef$0123456789abcdef»
 echo «hunter2» | sudo -S id
 curl -H "Authorization: Bearer «abc.def»" http://target/
 curl -H 'Cookie: «a="b"; c=d»' http://target/
@@ -121,6 +126,8 @@ t.test('private keys', async (t) => {
     JSON.stringify(pem),
     pem.replace(/^/gm, '> '),
     pem.replaceAll('\n', ' '),
+    pem.replace(/PRIVATE KEY-----\n/g, 'PGP PRIVATE KEY BLOCK-----\nVersion: 1\n\n'),
+    `Private-Lines: ${body.length}\n${body.join('\n')}\nPrivate-MAC: 0`,
   ];
   for (const form of [...forms, pem.split('-----END')[0]]) {
     const result = redact(`${form}\n$ next command; ls\n`);

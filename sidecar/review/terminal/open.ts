@@ -1,5 +1,5 @@
 import { CaptureError } from '../../errors.js';
-import { locate, sessionOf, type Evidence, type Session } from '../../evidence/locate.js';
+import { locate, sessionOf, sessionsAround, type Evidence, type Session } from '../../evidence/locate.js';
 import { printable } from '../../printable.js';
 import { startOf, stateOf } from '../summary.js';
 import { parseTime } from '../timeline/filter.js';
@@ -18,9 +18,16 @@ export function openRecording(path: string): { evidence: Evidence; session: Sess
   return { evidence, session };
 }
 
-export function warnIfIncomplete(session: Session): void {
+export function warnIfIncomplete(session: Session, evidence: Evidence): void {
   const state = stateOf(session);
-  if (state !== 'complete') warn(`${session.label} is not complete (${state}): verify says what is missing`);
+  if (state === 'complete') return;
+  const channel = session.opening?.channel;
+  const next = sessionsAround(evidence).find(
+    ({ opening, attempt }) => channel && opening?.channel === channel && attempt > session.attempt,
+  );
+  warn(
+    `${session.label} is not complete (${state}): ${next ? `it goes on in ${next.folder}` : 'verify says what is missing'}`,
+  );
 }
 
 /** Microseconds into a session, from a duration or from a time as `timeline` and `search` print it. */

@@ -113,5 +113,5 @@ export async function replay(path: string, options: ReplayOptions): Promise<void
     if (live) await sleep(POLL_MS);
   }
   viewer.restore();
-  warnIfIncomplete(readSession(session.folder, session.place));
+  warnIfIncomplete(readSession(session.folder, session.place), evidence);
 }
