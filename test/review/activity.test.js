@@ -8,7 +8,7 @@ import { Sorter } from '../../sidecar/review/sorter.js';
 import { openSubject } from '../../sidecar/review/subject.js';
 import { at, engagement, probes, range, record } from '../fixtures/engagement.js';
 import { gapOf, START, Volume } from '../fixtures/evidence.js';
-import { auditProcess, KALI, pcapFile, TARGET, TCP, tcpExchange } from '../fixtures/kernel-records.js';
+import { auditProcess, frame, KALI, pcapFile, TARGET, TCP, tcpExchange } from '../fixtures/kernel-records.js';
 
 function rowsOf(path, ...kinds) {
   const { evidence, redactor } = openSubject(path);
@@ -85,6 +85,7 @@ t.test('attribution', async (t) => {
     'a stale connect and a raw socket': [[BOTH], probes(at(2), [80]), [connect(a, 1, 0)], [b.rawSocket(at(1.5))]],
     'a connect beats a raw socket': [[A], web(2), [connect(a, 2)], [b.rawSocket(at(1))]],
     'a connection that began earlier': [['-'], web(1).slice(2), []],
+    "a login to Kali's sshd": [['-'], tcpExchange(at(2), [TARGET, 50000], [KALI, 22], '', ''), []],
     'a listener': [['run1/a flow-matches-listener'], inbound, listen, [b.rawSocket(at(1))]],
     'a listener that had exited': [[WINDOW], inbound, [a.exec(at(0.9), ['nc']), ...listen], [], gone],
     'a local listener on the same port': [[WINDOW], web(2), [a.bind(at(1), '0.0.0.0', 80), a.listen(at(1))]],
@@ -117,6 +118,21 @@ t.test('two pings to one host are two flows', async (t) => {
     { packets: 2 },
     { packets: 1 },
   ]);
+});
+
+t.test('an ICMP error is part of the flow that caused it', async (t) => {
+  const query = { time: at(1), from: [KALI, 40000], to: [TARGET, 53], protocol: 'udp' };
+  const error = {
+    time: at(1.001),
+    from: [TARGET],
+    to: [KALI],
+    protocol: 'icmp',
+    flags: 3,
+    payload: frame(query).subarray(20),
+  };
+  const rows = rowsOf(pair(t, [query, error], [processOf(1).connect(at(1), TARGET, 53, 0)]).folder, 'flow');
+  t.match(rows, [{ session: 'run1/a', packets: 2, text: /refused/ }]);
+  t.equal(rows.length, 1);
 });
 
 t.test('an exit belongs to the last exec of its process, and not to a later process with its pid', async (t) => {

@@ -100,11 +100,7 @@ t.test('in Chromium', needs('chromium'), async (t) => {
     record(volume, {
       ...{ from: 0, to: 1, auditSession: 1, command: `${HOSTILE} --password hunter2`, term: HOSTILE, cols: 200 },
       terminal: [['O', `${HOSTILE}\r\n\x1b]8;;javascript:alert(3)\x07link\x1b]8;;\x07 PASSWORD=hunter2\r\nend`]],
-      audit: [
-        process.exec(at(0), [HOSTILE, '\x1b[2J\u202e']),
-        process.create(at(0), `/tmp/${HOSTILE}`),
-        process.claim(at(0), HOSTILE),
-      ],
+      audit: [process.exec(at(0), [HOSTILE, '\x1b[2J\u202e']), process.create(at(0), `/tmp/${HOSTILE}`)],
       gaps: [{ reason: HOSTILE }],
     });
     appendFileSync(join(volume.folder, 'run1/s1/<img src=x onerror=alert(4)>'), 'added');
@@ -112,15 +108,7 @@ t.test('in Chromium', needs('chromium'), async (t) => {
   }
   await inPage('markup stays text', hostile, async (t, page, trouble) => {
     await page.locator('.ap-term').getByText('end').waitFor();
-    for (const part of [
-      '#gaps',
-      '#sessions',
-      '.invoked',
-      '.ap-term',
-      '.tree .command',
-      '.tree .claim',
-      '.tree .file',
-    ]) {
+    for (const part of ['#gaps', '#sessions', '.invoked', '.ap-term', '.tree .command', '.tree .file']) {
       t.match(await page.locator(part).innerText(), '<img src=http:', part);
     }
     t.match(await page.locator('#integrity').innerText(), /^Altered[^]*<img src=x onerror/);

@@ -69,7 +69,7 @@ t.test('secrets and escape sequences', async (t) => {
     process.claim(at(0), `cmd=${hex(argv.join(' '))}`),
   ];
   record(volume, { from: 0, to: 1, auditSession: 1, command: argv.join(' '), audit });
-  for (const args of [['ls'], ['ls', '--json'], ['timeline'], ['timeline', '--json']]) {
+  for (const args of [['ls'], ['ls', '--json'], ['timeline'], ['timeline', '--json'], ['timeline', '--kind=claim']]) {
     const { stdout } = cli([...args, volume.folder]);
     t.match(stdout, 'sshpass -p [REDACTED] ssh', args.join(' '));
     t.notMatch(stdout, new RegExp(`hunter2|${hex('hunter2')}|[\x1b\x07\u009b\u202e]`));

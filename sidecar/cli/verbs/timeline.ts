@@ -22,7 +22,7 @@ export function define(command: Command): void {
   command
     .argument('<path>', 'a session, a harvested run or a volume')
     .option('--session <ids>', 'only these sessions, and rows that they are candidates for', list)
-    .option('--kind <kinds>', `only these of ${KINDS.join(', ')}`, list)
+    .option('--kind <kinds>', `only these of ${KINDS.join(', ')} (default: all but claim)`, list)
     .option('--since <time>', 'from this UTC time, or +DURATION after the first session opened')
     .option('--until <time>', 'up to this time')
     .option('--host <addresses>', 'connections and flows with these addresses or networks', list)

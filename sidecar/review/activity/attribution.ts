@@ -6,6 +6,8 @@ import type { SocketUse } from './sockets.js';
 export interface FlowOwner {
   attribution: Attribution;
   actor?: Actor;
+  /** It came in from another host, and nothing that was audited took it. */
+  uninvited?: boolean;
 }
 
 /** Audit's clock moves once a tick, and accounting counts hundredths of a second. */
@@ -70,7 +72,7 @@ export class Attributor {
     const listeners = opens && (direction === 'in' || direction === 'loopback') ? this.listenersFor(packet, time) : [];
     if (listeners.length > 0) return settle(listeners, 'flow-matches-listener', 'simultaneous-calls');
     // A connection that began earlier was made by someone else than the sessions that are open now.
-    return { attribution: opens ? oneOf(holders(), 'session-window') : UNTIED };
+    return { attribution: opens ? oneOf(holders(), 'session-window') : UNTIED, uninvited: direction === 'in' };
   }
 
   private advance(time: number): void {

@@ -9,8 +9,9 @@ export interface Flow<Owner> extends Contact {
   /** The first packet's TCP flags or ICMP type. */
   opening: number;
   serial: number;
-  /** The client's payload. */
+  /** Payload from the client, and from the server. */
   sentBytes: number;
+  receivedBytes: number;
   refused: boolean;
   closed: boolean;
   owner: Owner;
@@ -21,6 +22,7 @@ const IDLE_MS = 130_000;
 const CLOSED_MS = 5000;
 const MIN_SWEEP_FLOWS = 8192;
 const MAX_OPEN_FLOWS = 100_000;
+const ARP_REQUEST = 1;
 const { syn, ack, rst, fin } = TCP_FLAGS;
 
 export const isSyn = (protocol: string, flags: number): boolean => protocol === 'tcp' && (flags & (syn | ack)) === syn;
@@ -30,7 +32,27 @@ function isOver(flow: Flow<unknown>, time: number): boolean {
   return !established && time - flow.until > (flow.closed && flow.sentBytes === 0 ? CLOSED_MS : IDLE_MS);
 }
 
-/** Sorts packets into flows. */
+function keyOf({ protocol, source, destination, sourcePort, destinationPort, serial }: IpPacket): string {
+  // Two pings to one host differ only in their identifiers.
+  const channel = protocol === 'icmp' ? serial : protocol;
+  return sourcePort < destinationPort || (sourcePort === destinationPort && source < destination)
+    ? `${channel} ${source} ${sourcePort} ${destination} ${destinationPort}`
+    : `${channel} ${destination} ${destinationPort} ${source} ${sourcePort}`;
+}
+
+function startsAgain(flow: Flow<unknown>, { protocol, flags, serial }: IpPacket): boolean {
+  if (protocol === 'arp') return flags === ARP_REQUEST && flow.answered;
+  // A SYN that is sent again keeps its sequence number.
+  return isSyn(protocol, flags) && (flow.closed || flow.serial !== serial);
+}
+
+function count(flow: Flow<unknown>, time: number, length: number): void {
+  flow.until = Math.max(flow.until, time);
+  flow.packets++;
+  flow.bytes += length;
+}
+
+/** Sorts packets into flows. An ICMP error counts as part of the flow that caused it. */
 export class FlowTable<Owner> {
   private readonly open = new Map<string, Flow<Owner>>();
   private sweepAt = MIN_SWEEP_FLOWS;
@@ -39,16 +61,17 @@ export class FlowTable<Owner> {
 
   /** `ownerOf` is called if the packet starts a flow. */
   add(packet: IpPacket, time: number, length: number, ownerOf: () => Owner): void {
-    const { protocol, source, destination, sourcePort, destinationPort, flags, serial } = packet;
-    // Two pings to one host differ only in their identifiers.
-    const channel = protocol === 'icmp' ? serial : protocol;
-    const key =
-      sourcePort < destinationPort || (sourcePort === destinationPort && source < destination)
-        ? `${channel} ${source} ${sourcePort} ${destination} ${destinationPort}`
-        : `${channel} ${destination} ${destinationPort} ${source} ${sourcePort}`;
+    const cause = packet.quoted && this.open.get(keyOf(packet.quoted));
+    if (cause && !isOver(cause, time)) {
+      count(cause, time, length);
+      cause.refused ||= !cause.answered;
+      return;
+    }
+
+    const { protocol, source, sourcePort, flags } = packet;
+    const key = keyOf(packet);
     let flow = this.open.get(key);
-    // A SYN that is sent again keeps its sequence number.
-    if (flow && (isOver(flow, time) || (isSyn(protocol, flags) && (flow.closed || flow.serial !== serial)))) {
+    if (flow && (isOver(flow, time) || startsAgain(flow, packet))) {
       this.open.delete(key);
       this.finish(flow);
       flow = undefined;
@@ -58,14 +81,15 @@ export class FlowTable<Owner> {
       this.open.set(key, (flow = startFlow(packet, time, ownerOf())));
     }
 
-    flow.until = Math.max(flow.until, time);
-    flow.packets++;
-    flow.bytes += length;
+    count(flow, time, length);
     const reset = protocol === 'tcp' && (flags & rst) !== 0;
     if (reset || (protocol === 'tcp' && (flags & fin) !== 0 && flow.answered)) flow.closed = true;
     if (source !== flow.host || sourcePort !== flow.port) flow.sentBytes += packet.payloadBytes;
     else if (reset) flow.refused ||= !flow.answered;
-    else flow.answered = true;
+    else {
+      flow.answered = true;
+      flow.receivedBytes += packet.payloadBytes;
+    }
   }
 
   flush(): void {
@@ -103,6 +127,7 @@ function startFlow<Owner>(packet: IpPacket, time: number, owner: Owner): Flow<Ow
     packets: 0,
     bytes: 0,
     sentBytes: 0,
+    receivedBytes: 0,
     answered: false,
     refused: false,
     closed: false,

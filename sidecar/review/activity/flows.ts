@@ -7,7 +7,7 @@ import { FlowTable, isSyn, type Flow } from './flow-table.js';
 import { Folding, type Group } from './folding.js';
 import type { Problems } from './gaps.js';
 import { mergeCaptures } from './packets.js';
-import type { Emit, Row, Target } from './row.js';
+import { UNTIED, type Emit, type Row, type Target } from './row.js';
 import type { Scope } from './scope.js';
 import type { SocketUse } from './sockets.js';
 import { describeTargets, endpoint, listSome, singleTarget } from './targets.js';
@@ -17,6 +17,7 @@ type OwnedFlow = Flow<FlowOwner>;
 /** Any exchange needs ARP or neighbour discovery. Asking for this many hosts is a sweep. */
 const MIN_SWEEP_HOSTS = 8;
 const ICMP6_HOUSEKEEPING = { first: 130, last: 143 };
+const MAX_PROBE_DATAGRAMS = 6;
 const MIN_SCAN_TARGETS = 3;
 
 const isHousekeeping = ({ protocol, opening }: OwnedFlow): boolean =>
@@ -24,8 +25,12 @@ const isHousekeeping = ({ protocol, opening }: OwnedFlow): boolean =>
   (protocol === 'icmp' && opening >= ICMP6_HOUSEKEEPING.first && opening <= ICMP6_HOUSEKEEPING.last);
 
 /** Whether it only asked if something is there. A scanned server may send its banner before the scanner hangs up. */
-const isProbe = ({ protocol, sentBytes, packets }: OwnedFlow): boolean =>
-  protocol === 'tcp' ? sentBytes === 0 : protocol !== 'udp' || packets <= 2;
+const isProbe = ({ protocol, sentBytes, answered, packets }: OwnedFlow): boolean =>
+  protocol === 'tcp' ? sentBytes === 0 : protocol !== 'udp' || !answered || packets <= MAX_PROBE_DATAGRAMS;
+
+/** Of Kali's own sshd only the start and end of each connection are captured. No session that was open made them. */
+const isLogin = ({ owner, protocol, answered, sentBytes, receivedBytes }: OwnedFlow): boolean =>
+  owner.uninvited === true && protocol === 'tcp' && answered && sentBytes + receivedBytes === 0;
 
 function groupKey(flow: OwnedFlow): string {
   const { attribution, actor } = flow.owner;
@@ -42,7 +47,7 @@ function rowOf(flow: OwnedFlow, text: string, totals: Pick<Row, 'until' | 'count
     kind: 'flow',
     source: 'packets',
     ...owner.attribution,
-    text: `${protocol} ${text}, ${plural(totals.packets, 'packet')}, ${formatBytes(totals.bytes)}`,
+    text: `${owner.uninvited ? 'incoming ' : ''}${protocol} ${text}, ${plural(totals.packets, 'packet')}, ${formatBytes(totals.bytes)}`,
     actor: owner.actor,
     protocol,
     client,
@@ -87,7 +92,10 @@ function whyUndecoded(packet: Exclude<Packet, { kind: 'ip' }>): string {
 export function readFlows(scope: Scope, uses: Iterator<SocketUse, undefined>, problems: Problems, emit: Emit): void {
   const attributor = new Attributor(uses);
   const folding = new Folding<OwnedFlow>((group) => rowsOf(group).forEach(emit));
-  const table = new FlowTable<FlowOwner>((flow) => folding.add(groupKey(flow), flow));
+  const table = new FlowTable<FlowOwner>((flow) => {
+    if (isLogin(flow)) flow.owner.attribution = UNTIED;
+    folding.add(groupKey(flow), flow);
+  });
   const undecoded = new Map<string, { time: number; until: number; count: number }>();
   const captures = [
     ...[...scope.sessions, ...scope.neighbours].map((session) => ({

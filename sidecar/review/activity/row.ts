@@ -1,6 +1,8 @@
 import type { SourceName } from '../../evidence/layout.js';
 
 export const KINDS = ['session', 'command', 'connection', 'file', 'flow', 'tool-call', 'claim', 'gap'] as const;
+/** Each `sudo` makes six claims, which say less than its exec does. */
+export const USUAL_KINDS = KINDS.filter((kind) => kind !== 'claim');
 export type Kind = (typeof KINDS)[number];
 
 /** APTL's association methods. */

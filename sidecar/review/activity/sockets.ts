@@ -31,13 +31,14 @@ const SOCK_RAW = 3;
 const SOCK_PACKET = 10;
 const INET_FAMILIES = [2, 10];
 const ICMP_PROTOCOLS = [1, 58];
-const MAX_BOUND_SOCKETS = 10_000;
+const MAX_KNOWN_SOCKETS = 10_000;
 
 type Connect = Contact & { row: Row };
 
 /** Turns socket calls into rows, and into the uses by which flows are attributed. */
 export class Sockets {
   private readonly bound = new Map<string, { host: string; port: number }>();
+  private readonly opened = new Set<string>();
   private readonly folding = new Folding<Connect>((group) => this.emitGroup(group));
 
   constructor(
@@ -75,9 +76,13 @@ export class Sockets {
     const linkLevel = family === AF_PACKET || type === SOCK_PACKET;
     if (!linkLevel && !(INET_FAMILIES.includes(family) && type === SOCK_RAW)) return;
     const icmp = !linkLevel && ICMP_PROTOCOLS.includes(protocol);
-    this.emit(
-      rowOf(call, 'connection', `open a ${linkLevel ? 'packet' : icmp ? 'raw ICMP' : 'raw'} socket`, { actor }),
-    );
+    const text = `open a ${linkLevel ? 'packet' : icmp ? 'raw ICMP' : 'raw'} socket`;
+    // A scanner opens several of a kind, and only the first says anything new.
+    const key = `${actor.ref} ${actor.pid} ${text} ${call.success}`;
+    if (this.opened.has(key)) return;
+    if (this.opened.size >= MAX_KNOWN_SOCKETS) this.opened.clear();
+    this.opened.add(key);
+    this.emit(rowOf(call, 'connection', text, { actor }));
     if (call.success) this.use('raw', call, actor, '', 0, icmp ? 'icmp' : undefined);
   }
 
@@ -99,7 +104,7 @@ export class Sockets {
 
   private bind(call: Call, actor: Actor, host: string, port: number): void {
     if (call.success) {
-      if (this.bound.size >= MAX_BOUND_SOCKETS) this.bound.clear();
+      if (this.bound.size >= MAX_KNOWN_SOCKETS) this.bound.clear();
       this.bound.set(socketKey(call), { host, port });
     }
     if (port === 0) return;

@@ -7,6 +7,7 @@ import type { Evidence } from '../../evidence/locate.js';
 import { verifyPath, type Verification } from '../../verify/verify.js';
 import { VERSION } from '../../version.js';
 import { readActivity } from '../activity/activity.js';
+import { USUAL_KINDS } from '../activity/row.js';
 import { formatDuration, formatTime } from '../format.js';
 import { writeOutputFile } from '../output.js';
 import type { Redactor } from '../redact/redact.js';
@@ -35,7 +36,7 @@ function subjectOf({ scope, sessions, runs, path }: Evidence): string {
 }
 
 function* renderPage(evidence: Evidence, redactor: Redactor, verification: Verification): Generator<string> {
-  const { rows, span } = readActivity(evidence, redactor);
+  const { rows, span } = readActivity(evidence, redactor, { kinds: USUAL_KINDS });
   const [integrity, picture, hosts] = [new Integrity(), new Picture(span), new Hosts()];
   const panels = new Panels(evidence, redactor);
   const counts = { command: 0, file: 0, packets: 0 };

@@ -4,7 +4,7 @@ import { parseDuration } from '../../duration.js';
 import { UsageError } from '../../errors.js';
 import type { Evidence } from '../../evidence/locate.js';
 import type { Selection } from '../activity/activity.js';
-import { KINDS, sessionsOf, type Kind, type Row } from '../activity/row.js';
+import { KINDS, sessionsOf, USUAL_KINDS, type Kind, type Row } from '../activity/row.js';
 import { hasPort } from '../activity/targets.js';
 import { startOf } from '../summary.js';
 
@@ -101,6 +101,6 @@ export function selectionOf(evidence: Evidence, filter: Filter): Selection {
   if (hosts || ports) tests.push(endpointTest(filter));
   if (paths) tests.push(pathTest(paths));
   // No flow has a path, so the pcaps need not be read.
-  const kinds = filter.kinds?.map(parseKind) ?? (paths ? (['file', 'connection'] as const) : undefined);
+  const kinds = filter.kinds?.map(parseKind) ?? (paths ? (['file', 'connection'] as const) : USUAL_KINDS);
   return { kinds, accepts: (row) => tests.every((test) => test(row)) };
 }

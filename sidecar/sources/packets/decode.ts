@@ -17,6 +17,8 @@ export interface IpPacket {
   serial: number;
   /** What follows the transport header, by the IP header's count. */
   payloadBytes: number;
+  /** For an ICMP error, the packet that it is about. */
+  quoted?: IpPacket;
 }
 
 export type Packet =
@@ -36,7 +38,10 @@ const ETHER = { ipv4: 0x0800, arp: 0x0806, ipv6: 0x86dd, vlan: 0x8100, outerVlan
 const IP = { icmp: 1, tcp: 6, udp: 17, fragment: 44, icmp6: 58 };
 /** Hop-by-hop, routing and destination options. */
 const IPV6_OPTIONS = [0, 43, 60];
+const QUOTED_BYTES = 128;
 const ICMP_ECHO = [0, 8, 128, 129];
+/** Destination unreachable and time exceeded, by protocol number. */
+const ICMP_ERRORS = { [IP.icmp]: [3, 11], [IP.icmp6]: [1, 3] };
 const MALFORMED: Packet = { kind: 'malformed' };
 
 export function decodePacket(linkType: number, bytes: Buffer): Packet {
@@ -140,7 +145,7 @@ function decodeTransport(
     headerBytes = 0;
   }
   if (hasPorts && bytes.length < at + 4) return MALFORMED;
-  return {
+  const packet: IpPacket = {
     kind: 'ip',
     protocol,
     source,
@@ -151,4 +156,11 @@ function decodeTransport(
     serial,
     payloadBytes: Math.max(0, end - at - headerBytes),
   };
+  if (protocol === 'icmp' && ICMP_ERRORS[number]!.includes(flags)) {
+    // Only the quoted headers matter, and the cut stops errors that quote errors.
+    const inner = bytes.subarray(at + headerBytes, at + headerBytes + QUOTED_BYTES);
+    const quoted = number === IP.icmp ? decodeIPv4(inner, 0) : decodeIPv6(inner, 0);
+    if (quoted.kind === 'ip') packet.quoted = quoted;
+  }
+  return packet;
 }
