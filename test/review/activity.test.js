@@ -79,6 +79,7 @@ t.test('attribution', async (t) => {
     'one after the other': [[A, B], [...web(1), ...web(1.02, 40001)], [connect(a, 1)], [connect(b, 1.02)]],
     'at the same moment': [[BOTH, BOTH], [...web(1.001), ...web(1.002, 40001)], [connect(a, 1)], [connect(b, 1)]],
     'a connect explains one flow': [[A, WINDOW], [...web(1), ...web(1.5, 40001)], [connect(a, 1)]],
+    'an older connect that sent nothing': [[B], web(2), [connect(a, 1, 0)], [connect(b, 2)]],
     'a connect long before': [[WINDOW], web(10), [connect(a, 1)]],
     'a connect afterwards': [[WINDOW], web(1), [connect(a, 1.2)]],
     'a connect that sent nothing': [[WINDOW], web(1), [connect(a, 1, -101)]],

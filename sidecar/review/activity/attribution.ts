@@ -11,7 +11,7 @@ export interface FlowOwner {
 }
 
 /** Audit's clock moves once a tick, and accounting counts hundredths of a second. */
-const TICK_MS = 10;
+export const TICK_MS = 10;
 /** A SYN waits for ARP, which asks three times, a second apart. */
 const CONNECT_TO_PACKET_MS = 3000;
 /** A SYN that needs no ARP leaves within the call, unless the machine is very busy. */
@@ -113,13 +113,16 @@ export class Attributor {
       if (use.time > time + 1) break;
       if (carries(use, packet.protocol)) matching.push(use);
     }
-    const taken = matching.find((use) => time - use.time <= PROMPT_MS) ?? matching.at(-1);
+    // getaddrinfo learns routes by connecting UDP sockets that never send. Such a call must not rival a later one.
+    const prompt = matching.filter((use) => time - use.time <= PROMPT_MS);
+    const likely = prompt.length > 0 ? prompt : matching;
+    const taken = prompt.find((use) => use.protocol) ?? prompt[0] ?? matching.at(-1);
     if (!taken) return [];
     uses.splice(uses.indexOf(taken), 1);
-    const bySession = new Map([...(taken.rivals ?? []), ...matching].map((use) => [use.session, use]));
+    const bySession = new Map([...(taken.rivals ?? []), ...likely].map((use) => [use.session, use]));
     bySession.delete(taken.session);
     const rivals = [...bySession.values()];
-    for (const use of matching) if (rivals.length > 0) use.rivals = [taken, ...rivals];
+    for (const use of likely) if (rivals.length > 0) use.rivals = [taken, ...rivals];
     // An old connect may be one that sent nothing, as on a UDP socket.
     return [taken, ...rivals, ...(time - taken.time > PROMPT_MS ? raw : [])];
   }

@@ -1,3 +1,4 @@
+import { TICK_MS } from '../activity/attribution.js';
 import type { Row } from '../activity/row.js';
 import { formatTime, shorten } from '../format.js';
 import { notesOf, TIE_WORDS } from '../timeline/describe.js';
@@ -48,7 +49,10 @@ function inTreeOrder(leaves: Leaf[]): [Leaf, number][] {
   return ordered;
 }
 
-/** Processes under their parents, and what each did under it. With `start`, a click on a line seeks the player. */
+/**
+ * Processes under their parents, and what each did under it. With `start`, a click on a line seeks the player, to a tick
+ * after the line's time: audit's clock lags, and the command should be on the screen.
+ */
 export function renderTree(leaves: Leaf[], start: number | undefined): Markup {
   const lines = inTreeOrder(leaves).map(([{ time, kind, source, tie, basis, text, notes, by }, depth]) => {
     const cells = html`<time>${formatTime(time).slice(11, 23)}</time>
@@ -60,7 +64,7 @@ export function renderTree(leaves: Leaf[], start: number | undefined): Markup {
     return start === undefined
       ? html`<li class="${kind}"><div>${cells}</div></li>`
       : html`<li class="${kind}">
-          <button data-seek="${Math.max(0, Math.round(time - start)) / 1000}">${cells}</button>
+          <button data-seek="${Math.max(0, Math.round(time - start + TICK_MS)) / 1000}">${cells}</button>
         </li>`;
   });
   return html`<ol class="tree">

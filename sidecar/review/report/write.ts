@@ -66,7 +66,10 @@ function* renderPage(evidence: Evidence, redactor: Redactor, verification: Verif
     </header>
     ${integrity.render(verification, redactor, panels.linkTo)}
     <section>
-      <h2>Timeline <span class="quiet">UTC. Heights are logarithmic, and red is a gap.</span></h2>
+      <h2>
+        Timeline
+        <span class="quiet">UTC. Heights are logarithmic, a flow is spread over its duration, and red is a gap.</span>
+      </h2>
       ${picture.render(panels.bars())}
     </section>
     <section id="browser">

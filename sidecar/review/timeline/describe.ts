@@ -36,6 +36,7 @@ export function notesOf(row: Row, nameOf: (label: string) => string): string[] {
     row.cpuMs !== undefined && `${formatDuration(row.cpuMs)} CPU`,
     lasted >= 1 && formatDuration(lasted),
     candidateNote(row, nameOf) ?? (row.actor && `by ${row.actor.command}`),
+    row.syscall?.startsWith('accept') && 'timed from when it began to wait',
     row.late && 'after its session closed',
     row.incomplete && 'records are missing',
   ];
