@@ -79,6 +79,7 @@ export async function runDaemon(settings: Settings, defaultMode: DefaultMode): P
     lacks: (source) => health().sources[source].state !== 'ok',
   };
   const server = new Server(parts);
+  recorder.onStatus = () => server.enforce();
   const writeReadyFile = readyFileWriter(settings.readyFile, log);
   await writeReadyFile(health());
   const admin = await serveAdmin(settings.adminSocket, adminHandlers(parts, server));

@@ -13,6 +13,7 @@ type Result<Method extends keyof Recorder> = Awaited<ReturnType<Recorder[Method]
 
 /** The relay's side of the recorder's thread. */
 export class RecorderLink {
+  onStatus?: () => void;
   private readonly worker: Worker;
   private readonly pending = new Map<number, { resolve(result: never): void; reject(error: Error): void }>();
   private lastId = 0;
@@ -68,7 +69,10 @@ export class RecorderLink {
 
   private receive(report: Report): void {
     this.heardUs = clock.monotonicUs();
-    if ('status' in report) return void (this.latest &&= report.status);
+    if ('status' in report) {
+      this.latest &&= report.status;
+      return this.onStatus?.();
+    }
     const caller = this.pending.get(report.id)!;
     this.pending.delete(report.id);
     if ('error' in report) caller.reject(new CaptureError(report.error.code, report.error.message));

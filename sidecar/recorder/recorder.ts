@@ -53,14 +53,14 @@ export class Recorder {
     private readonly log: Logger,
     private readonly volume: Volume,
     ring: Ring,
-    catchUp: () => void,
+    thread: Pick<SourceContext, 'catchUp' | 'stateChanged'>,
   ) {
     for (const recording of interruptedRecordings(volume)) this.seal(recording, endOf('interrupted'));
     const context: SourceContext = {
       settings,
       log,
       volume,
-      catchUp,
+      ...thread,
       openUnrecorded: (ses, atMs) => this.openUnrecorded(ses, atMs),
       closeUnrecorded: (recording) => void this.closeUnrecorded(recording),
     };
@@ -214,7 +214,7 @@ export class Recorder {
 
   /** A source that is degraded is not waited for: its gap already covers this moment. */
   private flush(): Promise<unknown> {
-    return Promise.all(this.sources.flatMap((source) => (source.state.ok ? source.flush() : [])));
+    return Promise.all(this.sources.flatMap((source) => (source.state.presumedOk ? source.flush() : [])));
   }
 
   private finish(recording: Recording | undefined, end: End, detached?: () => void): Promise<void> {

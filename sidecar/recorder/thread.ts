@@ -27,6 +27,7 @@ export type Report =
 const { settings, memory } = workerData as ThreadData;
 const port = parentPort!;
 const report = (message: Report): void => port.postMessage(message);
+const reportStatus = (): void => report({ status: recorder.status() });
 const drains: Call[] = [];
 
 function handle({ id, method, args }: Call): void {
@@ -48,10 +49,13 @@ function catchUp(): void {
 }
 
 const log = createLog('recorder', settings.logLevel);
-const recorder = new Recorder(settings, log, await Volume.open(settings), new Ring(memory), catchUp);
+const recorder = new Recorder(settings, log, await Volume.open(settings), new Ring(memory), {
+  catchUp,
+  stateChanged: () => queueMicrotask(reportStatus),
+});
 port.on('message', handle);
 let ticks = 0;
 setInterval(() => {
   recorder.tick();
-  if (++ticks % 2 === 0) report({ status: recorder.status() });
+  if (++ticks % 2 === 0) reportStatus();
 }, TICK_MS);

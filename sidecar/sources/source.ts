@@ -21,6 +21,8 @@ export interface SourceContext {
   volume: Volume;
   /** Handles the relay's waiting messages. A source calls it first, so that it knows each session whose data it reads. */
   catchUp(): void;
+  /** A source has become degraded or ok, which policy must hear of even if it lasts only a moment. */
+  stateChanged(): void;
   /** For a login that the kernel saw and no wrapper claimed. */
   openUnrecorded(ses: number, atMs: number): Recording | undefined;
   closeUnrecorded(recording: Recording): void;

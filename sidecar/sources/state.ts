@@ -27,11 +27,16 @@ export class SourceState {
 
   constructor(
     private readonly source: SourceName,
-    private readonly context: Pick<SourceContext, 'volume' | 'log'>,
+    private readonly context: Pick<SourceContext, 'volume' | 'log' | 'stateChanged'>,
   ) {}
 
   get ok(): boolean {
     return !this.cause;
+  }
+
+  /** Whether the source is ok, or has not been tried yet. */
+  get presumedOk(): boolean {
+    return this.ok || this.cause!.reason === 'starting';
   }
 
   get status(): SourceStatus {
@@ -45,6 +50,7 @@ export class SourceState {
       if (this.cause.reason !== 'starting') this.endOutage();
       [this.cause, this.sinceMs] = [undefined, clock.wallMs()];
       this.context.log.info({ source: this.source }, 'source is ok');
+      this.context.stateChanged();
     }
     this.provenAtMs = atMs;
   }
@@ -52,9 +58,11 @@ export class SourceState {
   /** The outage counts from the last proof: nothing says when in between it began. */
   fail(cause: Cause): void {
     if (this.ok) this.sinceMs = this.provenAtMs!;
-    if (this.cause?.reason !== cause.reason)
-      this.context.log.warn({ source: this.source, ...cause }, 'source is degraded');
+    const known = this.cause?.reason === cause.reason;
     this.cause = cause;
+    if (known) return;
+    this.context.log.warn({ source: this.source, ...cause }, 'source is degraded');
+    this.context.stateChanged();
   }
 
   /** A loss since the last proof that any open session may have suffered. */
@@ -66,7 +74,7 @@ export class SourceState {
 
   /** Recording stopped for a moment, unnoticed. A known outage already covers that. */
   interrupted(reason: string): void {
-    if (this.ok || this.cause!.reason === 'starting') this.lose(reason, 'unknown');
+    if (this.presumedOk) this.lose(reason, 'unknown');
   }
 
   detach(recording: Recording): void {

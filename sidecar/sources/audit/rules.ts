@@ -1,6 +1,6 @@
 import { LOGIN_UIDS } from '../../store/identity.js';
 import type { AuditEvent } from './assemble.js';
-import { pathsOf } from './fields.js';
+import { pathItemsOf } from './fields.js';
 
 /** `exit` only ties processes to their session, for accounting. Its events are not stored. */
 export const KEYS = { exec: 'aptl_exec', net: 'aptl_net', fs: 'aptl_fs', exit: 'aptl_exit' } as const;
@@ -10,8 +10,9 @@ const WATCHED = new RegExp(`^(?:${WATCHED_FOLDERS.join('|')})(?:/|$)`);
 
 /** The kernel cannot select by a path in another mount namespace. A path that cannot be told is kept. */
 export function touchesWatchedPath(event: AuditEvent): boolean {
-  const paths = pathsOf(event);
-  return paths.length === 0 || paths.some((path) => path === undefined || WATCHED.test(path));
+  // overlayfs adds nameless items for its own layers.
+  const named = pathItemsOf(event).filter(({ name }) => name);
+  return named.length === 0 || named.some(({ path }) => path === undefined || WATCHED.test(path));
 }
 
 const words = (text: string): string[] => text.split(' ');
@@ -52,6 +53,9 @@ export function auditRules(arch: string): string[] {
     const rule = (key: string, calls: string[], filter = ''): string =>
       `-A always,exit -F arch=${bits} -S ${calls.join(',')} -F auid>=${LOGIN_UIDS.first} -F auid<=${LOGIN_UIDS.last}${filter} -k ${key}`;
     return [
+      // auditctl 4 widens a perm rule to every call that can write, bind among them. Added first, it is tried last.
+      rule(KEYS.fs, [...OPENS, ...abi.opens], ' -F perm=wa'),
+      rule(KEYS.fs, [...CHANGES, ...abi.changes]),
       rule(KEYS.exec, words('execve execveat')),
       rule(KEYS.exit, words('exit_group')),
       rule(KEYS.net, words(`connect bind listen accept4${abi.socketcall ? '' : ' accept'}`)),
@@ -60,8 +64,6 @@ export function auditRules(arch: string): string[] {
       ...[AF_INET, AF_INET6].map((family) => rule(KEYS.net, ['socket'], ` -F a0=${family} -F a1&=3`)),
       rule(KEYS.net, ['socket'], ` -F a0=${AF_INET} -F a1&=10`),
       ...(abi.socketcall ? SOCKETCALLS.map((call) => rule(KEYS.net, ['socketcall'], ` -F a0=${call}`)) : []),
-      rule(KEYS.fs, [...OPENS, ...abi.opens], ' -F perm=wa'),
-      rule(KEYS.fs, [...CHANGES, ...abi.changes]),
     ];
   });
 }

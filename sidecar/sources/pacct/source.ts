@@ -36,10 +36,11 @@ export class PacctSource implements Source {
   private ticks = 0;
 
   constructor(
-    { settings, volume, log }: SourceContext,
+    context: SourceContext,
     private readonly audit: AuditSource,
   ) {
-    this.state = new SourceState(this.name, { volume, log });
+    const { settings, volume } = context;
+    this.state = new SourceState(this.name, context);
     const path = join(settings.spool, SPOOL.pacct);
     this.outbox = new Outbox(this.name, volume);
     this.cursor = new Note(join(settings.state, 'pacct-cursor'), Position);

@@ -30,7 +30,7 @@ function causeOf(lastLine: string, how: Awaited<Child>): Cause {
   if (how.code === 'ENOENT')
     return { reason: 'no-tcpdump', detail: 'tcpdump is not installed in the sidecar: install it' };
   if (/permi/i.test(lastLine))
-    return { reason: 'no-permission', detail: 'tcpdump cannot open "any": give the sidecar NET_RAW' };
+    return { reason: 'no-permission', detail: 'tcpdump cannot open "any": give the sidecar NET_RAW and SETGID' };
   return { reason: 'tcpdump-exited', detail: `tcpdump exited (${how.signal ?? lastLine}), and is being restarted` };
 }
 

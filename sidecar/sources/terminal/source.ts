@@ -1,5 +1,6 @@
 import { clock } from '../../clock.js';
 import type { Recording } from '../../store/recording.js';
+import { coalesced } from '../coalesced.js';
 import type { Relayed, Source, SourceContext } from '../source.js';
 import { SourceState } from '../state.js';
 import type { Ring } from './ring.js';
@@ -13,6 +14,8 @@ export class TerminalSource implements Source {
   readonly name = 'terminal';
   readonly state: SourceState;
   readonly clock = { domain: 'monotonic', clock: 'CLOCK_MONOTONIC', resolutionUs: 1 };
+  /** Never at once: the request may have come from `catchUp`, in the middle of a `tick`. */
+  readonly flush = coalesced(async () => this.tick());
   private readonly transcripts = new Map<number, Transcript>();
   private readonly handles = new Map<Recording, number>();
 
@@ -39,10 +42,6 @@ export class TerminalSource implements Source {
     this.transcripts.get(handle)?.close();
     this.transcripts.delete(handle);
     this.handles.delete(recording);
-  }
-
-  async flush(): Promise<void> {
-    this.tick();
   }
 
   tick(): void {
