@@ -1,0 +1,184 @@
+// These tests change the kernel's audit and accounting state, so they need a host that uses neither.
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import t from 'tap';
+import { ensureRoot, rootProgram } from '../../sidecar/lab/root.js';
+import { auditStatus } from '../../sidecar/linux/kernel.js';
+import { CLI, needs, run, startLab, waitFor } from '../fixtures/lab.js';
+import { briefly, healthOf, journalOf, pidOf, pidsIn, session, textOf, whenReady } from '../fixtures/recorded.js';
+
+const prerequisites = needs('lab', 'idle-audit');
+const kernelSettings = () => ({ ...auditStatus(), lost: undefined });
+const untouched = prerequisites.skip ?? kernelSettings();
+
+async function expectRecorded(t, lab) {
+  const recorded = session(lab);
+  await lab.ssh('/bin/echo witnessed; true', recorded);
+  t.match(await recorded.ausearch(), 'a1=witnessed');
+  t.ok((await recorded.lastcomm()).includes('echo'));
+  t.strictSame(recorded.manifest().gaps, []);
+}
+
+t.test('with no witness, the rest works and the state says why', prerequisites, async (t) => {
+  const lab = await startLab(t, { args: ['--no-witness'] });
+  const recorded = session(lab);
+  t.match(await lab.cli('health'), {
+    exitCode: 0,
+    stdout: /^degraded: audit, pacct\n.*audit +degraded .*start `aptl-capture witness`/s,
+  });
+  t.match(
+    (await lab.inContainer('sidecar', ['cat', '/run/aptl-kali-capture-ready'])).stdout,
+    /^ready_at=\S+Z\nauditd=degraded\nprocacct=degraded\n/,
+  );
+  t.match(JSON.parse((await lab.cli('capabilities', '--json')).stdout).channels, {
+    packets: { recording: true },
+    audit: { recording: false },
+  });
+  await lab.ssh('curl -s http://target/', recorded);
+  t.match((await recorded.packets()).join(), 'GET /');
+  t.strictSame(briefly(recorded.manifest().gaps), ['audit no-witness unknown', 'pacct no-audit unknown']);
+
+  const spool = join(t.testdir(), 'spool');
+  const witness = run('setpriv', ['--bounding-set=-audit_control,-sys_pacct', process.execPath, CLI, 'witness'], {
+    env: { APTL_CAPTURE_SPOOL: spool },
+  });
+  const status = await waitFor(() => JSON.parse(readFileSync(join(spool, 'status.json'))));
+  t.match(status, {
+    audit: { cause: { detail: /give the witness AUDIT_CONTROL/ } },
+    pacct: { cause: { detail: /SYS_PACCT/ } },
+  });
+  witness.kill();
+  t.equal((await witness).exitCode, 0);
+});
+
+t.test('a witness that fails', prerequisites, async (t) => {
+  const lab = await startLab(t);
+  const kali = await lab.connect();
+  const inWitness = (...argv) => lab.inContainer('witness', argv, { reject: true });
+  const rules = (await inWitness('auditctl', '-l')).stdout;
+  t.ok(
+    rules
+      .trim()
+      .split('\n')
+      .every((rule) => rule.includes('auid>=2000000000')),
+    "every rule is scoped to the labs' login uids",
+  );
+
+  for (const [name, signal] of [
+    ['auditd', 'SIGKILL'],
+    ['auditd', 'SIGSTOP'],
+    ['witness', 'SIGKILL'],
+  ]) {
+    await t.test(`${signal} to ${name} stalls no command, and leaves a gap`, async (t) => {
+      const recorded = session(lab);
+      const channel = await kali.exec(
+        'echo ready; read; for i in $(seq 300); do /bin/true; done; echo done; read',
+        recorded,
+      );
+      await waitFor(() => channel.output().includes('ready'));
+      const victim = await pidOf(lab, name);
+      process.kill(victim, signal);
+      channel.write('\n');
+      await waitFor(async () => channel.output().includes('done') && (await pidOf(lab, name)) !== victim);
+      await whenReady(lab);
+      await channel.end('\n').done;
+      t.ok(recorded.manifest().gaps.some(({ source }) => source === 'audit'));
+      await expectRecorded(t, lab);
+      t.equal((await inWitness('auditctl', '-l')).stdout, rules, 'the rules stand once');
+    });
+  }
+
+  await t.test('accounting that pauses is noticed', async (t) => {
+    await inWitness('accton', 'off');
+    t.match(await healthOf(lab), { status: 'degraded', degraded: ['pacct'] });
+    await waitFor(async () => (await healthOf(lab)).sources.pacct.reason !== 'late-canary');
+    await whenReady(lab);
+    t.ok(
+      await waitFor(() =>
+        journalOf(lab).some(({ source, reason }) => source === 'pacct' && /no-canary|host-changed/.test(reason)),
+      ),
+    );
+  });
+
+  await t.test('rotating both files loses no record', async (t) => {
+    const recorded = session(lab);
+    const fifty = 'for i in $(seq 50); do /bin/true; done';
+    const channel = await kali.exec(`${fifty}; echo half; read; ${fifty}`, recorded);
+    await waitFor(() => channel.output().includes('half'));
+    process.kill(await pidOf(lab, 'auditd'), 'SIGUSR1');
+    await inWitness('sh', '-ec', 'cd /var/lib/aptl-capture/spool; mv pacct pacct.1; touch pacct; accton $PWD/pacct');
+    await channel.end('\n').done;
+    t.equal((await recorded.lastcomm()).filter((name) => name === 'true').length, 100);
+    t.equal(recorded.text('audit/audit.log').match(/a0=".bin.true"/g).length, 100);
+    t.strictSame(recorded.manifest().gaps, []);
+  });
+
+  await t.test("a second lab's witness takes over, and restores the kernel after one that was killed", async (t) => {
+    const second = await startLab(t);
+    process.kill(lab.process.pid, 'SIGSTOP');
+    for (const pid of pidsIn(lab, 'witness')) process.kill(pid, 'SIGKILL');
+    await pidOf(second, 'auditd');
+    process.kill(lab.process.pid, 'SIGCONT');
+    await lab.stop();
+    await whenReady(second);
+    await expectRecorded(t, second);
+    await second.stop();
+    t.strictSame(kernelSettings(), untouched);
+  });
+});
+
+t.test("a host's own auditd and accounting are followed, and left as they were", prerequisites, async (t) => {
+  const host = mkdtempSync(join(tmpdir(), 'aptl-host-'));
+  const [log, pacct] = [join(host, 'audit.log'), join(host, 'pacct')];
+  const root = await ensureRoot();
+  const onHost = (program, ...args) => {
+    const [file, ...loader] = rootProgram(root, `usr/sbin/${program}`);
+    return run(file, [...loader, ...args], { reject: program !== 'auditd' });
+  };
+  const auditctl = async (...flags) => (await onHost('auditctl', ...flags)).stdout;
+  const rule = ['always,exit', '-F', 'arch=b64', '-S', 'sethostname', '-F', 'auid=2099999998', '-k', 'of_the_host'];
+  mkdirSync(join(host, 'plugins'));
+  writeFileSync(
+    join(host, 'auditd.conf'),
+    `log_file = ${log}\nspace_left = 2\nadmin_space_left = 1\nplugin_dir = ${host}/plugins\n`,
+    { mode: 0o600 },
+  );
+  writeFileSync(pacct, '');
+  void onHost('auditd', '-n', '-c', host);
+  const auditd = await waitFor(() => auditStatus().pid);
+  t.teardown(async () => {
+    await auditctl('-d', ...rule);
+    await onHost('accton', 'off');
+    process.kill(auditd, 'SIGTERM');
+    await waitFor(() => auditStatus().pid === 0);
+    await auditctl('-e', untouched.enabled);
+    rmSync(host, { recursive: true });
+  });
+  await auditctl('-a', ...rule);
+  await onHost('accton', pacct);
+  const before = [kernelSettings(), await auditctl('-l'), readFileSync(log, 'latin1')];
+
+  const lab = await startLab(t, { env: { APTL_CAPTURE_HOST_AUDIT_LOG: log, APTL_CAPTURE_HOST_PACCT: pacct } });
+  await run('sh', ['-c', `cp /bin/true ${host}/hostmark; ${host}/hostmark`]);
+  await expectRecorded(t, lab);
+  await lab.stop();
+  t.notMatch(textOf(lab, '.'), 'hostmark');
+  t.strictSame(
+    [kernelSettings(), await auditctl('-l'), readFileSync(log, 'latin1').slice(0, before[2].length)],
+    before,
+  );
+  const size = statSync(pacct).size;
+  await run('true');
+  t.ok(statSync(pacct).size > size, 'the host still accounts');
+});
+
+t.test('a lab records when it is started from a login whose login uid is set', prerequisites, async (t) => {
+  const dir = t.testdir();
+  const ssh = 'APTL_RUN_ID=run APTL_SESSION_ID=s ssh -n -F "$APTL_LAB_DIR/ssh_config" kali /bin/echo witnessed';
+  const login = ['-ec', 'echo 1234 > /proc/self/loginuid; exec "$@"', 'sh'];
+  await run('sh', [...login, process.execPath, CLI, 'lab', '--dir', dir, '--', 'sh', '-c', ssh], { reject: true });
+  const recorded = session({ captures: join(dir, 'captures') }, { name: 's' });
+  t.match(recorded.text('audit/audit.log'), 'a1="witnessed"');
+  t.strictSame([recorded.manifest().gaps, kernelSettings()], [[], untouched]);
+});

@@ -1,0 +1,21 @@
+import t from 'tap';
+import { Ties } from '../../../sidecar/sources/pacct/ties.js';
+
+const exit = (pid, ppid, start) => ({ pid, ppid, start, elapsedMs: 1000 });
+
+t.test('a pid counts only within the lifetime in which audit saw it', async (t) => {
+  const ties = new Ties();
+  ties.add(7, 1, 100_500);
+  ties.add(7, 2, 300_500);
+  const owners = [50, 100, 200, 300, 301].map((start) => ties.take(exit(7, 1, start)));
+  t.strictSame(owners, [undefined, 1, undefined, 2, undefined]);
+});
+
+t.test("a child has its parent's session while the parent lives", async (t) => {
+  const ties = new Ties();
+  ties.add(7, 1, 100_500);
+  t.strictSame(
+    [exit(8, 7, 10), exit(8, 7, 500), exit(7, 1, 100), exit(9, 7, 600)].map((record) => ties.take(record)),
+    [undefined, 1, 1, undefined],
+  );
+});
