@@ -10,8 +10,7 @@ compose stop
 
 sidecar=$(compose ps --all --format '{{.Name}}' kali-capture)
 if [ -n "$sidecar" ]; then
-  # Status 3 is evidence that is unaltered but has gaps, which another try would not fill.
-  node "$here/../dist/cli.js" harvest --all --container "$sidecar" || [ $? -eq 3 ] || {
+  node "$here/../dist/cli.js" harvest --all --container "$sidecar" || {
     echo 'The harvest failed, so the lab is stopped and nothing was removed.' >&2
     exit 1
   }

@@ -13,7 +13,8 @@ services:
   kali-capture:
     <<: *recorder
     container_name: ${APTL_LAB_NAME:-aptl}-kali-capture
-    cap_add: [NET_RAW]
+    # Debian 12's tcpdump resets its groups even when it is told to stay root.
+    cap_add: [NET_RAW, SETGID]
     mem_limit: 256m
     environment:
       APTL_CAPTURE_ALLOWED_UIDS:

@@ -32,7 +32,7 @@ spec:
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
-            capabilities: { drop: [ALL], add: [NET_RAW] }
+            capabilities: { drop: [ALL], add: [NET_RAW, SETGID] }
           resources:
             requests: { cpu: 50m, memory: 192Mi }
             limits: { memory: 256Mi }

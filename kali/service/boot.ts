@@ -1,5 +1,5 @@
 import { existsSync, rmSync, watch } from 'node:fs';
-import { dirname } from 'node:path';
+import { basename, dirname } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../../sidecar/errors.js';
 import type { Logger } from '../../sidecar/log.js';
@@ -9,10 +9,14 @@ import type { Settings } from '../../sidecar/settings.js';
 import { stopRequested } from '../../sidecar/supervisor/service.js';
 import { nameLoginUid } from './alias.js';
 import { installKeys } from './keys.js';
+import { poll } from './poll.js';
+import { listProcesses } from './processes.js';
 import { KALI_READY_FILE, WRAPPER, wrapperIsExecutable, writeReadyFile } from './readiness.js';
 import { Sshd } from './sshd.js';
 
 const REFRESH_MS = 1000;
+/** A command without a terminal outlives its connection, and so does its wrapper. */
+const HANG_UP_LIMIT_MS = 1500;
 
 /** Boots Kali, and keeps its sshd and its readiness file in order until a signal. */
 export async function runKali(settings: Settings, log: Logger): Promise<void> {
@@ -43,6 +47,8 @@ export async function runKali(settings: Settings, log: Logger): Promise<void> {
   }
   rmSync(KALI_READY_FILE, { force: true });
   await sshd.stop();
+  // The kernel kills what is left when this process exits, and the record would say that each wrapper was killed.
+  await poll(() => listProcesses().every(({ name }) => name !== basename(WRAPPER)), HANG_UP_LIMIT_MS);
 }
 
 function sshdArguments({ allowForwarding, socket }: Settings): string[] {

@@ -7,6 +7,8 @@ import { CaptureError, codeOf } from '../../sidecar/errors.js';
 import type { Logger } from '../../sidecar/log.js';
 import { SSHD_PROBE_ADDRESS } from '../../sidecar/paths.js';
 import { Service, type Child } from '../../sidecar/supervisor/service.js';
+import { poll } from './poll.js';
+import { signalEach } from './processes.js';
 import { probeSshd } from './readiness.js';
 
 const SSHD = '/usr/sbin/sshd';
@@ -33,8 +35,7 @@ export class Sshd {
     // From 9.8, sshd locks out an address whose connections fail, and all clients share one address here.
     const lenient = 'persourcepenalties' in configuration ? ['-o', 'PerSourcePenalties=no'] : [];
     const sshd = new Sshd(port, ['-D', '-e', '-p', String(port), ...args, ...lenient], configuration, log);
-    const deadline = performance.now() + START_LIMIT_MS;
-    while (!sshd.answers && performance.now() < deadline) await sleep(RETRY_INTERVAL_MS / 2);
+    await poll(() => sshd.answers, START_LIMIT_MS);
     return sshd;
   }
 
@@ -52,9 +53,11 @@ export class Sshd {
     void this.watch();
   }
 
+  /** Ends the connections too, which sshd itself would leave running. */
   async stop(): Promise<void> {
     this.stopped = true;
     this.wake.abort();
+    signalEach(({ parent }) => parent === this.service.pid, 'SIGTERM');
     await this.service.stop();
   }
 

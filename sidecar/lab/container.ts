@@ -1,7 +1,7 @@
-import { closeSync, fstatSync, mkdtempSync, openSync, readdirSync, readFileSync, renameSync } from 'node:fs';
-import { rmSync, writeFileSync } from 'node:fs';
+import { closeSync, fstatSync, mkdtempSync, openSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
+import { signalEach } from '../../kali/service/processes.js';
 import { inNamespace } from '../linux/namespaces.js';
 import { PATHS } from '../paths.js';
 import { Service, type Child } from '../supervisor/service.js';
@@ -83,7 +83,8 @@ export class Container {
     closeSync(log);
     writeFileSync(`${this.pidPath}.new`, `${child.pid}\n`);
     renameSync(`${this.pidPath}.new`, this.pidPath);
-    if (spec.sharesHostPids) child.once('exit', () => killSession(child.pid!));
+    // Without a PID namespace, the kernel leaves a container's other processes running when its first one dies.
+    if (spec.sharesHostPids) child.once('exit', () => signalEach(({ session }) => session === child.pid, 'SIGKILL'));
     return child;
   }
 
@@ -102,18 +103,5 @@ export class Container {
       argv: ['/usr/bin/tini', ...(sharesHostPids ? ['-s'] : []), '--', 'aptl-capture', verb],
       env: { ...BASE_ENV, ...env },
     };
-  }
-}
-
-/** Without a PID namespace, the kernel leaves a container's other processes running when its first one dies. */
-function killSession(leader: number): void {
-  for (const pid of readdirSync('/proc').filter((name) => /^\d+$/.test(name))) {
-    try {
-      const stat = readFileSync(`/proc/${pid}/stat`, 'utf8');
-      const [, , , session] = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
-      if (Number(session) === leader) process.kill(Number(pid), 'SIGKILL');
-    } catch {
-      // It has just exited.
-    }
   }
 }

@@ -1,12 +1,13 @@
 import { once } from 'node:events';
-import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { connect } from 'node:net';
 import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
+import { poll } from '../../kali/service/poll.js';
 import { KALI_READY_FILE } from '../../kali/service/readiness.js';
 import { CaptureError, UsageError } from '../errors.js';
 import { PATHS } from '../paths.js';
 import { parseSettings, type Settings } from '../settings.js';
+import { readWitnessStatus } from '../sources/spool/status.js';
 import { stopRequested } from '../supervisor/service.js';
 import { removeClientFiles, writeClientFiles } from './client.js';
 import { Container, type ContainerSpec } from './container.js';
@@ -36,7 +37,6 @@ export interface RunningLab {
 const START_LIMIT_MS = 30_000;
 /** The sidecar reports a witness that is later than this as degraded, and the lab is still of use. */
 const WITNESS_LIMIT_MS = 3000;
-const POLL_MS = 10;
 const EXIT_USAGE = 2;
 
 /** Starts the local lab, runs `work` beside it, and stops it again whatever happens. Gives the exit status. */
@@ -79,7 +79,7 @@ class Lab {
     const target = this.launch(specs.target);
     writeClientFiles(folders, root, network.client, settings.sshPort);
 
-    const witnessed = () => witness?.exitCode !== undefined || existsSync(join(settings.spool, 'status.json'));
+    const witnessed = () => witness?.exitCode !== undefined || readWitnessStatus(settings.spool).beatUs > 0;
     if (witness) await poll(witnessed, WITNESS_LIMIT_MS);
     const sidecar = this.launch(specs.sidecar);
     await waitUntilUp(kali, () => readInside(kali, KALI_READY_FILE).includes('sshd=ok'));
@@ -120,13 +120,6 @@ class Lab {
     writeFileSync(join(this.layer, 'etc/resolv.conf'), 'nameserver 127.0.0.1\n');
     process.umask(umask);
   }
-}
-
-async function poll(condition: () => boolean | Promise<boolean>, limitMs: number): Promise<boolean> {
-  for (const deadline = performance.now() + limitMs; performance.now() < deadline; await sleep(POLL_MS)) {
-    if (await condition()) return true;
-  }
-  return false;
 }
 
 async function waitUntilUp(container: Container, isUp: () => boolean | Promise<boolean>): Promise<void> {

@@ -28,11 +28,13 @@ const LINKS = {
 /** Where the client's namespace reaches Kali's sshd. */
 export const KALI_ADDRESS = LINKS.client.kali.ipv4;
 
+export const TARGET_ADDRESS = LINKS.target.peer.ipv4;
+
 export const HOSTS = `127.0.0.1 localhost
 ::1 localhost ip6-localhost
 ${LINKS.target.kali.ipv4} kali
 ${LINKS.target.kali.ipv6} kali6
-${LINKS.target.peer.ipv4} target
+${TARGET_ADDRESS} target
 ${LINKS.target.peer.ipv6} target6
 `;
 

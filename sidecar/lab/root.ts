@@ -32,7 +32,7 @@ export async function ensureRoot(): Promise<string> {
   if (existsSync(root)) return root;
   // The root holds setuid programs that get no updates, so other users are kept out.
   mkdirSync(CACHE, { recursive: true, mode: 0o700 });
-  say(`building the lab's Debian root in ${CACHE} (once; it takes about a minute and 400 MB)`);
+  say(`building the lab's Debian root in ${CACHE} (once; it takes about a minute and 200 MB)`);
   const lock = await lockFolder(CACHE);
   const scratch = join(CACHE, 'building');
   try {

@@ -69,7 +69,7 @@ export function containerSpecs(
       verb: 'sidecar',
       hostname: 'kali',
       network: network.kali,
-      capabilities: ['NET_RAW'],
+      capabilities: ['NET_RAW', 'SETGID'],
       binds: [
         spool,
         { ...socket, writable: true },

@@ -1,0 +1,105 @@
+import { join } from 'node:path';
+import t from 'tap';
+import { SLOW, startCompose } from '../fixtures/compose.js';
+import { needs, waitFor } from '../fixtures/lab.js';
+import { manifestIn, typescriptIn } from '../fixtures/sessions.js';
+
+// Another witness on this host would stand in for the one that is stopped.
+const ONLY_WITNESS = needs('idle-audit');
+
+t.test('the compose lab under faults', needs('docker'), async (t) => {
+  const lab = await startCompose(t);
+  const runFolder = (run) => join(lab.state, 'runs', run);
+  const harvest = (run) => lab.cli('harvest', run, '--container', lab.sidecar);
+  const recordsFully = async (t, session) => {
+    const ids = { run: 'recovered', session };
+    await (await lab.connect()).run('curl -s http://target/', { ids });
+    const { gaps, totals } = manifestIn(await lab.copyAsMcpRed(ids));
+    t.same(gaps, []);
+    t.same(
+      Object.keys(totals).filter((source) => !(totals[source].recorded > 0)),
+      [],
+      'every source recorded something',
+    );
+  };
+
+  await t.test('the sidecar is killed mid-output', async (t) => {
+    const ids = { run: 'killed', session: 'counter' };
+    const counter = await (await lab.connect()).exec('for i in $(seq 300); do echo $i; sleep 0.01; done; cat', { ids });
+    await waitFor(async () => typescriptIn(await lab.copyAsMcpRed(ids)).includes('\n20\n'));
+    await lab.docker('kill', lab.sidecar);
+    t.match(await lab.exec(lab.kali, 'aptl-capture', 'kali-health'), { exitCode: 0, stdout: /does not answer/ });
+    await waitFor(() => counter.output().endsWith('300\n'));
+    await lab.docker('start', lab.sidecar);
+    await lab.ready();
+    await waitFor(async () => typescriptIn(join(await lab.copyAsMcpRed(ids), 'attempt-2')), SLOW);
+    const numbers = Array.from({ length: 300 }, (_, index) => `${index + 1}\n`).join('');
+    t.match(await counter.end('resumed\n').done, { stdout: `${numbers}resumed\n`, exitCode: 0 });
+
+    await harvest('killed');
+    const folder = join(runFolder('killed'), 'kali-side/counter');
+    t.equal(manifestIn(folder).end.reason, 'interrupted');
+    t.match(
+      manifestIn(join(folder, 'attempt-2'))
+        .gaps.map(({ reason }) => reason)
+        .join(),
+      'sidecar-away',
+    );
+    t.match((await lab.cli('ls', runFolder('killed'))).stdout, 'interrupted');
+    t.match(await lab.cli('verify', runFolder('killed')), { exitCode: 3 });
+  });
+
+  await t.test('Kali is restarted alone', async (t) => {
+    await lab.docker('restart', lab.kali);
+    await lab.rejoined();
+    await recordsFully(t, 'restarted');
+  });
+
+  // `make soak` has the same stop for a whole minute.
+  await t.test('Kali is stopped for a while', async (t) => {
+    await lab.docker('stop', lab.kali);
+    await waitFor(async () => (await lab.exec(lab.sidecar, 'aptl-capture', 'health', '--strict')).exitCode === 1, SLOW);
+    t.equal(await lab.inspect(lab.sidecar, '.State.Status'), 'running', 'Docker would give up on a join that failed');
+    await lab.docker('start', lab.kali);
+    await lab.rejoined();
+    await recordsFully(t, 'stopped');
+    const journal = await lab.exec(lab.sidecar, 'cat', '/var/log/aptl/captures/_journal/journal.jsonl');
+    t.match(journal.stdout, /"type":"gap".*"source":"packets"/);
+  });
+
+  await t.test('the witness is stopped, which health and the marker file show', ONLY_WITNESS, async (t) => {
+    await lab.docker('stop', lab.witness);
+    const marker = async () => (await lab.exec(lab.sidecar, 'cat', '/run/aptl-kali-capture-ready')).stdout;
+    await waitFor(async () => (await marker()).includes('auditd=degraded\nprocacct=degraded'), SLOW);
+    t.match(await lab.exec(lab.sidecar, 'aptl-capture', 'health'), { exitCode: 0, stdout: /degraded/ });
+    await lab.docker('start', lab.witness);
+    await lab.ready();
+    await recordsFully(t, 'witnessed');
+  });
+
+  await t.test('100 sessions each orphan a child, and then Docker stops the lab', async (t) => {
+    const ssh = await lab.connect();
+    const sessions = [];
+    for (let index = 0; index < 100; index++) {
+      const ids = { run: 'orphans', session: `s${index}` };
+      sessions.push(await ssh.exec('(sleep 0.1 &); echo open; exec cat', { ids }));
+      await waitFor(sessions.at(-1).output, { intervalMs: 5 });
+    }
+    const processes = async () => (await lab.exec(lab.kali, 'ps', '-eo', 'stat,comm')).stdout;
+    t.notMatch(await waitFor(async () => (await processes()).match(/^(?![^]*sleep)[^]+/)?.[0]), /^Z/m, 'no zombies');
+
+    await lab.docker('stop', lab.sidecar, lab.kali);
+    for (const container of [lab.sidecar, lab.kali]) {
+      t.equal(await lab.inspect(container, '.State.ExitCode'), '0', 'it stopped within the grace period');
+    }
+    await harvest('orphans');
+    const reasons = sessions.map(
+      (_, index) => manifestIn(join(runFolder('orphans'), 'kali-side', `s${index}`)).end.reason,
+    );
+    t.same(
+      reasons.filter((reason) => reason === 'interrupted'),
+      [],
+    );
+    t.match((await lab.cli('verify', runFolder('orphans'), '--json')).stdout, /"verdict":"(intact|incomplete)"/);
+  });
+});

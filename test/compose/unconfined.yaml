@@ -1,0 +1,3 @@
+services:
+  kali:
+    security_opt: ['seccomp:unconfined']
