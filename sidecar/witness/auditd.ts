@@ -59,7 +59,9 @@ export class Auditd {
     log: Logger,
   ) {
     const folder = writeConfiguration(logFile);
-    const start = () => execa('auditd', ['-n', '-s', 'nochange', '-c', folder], { stdio: 'ignore', reject: false });
+    // auditd leaves our process group. One that outlived a killed witness would pass for the host's.
+    const command = ['--pdeathsig', 'KILL', 'auditd', '-n', '-s', 'nochange', '-c', folder];
+    const start = () => execa('setpriv', command, { stdio: 'ignore', reject: false });
     this.service = new Service({ name: 'auditd', start }, log);
   }
 

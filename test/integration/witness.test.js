@@ -3,10 +3,10 @@ import { mkdirSync, mkdtempSync, readFileSync, rmSync, statSync, writeFileSync }
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import t from 'tap';
-import { ensureRoot, rootProgram } from '../../sidecar/lab/root.js';
 import { auditStatus } from '../../sidecar/linux/kernel.js';
 import { CLI, needs, run, startLab, waitFor } from '../fixtures/lab.js';
 import { briefly, healthOf, journalOf, pidOf, pidsIn, session, textOf, whenReady } from '../fixtures/recorded.js';
+import { rootPrograms } from '../fixtures/root.js';
 
 const prerequisites = needs('lab', 'idle-audit');
 const kernelSettings = () => ({ ...auditStatus(), lost: undefined });
@@ -131,11 +131,8 @@ t.test('a witness that fails', prerequisites, async (t) => {
 t.test("a host's own auditd and accounting are followed, and left as they were", prerequisites, async (t) => {
   const host = mkdtempSync(join(tmpdir(), 'aptl-host-'));
   const [log, pacct] = [join(host, 'audit.log'), join(host, 'pacct')];
-  const root = await ensureRoot();
-  const onHost = (program, ...args) => {
-    const [file, ...loader] = rootProgram(root, `usr/sbin/${program}`);
-    return run(file, [...loader, ...args], { reject: program !== 'auditd' });
-  };
+  const program = await rootPrograms();
+  const onHost = (name, ...args) => program(`usr/sbin/${name}`, args, { reject: name !== 'auditd' });
   const auditctl = async (...flags) => (await onHost('auditctl', ...flags)).stdout;
   const rule = ['always,exit', '-F', 'arch=b64', '-S', 'sethostname', '-F', 'auid=2099999998', '-k', 'of_the_host'];
   mkdirSync(join(host, 'plugins'));
