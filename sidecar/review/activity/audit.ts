@@ -4,7 +4,6 @@ import { isFile } from '../../evidence/session.js';
 import type { DecodedEvent } from '../../sources/audit/decode.js';
 import { readAuditLog } from '../../sources/audit/read.js';
 import type { Redactor } from '../redact/redact.js';
-import { lastOf } from '../summary.js';
 import { rowOf, type Call } from './call.js';
 import { Exits } from './exits.js';
 import { fileRow } from './files.js';
@@ -53,7 +52,7 @@ export function readAudit(
     const exits = new Exits(present(FILES.pacct), problems.of('pacct', session));
     const events = readAuditLog(present(FILES.audit), problems.of('audit', session));
     for (const event of events) take(event, session.label, exits);
-    processes.retire(lastOf(session));
+    processes.retire(exits);
   }
   for (const event of readAuditLog(scope.unowned.audit, problems.of('audit'))) {
     take(event, scope.ownerOf(event.ses, event.time)?.label);

@@ -1,7 +1,7 @@
 import { shorten } from '../format.js';
 import type { Redactor } from '../redact/redact.js';
 import { errorOf, rowOf, type Call } from './call.js';
-import { latestEnd, type ProcessExit } from './exits.js';
+import { latestEnd, type Exits, type ProcessExit } from './exits.js';
 import type { Actor, Emit, Row } from './row.js';
 
 /** Past this, the oldest is forgotten, and what it does later is shown under its program's name. */
@@ -71,11 +71,11 @@ export class Processes {
     return process?.exit && latestEnd(process.exit, process.row.time);
   }
 
-  /** Emits the rows of a session's processes that had ended by `time`, and keeps those that may act later. */
-  retire(time: number): void {
+  /** Emits the rows of the processes that ended within a session, by its `exits`, and keeps those that may act later. */
+  retire(exits: Exits): void {
     for (const key of this.recent) {
       const process = this.known.get(key)!;
-      if (process.exit && latestEnd(process.exit, process.row.time) < time) this.release(key, process, true);
+      if (exits.find(process.actor.pid, process.row.time)) this.release(key, process, true);
     }
     this.recent.clear();
   }
