@@ -3,14 +3,14 @@ import { networkInterfaces } from 'node:os';
 import { dirname, join } from 'node:path';
 import t from 'tap';
 import { testGuards } from '../fixtures/guards.js';
-import { CLI, needs, run, startLab, waitFor } from '../fixtures/lab.js';
+import { CLI, needs, run, runCli, startLab, waitFor } from '../fixtures/lab.js';
 import { manifestIn } from '../fixtures/sessions.js';
 
 const LAB = needs('lab', 'ssh');
 const CONTAINERS = ['kali', 'target', 'sidecar', 'witness'];
 const SSH = 'ssh -F "$APTL_LAB_DIR/ssh_config" kali';
 
-const labCommand = (args, options) => run(process.execPath, [CLI, 'lab', ...args], { stdin: 'ignore', ...options });
+const labCommand = (args, options) => runCli(['lab', ...args], { stdin: 'ignore', ...options });
 const statusOf = (pid, field) => readFileSync(`/proc/${pid}/status`, 'utf8').match(`(?<=\\b${field}:\t).*`)[0];
 const isGone = (pid) => !existsSync(`/proc/${pid}`) || statusOf(pid, 'State').startsWith('Z');
 const runFolderOf = (lab) => dirname(dirname(lab.adminSocket));
@@ -45,7 +45,7 @@ t.test('a running lab', LAB, async (t) => {
   );
 
   await t.test("Kali's health follows sshd and the wrapper, and sshd is started again", async (t) => {
-    const inKali = (script) => lab.inContainer('kali', ['env', '-u', 'NODE_OPTIONS', 'sh', '-c', script]);
+    const inKali = (script) => lab.inContainer('kali', ['sh', '-c', script]);
     const marker = async () => (await inKali('cat /run/aptl-kali-ready')).stdout;
     t.match(await inKali('aptl-capture kali-health'), { exitCode: 0, stdout: /sidecar: answers/ });
     t.match(await marker(), /^ready_at=\S+Z\nsshd=ok\nwrapper=ok\n/);
@@ -140,7 +140,7 @@ t.test('the containers of a killed lab die with it, and the next lab sweeps up',
 });
 
 t.test('the lab says that it needs root', async (t) => {
-  // The build may be in a folder that only root can read, so the user changes after it has loaded.
+  // The build may be in a folder that only root can read, so the user is only pretended.
   const preload = join(t.testdir(), 'as-user.cjs');
   writeFileSync(preload, 'process.getuid = () => 1000;');
   const result = await run(process.execPath, ['--require', preload, CLI, 'lab', '--', 'true']);

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import t from 'tap';
 import { repositoryPath } from '../fixtures/compose.js';
 import { testGuards } from '../fixtures/guards.js';
-import { CLI, needs, run, waitFor } from '../fixtures/lab.js';
+import { needs, run, runCli, waitFor } from '../fixtures/lab.js';
 import { manifestIn } from '../fixtures/sessions.js';
 import { connectSsh } from '../fixtures/ssh-client.js';
 
@@ -66,17 +66,7 @@ t.test('two labs on one node', needs('kubernetes'), async (t) => {
   };
   const harvest = async (pod, ...what) => {
     const state = join(dir, pod);
-    const result = await run(process.execPath, [
-      CLI,
-      'harvest',
-      ...what,
-      '--pod',
-      pod,
-      '--namespace',
-      NAMESPACE,
-      '--state-dir',
-      state,
-    ]);
+    const result = await runCli(['harvest', ...what, '--pod', pod, '--namespace', NAMESPACE, '--state-dir', state]);
     return { ...result, state, folderOf: ({ run, session }) => join(state, 'runs', run, 'kali-side', session) };
   };
 
