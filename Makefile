@@ -13,7 +13,7 @@ help: ## List these targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 18
 
 $(INSTALLED): package-lock.json
-	test -L node_modules || npm install --no-audit --no-fund
+	test -L node_modules || npm install --no-save --no-audit --no-fund
 	@touch $@
 
 build: $(INSTALLED) ## Install the dependencies and build dist/

@@ -17,7 +17,7 @@ import { createNetwork, HOSTS } from './network.js';
 import { ensureRoot } from './root.js';
 import { say } from './say.js';
 import { adminSocketOf, containerSpecs } from './specs.js';
-import { stageProgram } from './stage.js';
+import { shareTree, stageProgram } from './stage.js';
 import { TARGET_READY_FILE } from './target.js';
 
 export interface LabOptions {
@@ -112,13 +112,12 @@ class Lab {
 
   /** What this lab lays over the cached root: the product, and the names of its hosts. */
   private writeLayer(): void {
-    const umask = process.umask(0o022);
     stageProgram(join(this.layer, PATHS.runtime));
     mkdirSync(join(this.layer, 'etc'));
     writeFileSync(join(this.layer, 'etc/hosts'), HOSTS);
     writeFileSync(join(this.layer, 'etc/hostname'), 'kali\n');
     writeFileSync(join(this.layer, 'etc/resolv.conf'), 'nameserver 127.0.0.1\n');
-    process.umask(umask);
+    shareTree(this.layer);
   }
 }
 

@@ -1,6 +1,7 @@
 import { chmodSync, copyFileSync, cpSync, existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { basename, join } from 'node:path';
+import { execaSync } from 'execa';
 import { CaptureError } from '../errors.js';
 import { PATHS } from '../paths.js';
 import { CLI, IMAGE_FOLDER, PACKAGE_FOLDER } from './package.js';
@@ -38,11 +39,17 @@ export function stageProgram(folder: string): void {
   }
 }
 
+/** The wrapper runs as kali, and a strict umask leaves both the package and its copies to their owner. */
+export function shareTree(folder: string): void {
+  execaSync('chmod', ['-R', 'a+rX,go-w', '--', folder]);
+}
+
 /** Assembles all that an image needs: the program, a copy of this Node, and the scripts that prepare Kali. */
 export function stageRuntime(folder: string): void {
   stageProgram(folder);
   cpSync(IMAGE_FOLDER, join(folder, 'image'), { recursive: true });
   copyFileSync(process.execPath, join(folder, RUNTIME_BINARY));
+  shareTree(folder);
 }
 
 function packageFolder(name: string): string {

@@ -1,4 +1,4 @@
-import { existsSync, readFileSync } from 'node:fs';
+import { chownSync, existsSync, readFileSync, renameSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
 import { repositoryPath, startCompose } from '../fixtures/compose.js';
@@ -10,6 +10,13 @@ const DOCKER = needs('docker');
 const files = ['compose/compose.yaml', 'test/compose/unconfined.yaml'];
 const RUN = '4bf92f3577b34da6a3ce929d0e0e4736';
 const idsOf = (session) => ({ run: RUN, trace: RUN, session });
+
+/** A user who is not root has put a key of their own into the keys folder. */
+async function addOwnKey({ keys }) {
+  await run('ssh-keygen', ['-q', '-t', 'ed25519', '-N', '', '-f', join(keys, 'own')]);
+  renameSync(join(keys, 'own.pub'), join(keys, 'authorized_keys'));
+  if (process.getuid() === 0) chownSync(keys, 1234, 1234);
+}
 
 t.test('the defaults are the names and the port that MCP-red relies on', DOCKER, async (t) => {
   const { stdout } = await run('docker', ['compose', 'config', '--format', 'json'], { cwd: repositoryPath('compose') });
@@ -28,7 +35,7 @@ t.test('the defaults are the names and the port that MCP-red relies on', DOCKER,
 });
 
 t.test('the compose lab, with Kali outside seccomp as APTL runs it', DOCKER, async (t) => {
-  const lab = await startCompose(t, { files });
+  const lab = await startCompose(t, { files, before: addOwnKey });
   const ssh = await lab.connect();
 
   await t.test('both containers are healthy and keep their marker files', async (t) => {
@@ -109,8 +116,16 @@ t.test('the compose lab, with Kali outside seccomp as APTL runs it', DOCKER, asy
     const { stdout } = await run(repositoryPath('compose/up.sh'), {
       env: { ...lab.env, COMPOSE_FILE: files.map(repositoryPath).join(':') },
     });
-    const login = await run('sh', ['-c', `${stdout.trim().split('\n').at(-1)} whoami`], { stdin: 'ignore' });
+    const command = stdout.trim().split('\n').at(-1);
+    const login = await run('sh', ['-c', `${command} whoami`], { stdin: 'ignore' });
     t.strictSame([login.stdout, login.stderr], ['kali\n', '']);
+    t.equal(
+      statSync(join(lab.keys, 'id_ed25519')).uid,
+      statSync(lab.keys).uid,
+      "the key belongs to its folder's owner",
+    );
+    const own = await run('sh', ['-c', `${command.replace('id_ed25519', 'own')} whoami`], { stdin: 'ignore' });
+    t.equal(own.stdout, 'kali\n');
   });
 
   await t.test('`make down` removes nothing unless the harvest worked, and finds what MCP-red skipped', async (t) => {

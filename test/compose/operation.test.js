@@ -49,6 +49,14 @@ t.test('the compose lab under faults', needs('docker'), async (t) => {
     t.match(await lab.cli('verify', runFolder('killed')), { exitCode: 3 });
   });
 
+  await t.test('the recorder is upgraded under an open session', async (t) => {
+    const open = await (await lab.connect()).exec('cat', { ids: { run: 'upgraded', session: 'open' } });
+    await lab.compose('up', '--detach', '--force-recreate', '--no-deps', 'kali-capture', 'kernel-witness');
+    await lab.ready();
+    t.match(await open.end('survived').done, { stdout: 'survived', exitCode: 0 });
+    await recordsFully(t, 'upgraded');
+  });
+
   await t.test('Kali is restarted alone', async (t) => {
     await lab.docker('restart', lab.kali);
     await lab.rejoined();

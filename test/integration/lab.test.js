@@ -95,6 +95,39 @@ t.test("the lab gives its command's output and status, and a second run continue
   t.match(await labCommand(['--', 'no-such-program']), { exitCode: 127, stderr: /cannot run no-such-program/ });
 });
 
+t.test('a strict umask keeps nothing from the user kali', LAB, async (t) => {
+  const strictly = ['-c', 'umask 077; exec env -u NODE_OPTIONS "$@"', 'sh', process.execPath, CLI];
+  const result = await run('sh', [
+    ...strictly,
+    'lab',
+    '--',
+    'sh',
+    '-c',
+    `${SSH} 'logname; umask; ssh target hostname'`,
+  ]);
+  t.strictSame([result.stdout, result.stderr], ['kali\n0002\ntarget\n', '']);
+});
+
+t.test('without a command, the lab is a login', LAB, async (t) => {
+  const env = { NODE: process.execPath, CLI };
+  const login = run('script', ['-qec', 'env -u NODE_OPTIONS "$NODE" "$CLI" lab', '/dev/null'], { env });
+  let shown = '';
+  login.stdout.on('data', (chunk) => (shown += chunk));
+  await waitFor(() => shown.includes('kali@kali'));
+  login.stdin.write('exit 5\r');
+  t.match(await login, { exitCode: 5, stdout: /--dir keeps it/ });
+});
+
+t.test('the demo leaves an intact run and its report, and pins no key for other labs', LAB, async (t) => {
+  const cwd = t.testdir();
+  const { stdout, exitCode } = await runCli(['demo'], { cwd, env: { APTL_STATE_DIR: '' } });
+  t.equal(exitCode, 0);
+  for (const pattern of [/^Intact: 3 sessions/m, /tcp scan/, /delete \/tmp\/loot/]) t.match(stdout, pattern);
+  t.notMatch(stdout, 'hunter2');
+  t.match(readFileSync(join(cwd, stdout.match(/^Report: +(.*)/m)[1]), 'utf8'), 'Run demo');
+  t.match(readdirSync(join(cwd, '.aptl')).join(), /^demo-\w+$/);
+});
+
 t.test('a bad setting stops the lab at once, and is named', LAB, async (t) => {
   const misspelt = await labCommand(['--', 'true'], { env: { APTL_CAPTURE_REQUIRE: 'pakets' } });
   t.match(misspelt, { exitCode: 2, stderr: /APTL_CAPTURE_REQUIRE/ });

@@ -35,6 +35,7 @@ const CASES = {
   'no audit': [{ audit: 'absent' }, ['audit'], TWO, TWO],
   'locked audit': [{ audit: { enabled: 2, pid: 0 } }, ['audit'], TWO, TWO],
   "the host's auditd": [auditd, ['other readers'], ALL, ALL],
+  'its auditing off': [{ ...auditd, audit: { enabled: 0, pid: 700 } }, ['audit', 'other readers'], TWO, TWO],
   'its log elsewhere': [{ ...auditd, hostAuditLog: undefined }, ['audit', 'other readers'], TWO, TWO],
   "Fedora's default rule": [{ ...auditd, auditRules: '-D\n-a task,never\n' }, ['audit', 'other readers'], TWO, TWO],
   "another lab's witness": [{ audit: auditd.audit, auditdIsWitness: true }, [], ALL, ALL],

@@ -98,6 +98,7 @@ function audit(facts: HostFacts): Verdict {
   }
   if (audit.pid === 0) return ok('the witness will run its own auditd');
   if (facts.auditdIsWitness) return ok("another lab's witness is running, and will serve this one too");
+  if (audit.enabled === 0) return fail("the host's auditd has auditing off", 'run `auditctl -e 1`');
   if (/^-a\s+(never,task|task,never)\s*$/m.test(facts.auditRules)) {
     return fail("the host's rule `-a task,never` turns auditing off", 'remove it from /etc/audit/rules.d and reload');
   }
