@@ -95,6 +95,6 @@ export async function runDaemon(settings: Settings, defaultMode: DefaultMode): P
   clearInterval(review);
   admin.close();
   await server.close();
-  await recorder.ask('stop', reason);
+  await recorder.ask('stop', reason, reason === REJOIN);
   return reason === REJOIN ? EXIT_REJOIN : 0;
 }

@@ -167,12 +167,14 @@ export class Recorder {
     journal.sync();
   }
 
-  async stop(reason: string): Promise<void> {
+  async stop(reason: string, rejoining: boolean): Promise<void> {
     this.stopping = true;
     await this.flush();
     for (const recording of this.unrecorded) void this.closeUnrecorded(recording);
     await Promise.all(this.closing);
-    for (const source of this.sources) source.state.endOutage();
+    // A Kali that has stopped, and not come back, has sent nothing that could be lost.
+    const idle = this.packets.stranded && !rejoining ? this.packets : undefined;
+    for (const source of this.sources) if (source !== idle) source.state.endOutage();
     await Promise.all(this.sources.map((source) => source.stop?.()));
     this.volume.unowned.close();
     this.volume.journal.losses.flush(true);

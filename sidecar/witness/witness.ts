@@ -1,4 +1,4 @@
-import { mkdirSync, openSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { chmodSync, mkdirSync, openSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { clock } from '../clock.js';
@@ -42,6 +42,7 @@ export async function runWitness(settings: Settings): Promise<void> {
   const pause = (ms: number): Promise<boolean> => sleep(ms, true, { signal: stop.signal }).catch(() => false);
 
   mkdirSync(settings.spool, { recursive: true, mode: FOLDER_MODE });
+  chmodSync(settings.spool, FOLDER_MODE);
   const lock = openSync(settings.spool, 'r');
   if (!tryLock(lock)) log.info('another witness serves this host; waiting to take over from it');
   while (!tryLock(lock)) if (!(await pause(POLL_MS))) return;
