@@ -1,4 +1,4 @@
-// The wrapper starts once for each session, so it is one CommonJS file that opens its two addons directly.
+// The wrapper starts once for each session, so it is one script that opens its two addons directly.
 import { build } from 'esbuild';
 
 const dlopen = (path) =>
@@ -19,12 +19,22 @@ const directAddons = {
 };
 
 export const buildWrapper = (common) =>
-  build({
-    ...common,
-    entryPoints: ['kali/wrapper/main.ts'],
-    outfile: 'dist/wrapper.cjs',
-    format: 'cjs',
-    minify: true,
-    plugins: [directAddons],
-    banner: { js: '#!/opt/aptl-capture/bin/runtime' },
-  });
+  Promise.all([
+    build({
+      ...common,
+      entryPoints: ['kali/wrapper/main.ts'],
+      outfile: 'dist/wrapper-main.js',
+      format: 'cjs',
+      minify: true,
+      plugins: [directAddons],
+      banner: { js: '(function (require, __dirname) {' },
+      footer: { js: '})' },
+    }),
+    build({
+      ...common,
+      entryPoints: { wrapper: 'kali/wrapper/launch.ts', 'wrapper-compile': 'kali/wrapper/compile.ts' },
+      outdir: 'dist',
+      outExtension: { '.js': '.cjs' },
+      format: 'cjs',
+    }),
+  ]);

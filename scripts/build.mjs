@@ -17,4 +17,4 @@ await build({
   banner: { js: "const require = process.getBuiltinModule('module').createRequire(import.meta.url);" },
 });
 await buildWrapper(common);
-for (const program of ['dist/cli.js', 'dist/wrapper.cjs']) chmodSync(program, 0o755);
+chmodSync('dist/cli.js', 0o755);

@@ -12,7 +12,8 @@ const RECORDERS = {
 };
 // Debian 13 has no tlog, so that comes from Debian 12.
 const INSTALL_PEERS = `head -1 /etc/apt/sources.list | sed s/trixie/bookworm/ > /etc/apt/sources.list.d/bookworm.list
-  apt-get update -qq && apt-get install -qq -y --no-install-recommends tlog laurel`;
+  apt-get update -qq && apt-get install -qq -y --no-install-recommends tlog laurel
+  install -m 664 -g utmp /dev/null /run/utmp`;
 
 /** Only this step uses the host's network, and it ends before anything is measured. */
 async function installPeers(lab) {

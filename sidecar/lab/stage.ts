@@ -1,4 +1,4 @@
-import { chmodSync, copyFileSync, cpSync, existsSync, mkdirSync, writeFileSync } from 'node:fs';
+import { chmodSync, copyFileSync, cpSync, existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { basename, join } from 'node:path';
 import { execaSync } from 'execa';
@@ -11,6 +11,8 @@ export const RUNTIME_BINARY = 'bin/runtime';
 
 export const UNPORTABLE_NODE = `${process.execPath} needs shared libraries that the containers lack: use a build from nodejs.org, NodeSource or nvm`;
 
+/** Spares a sixth of Node's start. Random hash seeds guard a server's tables, and the wrapper has none to flood. */
+const WRAPPER_FLAG = '--no-rehash-snapshot';
 const LAUNCHER = `#!${PATHS.runtime}/${RUNTIME_BINARY}\nimport('../dist/cli.js');\n`;
 /** The packages that cannot be bundled, and the parts of them that run. */
 const ADDONS = {
@@ -28,7 +30,9 @@ export function stageProgram(folder: string): void {
   writeFileSync(join(folder, 'package.json'), '{ "type": "module" }\n');
   writeFileSync(join(folder, 'bin/package.json'), '{ "type": "commonjs" }\n');
   writeFileSync(join(folder, 'bin/aptl-capture'), LAUNCHER);
-  copyFileSync(join(folder, 'dist/wrapper.cjs'), join(folder, 'bin/wrapper'));
+  const launch = readFileSync(join(folder, 'dist/wrapper.cjs'), 'utf8');
+  writeFileSync(join(folder, 'bin/wrapper'), `#!${PATHS.runtime}/${RUNTIME_BINARY} ${WRAPPER_FLAG}\n${launch}`);
+  execaSync(process.execPath, [WRAPPER_FLAG, join(folder, 'dist/wrapper-compile.cjs')], { extendEnv: false, env: {} });
   for (const name of ['aptl-capture', 'wrapper']) chmodSync(join(folder, 'bin', name), 0o755);
   for (const [name, parts] of Object.entries(ADDONS)) {
     for (const part of parts) {
