@@ -58,7 +58,7 @@ export class Admission {
       defaultMode: this.defaultMode,
       overrides,
     };
-    return replaceFile(publishedPath(this.settings.socket), `${JSON.stringify(lab)}\n`, 0o644);
+    return replaceFile(publishedPath(this.settings.socket), `${JSON.stringify(lab)}\n`, 0o644, true);
   }
 
   private inForce(): Map<string, Override> {

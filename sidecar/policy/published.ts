@@ -1,6 +1,5 @@
 import { readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { unlessMissing } from '../errors.js';
 import type { SourceName } from '../evidence/layout.js';
 import { judge, resolveMode, type DefaultMode, type Override } from './modes.js';
 
@@ -19,8 +18,14 @@ export const publishedPath = (socketPath: string): string => join(dirname(socket
 export const runKey = (run: string): string =>
   process.getBuiltinModule('crypto').createHash('sha256').update(run).digest('hex');
 
-export const readPublished = (socketPath: string): PublishedLab | undefined =>
-  unlessMissing(() => JSON.parse(readFileSync(publishedPath(socketPath), 'utf8')) as PublishedLab);
+/** Undefined until a sidecar has run. A file that cannot be read must not break logins. */
+export function readPublished(socketPath: string): PublishedLab | undefined {
+  try {
+    return JSON.parse(readFileSync(publishedPath(socketPath), 'utf8')) as PublishedLab;
+  } catch {
+    return undefined;
+  }
+}
 
 /** The line for a session that may not run with no sidecar, which means with no source at all. */
 export function refusalWhileAway(socketPath: string, run: string, nowMs: number): string | undefined {

@@ -61,6 +61,12 @@ t.test('the packets of a real session', needs('lab'), async (t) => {
     }
   });
 
+  await t.test("that borrow sshd's port leave a gap", async (t) => {
+    const recorded = session(lab);
+    await kali.run('sudo nmap -n -Pn -sS -g 22 -p 80 target', recorded);
+    t.strictSame(briefly(recorded.manifest().gaps), ['packets sshd-port-borrowed unknown']);
+  });
+
   await t.test('reach the live file, and `_pcap/` once no session is open', async (t) => {
     const recorded = session(lab);
     const open = await kali.exec(

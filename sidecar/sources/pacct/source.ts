@@ -70,9 +70,19 @@ export class PacctSource implements Source {
   }
 
   tick(): void {
+    this.active ||= this.state.attached.size > 0 && this.hasUnreadExit();
     const period =
       TICKS_BETWEEN_CHECKS[!this.state.ok || !this.audit.state.ok ? 'degraded' : this.active ? 'active' : 'idle'];
     if (++this.ticks >= period && !this.flush.busy()) void this.flush();
+  }
+
+  /** Audit says nothing of a process that a signal ends. */
+  private hasUnreadExit(): boolean {
+    const bytes = this.follower.peek();
+    for (let at = 0; at < bytes.length; at += PACCT_RECORD_SIZE) {
+      if (this.ties.has(decodePacct(bytes, at)?.pid ?? -1)) return true;
+    }
+    return false;
   }
 
   private async check(): Promise<void> {

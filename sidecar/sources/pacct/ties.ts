@@ -24,6 +24,10 @@ export class Ties {
     return this.byPid.size <= MAX_PIDS || !this.byPid.delete(this.byPid.keys().next().value!);
   }
 
+  has(pid: number): boolean {
+    return this.byPid.has(pid);
+  }
+
   /** The audit session of a process that has exited: by its own pid, within its lifetime, or else by its parent's. */
   take({ pid, ppid, start, elapsedMs }: PacctRecord): number | undefined {
     const [fromMs, toMs] = [start * 1000 - SLACK_MS, start * 1000 + elapsedMs + SLACK_MS];

@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { createLoopbackSender } from '../../linux/kernel.js';
 import { SSHD_PROBE_ADDRESS } from '../../paths.js';
+import { COOKED_HEADERS } from './stream.js';
 
 const ETHERNET_BYTES = 14;
 const HEADERS_BYTES = 28;
@@ -10,10 +11,6 @@ const FILLER_BYTES = 65_535;
 const FILLERS = 2;
 const MAX_AWAITED = 64;
 const ARPHRD_LOOPBACK = 772;
-const COOKED: Record<number, { length: number; deviceTypeAt: number }> = {
-  113: { length: 16, deviceTypeAt: 2 },
-  276: { length: 20, deviceTypeAt: 8 },
-};
 
 /**
  * A UDP datagram to the discard port, which prints as one line in the agent's own tcpdump. It is addressed to another
@@ -50,7 +47,7 @@ export class Markers {
 
   /** Only exact copies on loopback match, so the agent can hide nothing by imitating one. */
   recognise(linkType: number, bytes: Buffer, start: number, end: number): boolean {
-    const link = COOKED[linkType];
+    const link = COOKED_HEADERS[linkType];
     const length = end - start - (link?.length ?? NaN);
     if (length !== FILLER_BYTES && length !== HEADERS_BYTES + NONCE_BYTES) return false;
     if (bytes.readUInt16BE(start + link!.deviceTypeAt) !== ARPHRD_LOOPBACK) return false;

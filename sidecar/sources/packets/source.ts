@@ -9,6 +9,7 @@ import { stampOf } from '../../store/unowned.js';
 import { coalesced } from '../coalesced.js';
 import type { Relayed, Source, SourceContext } from '../source.js';
 import { SourceState, type Cause } from '../state.js';
+import { borrowsPort } from './filter.js';
 import { Markers } from './markers.js';
 import { SegmentRing, type Segment } from './segments.js';
 import { DEFAULT_FILE_HEADER, PcapStream, timeMsOf, type Batch } from './stream.js';
@@ -130,6 +131,10 @@ export class PacketSource implements Source {
 
   private distribute(batch: Batch): void {
     const count = batch.offsets.length - 1;
+    if (borrowsPort(batch, this.header, this.context.settings.sshPort)) {
+      const detail = "Kali opened a connection from its sshd's port, of which only SYN, FIN and RST are captured";
+      this.state.lose('sshd-port-borrowed', 'unknown', detail);
+    }
     let firstOwned = count;
     for (const window of this.windows.values()) {
       let first = 0;

@@ -14,6 +14,14 @@ DEFAULT_FILE_HEADER.writeUInt16LE(4, 6);
 DEFAULT_FILE_HEADER.writeUInt32LE(SNAPSHOT_LENGTH, 16);
 DEFAULT_FILE_HEADER.writeUInt32LE(LINUX_SLL2, 20);
 
+export const linkTypeOf = (fileHeader: Buffer): number => fileHeader.readUInt32LE(20);
+
+/** The two headers that `-i any` gives a packet, by link type. */
+export const COOKED_HEADERS: Record<number, { length: number; deviceTypeAt: number; directionAt: number }> = {
+  113: { length: 16, deviceTypeAt: 2, directionAt: 1 },
+  [LINUX_SLL2]: { length: 20, deviceTypeAt: 8, directionAt: 10 },
+};
+
 /** Whole records, side by side. Record `i` runs from `offsets[i]` to `offsets[i + 1]`. */
 export interface Batch {
   bytes: Buffer;
@@ -47,7 +55,7 @@ export class PcapStream {
         throw new CaptureError('BAD_PCAP', 'tcpdump wrote no little-endian pcap header');
       this.header = Buffer.from(bytes.subarray(0, (at = FILE_HEADER_BYTES)));
     }
-    const linkType = this.header.readUInt32LE(20);
+    const linkType = linkTypeOf(this.header);
     let offsets = [at];
     const emit = (): void => void (offsets.length > 1 && this.events.batch({ bytes, offsets }));
     let end = at + RECORD_HEADER_BYTES;

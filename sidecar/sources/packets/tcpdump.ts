@@ -1,19 +1,11 @@
 import { createInterface } from 'node:readline';
 import { execa } from 'execa';
 import type { Logger } from '../../log.js';
-import { SSHD_PROBE_ADDRESS } from '../../paths.js';
 import { Service, type Child } from '../../supervisor/service.js';
 import type { Cause } from '../state.js';
+import { captureFilter } from './filter.js';
 
 const RING_KIB = 32 * 1024;
-
-/** Leaves out the data of Kali's own sshd, but not its SYN, FIN and RST, nor the agent's SSH to other hosts. */
-export function captureFilter(sshPort: number): string {
-  const ownSshd = `((inbound and tcp dst port ${sshPort}) or (outbound and tcp src port ${sshPort}))`;
-  const plainData = '((ip and tcp[13] & 7 == 0) or (ip6 and ip6[53] & 7 == 0))';
-  const probe = `(src ${SSHD_PROBE_ADDRESS} and dst ${SSHD_PROBE_ADDRESS} and tcp port ${sshPort})`;
-  return `not (${ownSshd} and ${plainData}) and not ${probe}`;
-}
 
 export interface Counts {
   received: number;

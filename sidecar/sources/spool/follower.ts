@@ -72,9 +72,16 @@ export class Follower {
     return true;
   }
 
+  /** The bytes that the next `pull` would offer first. */
+  peek(): Buffer {
+    const length = this.fd === undefined ? 0 : readSync(this.fd, this.buffer, 0, READ_BYTES, this.position.offset);
+    return this.buffer.subarray(0, length);
+  }
+
   private read(consume: (bytes: Buffer) => number): { taken: number; left: number } {
-    const length = readSync(this.fd!, this.buffer, 0, READ_BYTES, this.position.offset);
-    let taken = length > 0 ? consume(this.buffer.subarray(0, length)) : 0;
+    const bytes = this.peek();
+    const { length } = bytes;
+    let taken = length > 0 ? consume(bytes) : 0;
     if (taken === 0 && length === READ_BYTES) {
       this.onLoss('cut-record', `${length} bytes of the spool held no whole record`);
       taken = length;
