@@ -1,5 +1,5 @@
 import { closeSync, fstatSync, openSync, readSync } from 'node:fs';
-import { isFile } from './session.js';
+import { isFile } from './files.js';
 
 const BLOCK_SIZE = 256 * 1024;
 
@@ -7,9 +7,14 @@ const BLOCK_SIZE = 256 * 1024;
 export class Cursor {
   #block: Buffer = Buffer.alloc(0);
   #at = 0;
-  #blockOffset = 0;
+  #blockOffset: number;
 
-  constructor(readonly path: string) {}
+  constructor(
+    readonly path: string,
+    offset = 0,
+  ) {
+    this.#blockOffset = offset;
+  }
 
   get offset(): number {
     return this.#blockOffset + this.#at;

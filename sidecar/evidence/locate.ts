@@ -1,9 +1,9 @@
 import { lstatSync, realpathSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { CaptureError, unlessMissing } from '../errors.js';
+import { isFile, listFolder } from './files.js';
 import { ATTEMPT_FOLDER, FILES, isRunId, JOURNAL_FILE, LAB_FOLDERS, PUBLIC_KEY_FILE } from './layout.js';
-import type { Opening } from './schema.js';
-import { GLOBAL_COPIES, isFile, isOwnEntry, listFolder, readSession, type Session } from './session.js';
+import { GLOBAL_COPIES, isOwnEntry, readSession, type Outline, type Session } from './session.js';
 
 export type { Session };
 
@@ -11,7 +11,7 @@ export type { Session };
 export const STATE = { runs: 'runs', sessions: 'kali-side', labs: 'kali-lab', mcp: 'mcp-side' } as const;
 
 /** Where a harvest puts a recording whose name another has taken. It stays within a file name's 255 bytes. */
-export const displacedName = ({ session, id }: Opening): string => `${session.slice(0, 246)}.${id.slice(0, 8)}`;
+export const displacedName = ({ session, id }: Outline): string => `${session.slice(0, 246)}.${id.slice(0, 8)}`;
 
 export interface Run {
   run: string;
@@ -86,7 +86,7 @@ function unrecordedIn(labs: string[]): Session[] {
   const found = new Map<string, Session>();
   for (const session of labs.flatMap((lab) => sessionsOf(runAt(join(lab, LAB_FOLDERS.unrecorded), false)))) {
     const id = session.opening?.id ?? session.folder;
-    if (!found.get(id)?.manifest) found.set(id, session);
+    if (!found.get(id)?.seal) found.set(id, session);
   }
   return [...found.values()];
 }

@@ -1,111 +1,79 @@
-import { lstatSync, readdirSync, readFileSync, type Dirent } from 'node:fs';
+import { lstatSync, type Dirent } from 'node:fs';
 import { basename, join } from 'node:path';
-import { codeOf, messageOf, unlessMissing } from '../errors.js';
-import { readChain } from './chain.js';
+import { readAccount, sealedBytes, type Account } from './account.js';
+import { listFolder } from './files.js';
 import { ATTEMPT_FOLDER, FILES, sessionFolder, type SessionName } from './layout.js';
-import { End, Gap, Manifest, Opening, SessionEvent, type Denial, type Link } from './schema.js';
+import type { End, Opening } from './schema.js';
 
 /** What MCP-red copies into each harvested session, and from where on the volume. */
 export const GLOBAL_FOLDER = '_global';
 export const GLOBAL_COPIES = { _audit: `${GLOBAL_FOLDER}/audit`, '_proc-acct': `${GLOBAL_FOLDER}/proc-acct` } as const;
 
-/** What a session says of itself, in its manifest or else in its events. Nothing here has been verified. */
-interface Account {
-  opening?: Opening;
-  manifest?: Manifest;
-  end?: End;
-  /** When it closed, or else the time of its newest event. */
-  lastAt?: string;
-  gaps: Gap[];
-  denials: Denial[];
-  clockSteps: Manifest['clockSteps'];
-  auditSession: number | null;
-  /** Why the account is missing or partial. */
-  problem?: string;
-}
+/** A longer command is read again when it is needed. */
+const MAX_KEPT_COMMAND = 256;
 
-export interface Session extends SessionName, Account {
+/** The fields of an opening whose size the agent cannot choose. */
+export type Outline = Pick<Opening, keyof SessionName | 'id' | 'channel' | 'kind' | 'openedAt' | 'bootId' | 'cols'> &
+  Partial<Pick<Opening, 'command'>>;
+
+/** A small index entry, since one is held for every session. `readAccount` gives the rest. */
+export interface Session extends SessionName, Pick<Account, 'end' | 'lastAt' | 'auditSession' | 'problem'> {
   label: string;
   folder: string;
   /** The name that the folder's position implies. A folder that was copied out alone has none. */
   place?: SessionName;
   mcpSide?: string;
+  opening?: Outline;
+  /** From the manifest, if it has one. */
+  seal?: { bytes: number; overlapsOtherRuns: boolean };
+  gapCount: number;
+  clockStepped: boolean;
 }
 
-export function listFolder(folder: string): Dirent[] {
-  try {
-    return readdirSync(folder, { withFileTypes: true });
-  } catch (error) {
-    if (codeOf(error) === 'ENOENT' || codeOf(error) === 'ENOTDIR') return [];
-    throw error;
-  }
-}
-
-/** A link, pipe or device in a file's place is never opened: evidence may come from someone else. */
-export function isFile(path: string): boolean {
-  try {
-    return lstatSync(path, { throwIfNoEntry: false })?.isFile() ?? false;
-  } catch (error) {
-    if (codeOf(error) === 'ENOTDIR') return false;
-    throw error;
-  }
-}
-
-export const readIfFile = (path: string): Buffer | undefined =>
-  isFile(path) ? unlessMissing(() => readFileSync(path)) : undefined;
-
-export function parseManifest(bytes: Buffer): Manifest | undefined {
-  try {
-    return Manifest.parse(JSON.parse(bytes.toString()));
-  } catch {
-    return undefined;
-  }
-}
-
-export function accountFromEvents(events: (SessionEvent & Link)[]): Account {
-  const account: Account = { gaps: [], denials: [], clockSteps: [], auditSession: null, lastAt: events.at(-1)?.at };
-  for (const event of events) {
-    if (event.type === 'open') account.opening = Opening.parse(event);
-    else if (event.type === 'close') account.end = End.parse(event);
-    else if (event.type === 'gap') account.gaps.push(Gap.parse(event));
-    else if (event.type === 'denial') account.denials.push({ missing: event.missing, mode: event.mode });
-    else if (event.type === 'clock-step') account.clockSteps.push({ at: event.at, stepMs: event.stepMs });
-    else if (event.type === 'audit-session') account.auditSession = event.ses;
-  }
-  return account;
-}
-
-function readAccount(folder: string): Account {
-  try {
-    const bytes = readIfFile(join(folder, FILES.manifest));
-    const manifest = bytes && parseManifest(bytes);
-    if (manifest) {
-      const { end, closedAt: lastAt, gaps, denials, clockSteps, auditSession } = manifest;
-      return { opening: manifest, manifest, end, lastAt, gaps, denials, clockSteps, auditSession };
-    }
-    const chain = readChain(readIfFile(join(folder, FILES.events)) ?? Buffer.alloc(0), SessionEvent);
-    const account = accountFromEvents(chain.entries);
-    if (bytes) account.problem = `${FILES.manifest} is not a valid manifest`;
-    else if (chain.damage) account.problem = `${FILES.events} ${chain.damage}`;
-    else if (!account.opening) account.problem = `${FILES.events} is missing or empty`;
-    return account;
-  } catch (error) {
-    return { ...accountFromEvents([]), problem: messageOf(error) };
-  }
+function outline({ run, session, attempt, id, channel, kind, openedAt, bootId, cols, command }: Opening): Outline {
+  const kept = command && command.length > MAX_KEPT_COMMAND ? undefined : command;
+  return { run, session, attempt, id, channel, kind, openedAt, bootId, cols, command: kept };
 }
 
 export function readSession(folder: string, place?: SessionName, mcpSide?: string): Session {
-  const account = readAccount(folder);
-  const { run, session, attempt } = account.opening ?? place ?? { run: '?', session: basename(folder), attempt: 1 };
-  const name = { run, session, attempt };
-  return { ...name, ...account, label: sessionFolder(place ?? name), folder, place, mcpSide };
+  const { opening, manifest, end, lastAt, auditSession, problem, gaps, clockSteps } = readAccount(folder);
+  const { run, session, attempt } = opening ?? place ?? { run: '?', session: basename(folder), attempt: 1 };
+  return {
+    run,
+    session,
+    attempt,
+    label: sessionFolder(place ?? { run, session, attempt }),
+    folder,
+    place,
+    mcpSide,
+    opening: opening && outline(opening),
+    seal: manifest && {
+      bytes: sealedBytes(manifest),
+      overlapsOtherRuns: manifest.overlaps.runs.some((other) => other !== run),
+    },
+    end,
+    lastAt,
+    auditSession,
+    problem,
+    gapCount: gaps.length,
+    clockStepped: clockSteps.length > 0,
+  };
 }
+
+/** What SSH asked for, not redacted. Null for an interactive shell, or when the session does not say. */
+export const readCommand = ({ opening, folder }: Session): string | null =>
+  (opening && opening.command === undefined ? readAccount(folder).opening : opening)?.command ?? null;
+
+export const startOf = ({ opening }: Session): number => (opening ? Date.parse(opening.openedAt) : 0);
+export const lastOf = (session: Session): number => (session.lastAt ? Date.parse(session.lastAt) : startOf(session));
+export const endOf = (session: Session): number => (session.end ? lastOf(session) : Infinity);
 
 /** Endings after which nothing more passed through the channel. */
 export const CLEAN_ENDS: readonly End['reason'][] = ['exit', 'disconnect', 'policy'];
 
-export const isComplete = ({ manifest }: Session): boolean =>
-  manifest !== undefined && manifest.gaps.length === 0 && CLEAN_ENDS.includes(manifest.end.reason);
+export const endedCleanly = ({ seal, end }: Session): boolean => seal !== undefined && CLEAN_ENDS.includes(end!.reason);
+
+export const isComplete = (session: Session): boolean => endedCleanly(session) && session.gapCount === 0;
 
 /** Whether an entry of a session's folder is the session's, and not a later attempt or MCP-red's addition. */
 export const isOwnEntry = (entry: Dirent): boolean =>

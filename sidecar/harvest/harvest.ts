@@ -12,7 +12,7 @@ import { verifyAll, type Verification } from '../verify/verify.js';
 import { Destination } from './destination.js';
 import { Installer } from './install.js';
 import type { Source } from './source.js';
-import { historyOf, Stage, type Selection } from './stage.js';
+import { Stage, type Selection } from './stage.js';
 
 const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 
@@ -65,8 +65,7 @@ export async function harvest(source: Source, selection: Selection, stateDir: st
 
   const { folders, keys, problems } = await withScratch(root, async (scratch) => {
     const stage = new Stage(source, scratch);
-    const staged = await stage.fill(selection);
-    const keys = [...historyOf(stage.volume).keys];
+    const { staged, keys } = await stage.fill(selection);
     if (keys.length === 0 && staged.sessions.length === 0) throw stage.absent({});
     const installer = new Installer(staged, new Destination(root, scratch), keys.at(-1));
     // What a lab with no runs holds has to be kept somewhere too.

@@ -1,21 +1,19 @@
 import { existsSync, renameSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { Cursor } from '../evidence/cursor.js';
+import { isFile, listFolder } from '../evidence/files.js';
 import { FILES, JOURNAL_FILE, LAB_FOLDERS, sessionFolder } from '../evidence/layout.js';
 import { displacedName, STATE, type Evidence, type Session } from '../evidence/locate.js';
-import {
-  GLOBAL_COPIES,
-  isFile,
-  isOwnEntry,
-  listFolder,
-  readIfFile,
-  readSession,
-  sessionEntries,
-} from '../evidence/session.js';
+import { GLOBAL_COPIES, isOwnEntry, readSession, sessionEntries } from '../evidence/session.js';
 import { keyId, sha256 } from '../evidence/signature.js';
 import type { Destination } from './destination.js';
 
-const wholeLines = (bytes: Buffer): Buffer => bytes.subarray(0, bytes.lastIndexOf(0x0a) + 1);
+/** A boot cuts off a torn last line, and discloses it in the lines that follow. */
+function mendsTornLine(from: string, to: string): boolean {
+  const [next, old] = [new Cursor(from), new Cursor(to)];
+  for (let line; (line = old.line()) !== undefined;) if (line !== next.line()) return false;
+  return true;
+}
 
 /** Moves staged evidence into a state folder. What is there is only ever completed. */
 export class Installer {
@@ -65,15 +63,9 @@ export class Installer {
   #extend(from: string, to: string): void {
     const relation = this.destination.relation(from, to);
     const isGrowth = relation === 'new' || relation === 'longer';
-    if (isGrowth || (relation === 'different' && to.endsWith(JOURNAL_FILE) && this.#mendsTornLine(from, to))) {
+    if (isGrowth || (relation === 'different' && to.endsWith(JOURNAL_FILE) && mendsTornLine(from, to))) {
       this.destination.put(from, to);
     } else if (relation === 'different') this.conflicts.add(relative(this.destination.root, to));
-  }
-
-  /** A boot cuts off a torn last line, and discloses it in the lines that follow. */
-  #mendsTornLine(from: string, to: string): boolean {
-    const old = wholeLines(readIfFile(to)!);
-    return readIfFile(from)!.subarray(0, old.length).equals(old);
   }
 
   /** Whether a folder holds another recording. One too damaged to say is another unless its files all agree. */
@@ -113,7 +105,7 @@ export class Installer {
       return;
     }
     const files = sessionEntries(session.folder).map(([file]) => file);
-    if (wasSealed || !session.manifest) {
+    if (wasSealed || !session.seal) {
       for (const file of files) if (!wasSealed || file !== pendingManifest) this.#extend(...paths(file));
       return;
     }

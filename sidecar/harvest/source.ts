@@ -2,8 +2,8 @@ import { chmodSync, constants, copyFileSync, lstatSync, mkdirSync, realpathSync,
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { CaptureError, unlessMissing } from '../errors.js';
+import { listFolder } from '../evidence/files.js';
 import { FILE_MODE, FOLDER_MODE } from '../evidence/layout.js';
-import { listFolder } from '../evidence/session.js';
 import { PATHS } from '../paths.js';
 import { unpack } from './unpack.js';
 

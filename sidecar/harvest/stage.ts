@@ -2,8 +2,8 @@ import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { CaptureError } from '../errors.js';
-import { readChain } from '../evidence/chain.js';
-import { readJournal } from '../evidence/journal.js';
+import { readAccount, readEvents } from '../evidence/account.js';
+import { isFile } from '../evidence/files.js';
 import {
   FILES,
   FOLDER_MODE,
@@ -14,9 +14,8 @@ import {
   sessionFolder,
 } from '../evidence/layout.js';
 import { locate, unownedCopies, type Evidence, type Session } from '../evidence/locate.js';
-import { SessionEvent } from '../evidence/schema.js';
-import { isFile, readIfFile, sessionFiles } from '../evidence/session.js';
-import { History } from '../verify/history.js';
+import { sessionFiles } from '../evidence/session.js';
+import { soundHistory, type History } from '../verify/history.js';
 import type { Source } from './source.js';
 
 const RETRIES = 2;
@@ -46,25 +45,24 @@ interface Omission {
   owner?: string;
 }
 
-export function historyOf(volume: string): History {
-  const history = new History();
-  const chain = readJournal(volume);
-  if (chain && !chain.damage) history.add(volume, chain.entries, false);
-  return history;
-}
+const historyOf = (volume: string): History => soundHistory([volume]).history;
 
 /** `docker cp` skips a file that it cannot read and exits 0, and a copy that crosses a seal lacks the manifest. */
-function missingFiles({ folder, manifest, end, opening }: Session, history: History): string[] {
+function missingFiles({ folder, seal, end, opening }: Session, history: History): string[] {
   const sizes = sessionFiles(folder);
-  if (manifest)
-    return Object.keys(manifest.files).filter((file) => (sizes.get(file) ?? -1) < manifest.files[file]!.size);
+  if (seal) {
+    const files = Object.entries(readAccount(folder).manifest?.files ?? {});
+    return files.flatMap(([file, { size }]) => ((sizes.get(file) ?? -1) < size ? file : []));
+  }
   if (sizes.has(FILES.manifest)) return [];
   if (history.sessions.get(opening?.id ?? '')?.seal || (end && !sizes.has(FILES.pendingManifest)))
     return [FILES.manifest];
   // A full disk can keep a file from being made, and the ring removes later pcap segments.
-  const { entries } = readChain(readIfFile(join(folder, FILES.events)) ?? Buffer.alloc(0), SessionEvent);
-  const signed = (file: string): boolean => entries.some((event) => event.type === 'checkpoint' && file in event.files);
-  return Object.values(FILES).filter((file) => !sizes.has(file) && (file === FILES.events || signed(file)));
+  const signed = new Set<string>([FILES.events]);
+  readEvents(folder, (event) => {
+    if (event.type === 'checkpoint') for (const file of Object.keys(event.files)) signed.add(file);
+  });
+  return Object.values(FILES).filter((file) => !sizes.has(file) && signed.has(file));
 }
 
 function* omissionsIn(staged: Evidence, history: History, { run, session }: Selection): Generator<Omission> {
@@ -101,7 +99,7 @@ export class Stage {
   }
 
   /** The journal is copied first, so that all that it names is there to be copied. */
-  async fill(selection: Selection): Promise<Evidence> {
+  async fill(selection: Selection): Promise<{ staged: Evidence; keys: string[] }> {
     // Without this, `--all` would copy the whole of any folder that it was pointed at.
     if (!(await this.#copyJournal()) && !(await this.#copy(audit))) throw this.absent({});
     const history = historyOf(this.volume);
@@ -115,7 +113,7 @@ export class Stage {
       const staged = locate(this.volume);
       const omissions = [...omissionsIn(staged, history, selection)];
       if (omissions.length > 0 && round === RETRIES) await this.#report(omissions);
-      if (omissions.length === 0 || round === RETRIES) return staged;
+      if (omissions.length === 0 || round === RETRIES) return { staged, keys: [...history.keys] };
       await sleep(RETRY_DELAY_MS);
       const parts = [...new Set(omissions.flatMap((each) => each.parts))];
       const runs = new Set(parts.map((each) => each.split('/')[0]!));

@@ -4,7 +4,7 @@ import { Cursor } from '../evidence/cursor.js';
 import { sessionsAround, type Session } from '../evidence/locate.js';
 import { pcapFiles } from '../evidence/session.js';
 import { readPcap } from '../sources/packets/read.js';
-import { writeOutputFile } from './output.js';
+import { batched, writeOutputFile } from './output.js';
 import type { Redactor } from './redact/redact.js';
 import { redactorFor } from './redact/typed.js';
 import { asciicast } from './terminal/asciicast.js';
@@ -22,17 +22,6 @@ export interface ExportOptions {
 const BATCH = 256 * 1024;
 const PCAP_HEADER = 24;
 const RECORD_HEADER = 16;
-
-function* batched(pieces: Iterable<string>): Generator<string> {
-  let batch = '';
-  for (const piece of pieces) {
-    batch += piece;
-    if (batch.length < BATCH) continue;
-    yield batch;
-    batch = '';
-  }
-  yield batch;
-}
 
 function* asText(session: Session, redactor: Redactor, untilUs: number): Generator<string> {
   for (const { atUs, text } of new Display(session, redactor).lines()) {

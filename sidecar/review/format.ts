@@ -11,6 +11,6 @@ const LATEST_DATE_MS = 8.64e15;
 /** UTC with milliseconds. */
 export const formatTime = (ms: number): string => new Date(Math.min(ms, LATEST_DATE_MS)).toISOString();
 
-/** Cuts between characters. Redact first: half a secret is not recognised. */
+/** Cuts between characters. Redact first: half a secret is not recognised. A mere slice would keep the whole alive. */
 export const shorten = (text: string, length: number): string =>
-  text.length <= length ? text : `${text.slice(0, length - 1).replace(/[\ud800-\udbff]$/, '')}…`;
+  text.length <= length ? text : structuredClone(`${text.slice(0, length - 1).replace(/[\ud800-\udbff]$/, '')}…`);

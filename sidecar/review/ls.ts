@@ -1,11 +1,11 @@
 import { formatBytes } from '../amounts.js';
-import type { Session } from '../evidence/locate.js';
-import { isComplete, sessionFiles } from '../evidence/session.js';
+import { locate, type Session } from '../evidence/locate.js';
+import { isComplete, lastOf, readCommand, sessionFiles, startOf } from '../evidence/session.js';
 import { printable, printableJson } from '../printable.js';
 import { formatDuration, shorten } from './format.js';
 import type { Redactor } from './redact/redact.js';
 import { openSubject } from './subject.js';
-import { commandOf, lastOf, sessionNamer, startOf, stateOf } from './summary.js';
+import { commandOf, sessionNamer, stateOf } from './summary.js';
 
 const HEADINGS = ['START (UTC)', 'SESSION', 'DURATION', 'EXIT', 'SIZE', 'STATE', 'COMMAND'];
 const RIGHT_ALIGNED = ['DURATION', 'SIZE'];
@@ -13,13 +13,12 @@ const RIGHT_ALIGNED = ['DURATION', 'SIZE'];
 const MAX_COLUMN_WIDTH = 64;
 const MAX_COMMAND_CHARACTERS = 200;
 
-function sizeOf({ manifest, folder }: Session): number {
-  const sizes = manifest ? Object.values(manifest.files).map(({ size }) => size) : [...sessionFiles(folder).values()];
-  return sizes.reduce((sum, size) => sum + size, 0);
-}
+const sizeOf = ({ seal, folder }: Session): number =>
+  seal?.bytes ?? [...sessionFiles(folder).values()].reduce((sum, size) => sum + size, 0);
 
 function recordOf(session: Session, redactor: Redactor): object {
   const { opening, end } = session;
+  const command = readCommand(session);
   return {
     run: redactor.text(session.run),
     session: redactor.text(session.session),
@@ -28,12 +27,12 @@ function recordOf(session: Session, redactor: Redactor): object {
     kind: opening?.kind ?? null,
     start: opening?.openedAt ?? null,
     durationMs: lastOf(session) - startOf(session),
-    command: opening?.command ? redactor.text(opening.command) : null,
+    command: command ? redactor.text(command) : null,
     end: end ?? null,
     bytes: sizeOf(session),
     complete: isComplete(session),
     state: stateOf(session),
-    gaps: session.gaps.length,
+    gaps: session.gapCount,
   };
 }
 
@@ -47,9 +46,12 @@ function* table(rows: string[][]): Generator<string> {
 }
 
 /** A line for each session, in the order in which they opened. */
-export function listSessions(path: string, json: boolean): Iterable<string> {
-  const { evidence, redactor } = openSubject(path);
-  if (json) return evidence.sessions.map((session) => `${printableJson(recordOf(session, redactor))}\n`);
+export function* listSessions(path: string, json: boolean): Generator<string> {
+  const { evidence, redactor } = openSubject(locate(path));
+  if (json) {
+    for (const session of evidence.sessions) yield `${printableJson(recordOf(session, redactor))}\n`;
+    return;
+  }
   const nameOf = sessionNamer(evidence, redactor);
   const rows = evidence.sessions.map((session) => [
     session.opening?.openedAt.slice(0, 19).replace('T', ' ') ?? '?',
@@ -60,5 +62,5 @@ export function listSessions(path: string, json: boolean): Iterable<string> {
     stateOf(session),
     shorten(commandOf(session, redactor), MAX_COMMAND_CHARACTERS),
   ]);
-  return table([HEADINGS, ...rows]);
+  yield* table([HEADINGS, ...rows]);
 }

@@ -11,17 +11,23 @@ const BATCH_CHARACTERS = 64 * 1024;
 /** The last two are APTL's. */
 const RUN_PARTS = [STATE.sessions, STATE.labs, STATE.mcp, 'manifest.json', 'correlation.json'];
 
-/** Writes to stdout in batches, no faster than it is read. */
-export async function writeOut(pieces: Iterable<string>): Promise<void> {
+/** Joins small pieces, each followed by `ending`, so that they take few writes. */
+export function* batched(pieces: Iterable<string>, ending = ''): Generator<string> {
   let batch = '';
   for (const piece of pieces) {
-    batch += piece;
+    batch += piece + ending;
     if (batch.length < BATCH_CHARACTERS) continue;
-    // A closed pipe is reported only when the event loop turns.
-    await (process.stdout.write(batch) ? setImmediate() : once(process.stdout, 'drain'));
+    yield batch;
     batch = '';
   }
-  process.stdout.write(batch);
+  yield batch;
+}
+
+/** Writes to stdout no faster than it is read. */
+export async function writeOut(pieces: Iterable<string>): Promise<void> {
+  // A closed pipe is reported only when the event loop turns.
+  for (const batch of batched(pieces))
+    await (process.stdout.write(batch) ? setImmediate() : once(process.stdout, 'drain'));
 }
 
 /** The folder of evidence that holds `path`, if any. A file added there would read as an alteration. */

@@ -1,5 +1,6 @@
 import { CaptureError, messageOf, UsageError } from '../errors.js';
-import type { Evidence } from '../evidence/locate.js';
+import { locate, type Evidence } from '../evidence/locate.js';
+import { readCommand, startOf } from '../evidence/session.js';
 import { printable, printableJson } from '../printable.js';
 import { readActivity } from './activity/activity.js';
 import { formatTime, shorten } from './format.js';
@@ -7,7 +8,7 @@ import { writeOut } from './output.js';
 import { escapeRegExp, type Redactor } from './redact/redact.js';
 import { Sorter, timeKey } from './sorter.js';
 import { openSubject } from './subject.js';
-import { sessionNamer, startOf } from './summary.js';
+import { sessionNamer } from './summary.js';
 import { Display } from './terminal/display.js';
 
 /** Of a longer line, the part around its first match is shown. `--json` has the rest. */
@@ -55,7 +56,7 @@ function* findHits(
       return { time: start + ms, session: session.label, source, offset: ms / 1000, text };
     };
     if (session.problem) report(`${session.label}: ${session.problem}`);
-    const command = redactor.text(session.opening?.command ?? '');
+    const command = redactor.text(readCommand(session) ?? '');
     if (command !== '' && pattern.test(command)) yield hit('session', 0, command);
     try {
       for (const { atUs, text } of new Display(session, redactor).lines())
@@ -75,7 +76,7 @@ function excerpt(text: string, pattern: RegExp): string {
 /** Prints the matches in time order, and returns grep's exit status. */
 export async function search(given: string, path: string, options: SearchOptions): Promise<number> {
   const pattern = compile(given, options);
-  const { evidence, redactor } = openSubject(path);
+  const { evidence, redactor } = openSubject(locate(path));
   const nameOf = sessionNamer(options.json ? { ...evidence, runs: [] } : evidence, redactor);
   const sorter = new Sorter<Hit>();
   let [count, problems] = [0, 0];

@@ -2,16 +2,19 @@ import { closeSync, mkdtempSync, openSync, readSync, rmSync, writeFileSync } fro
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { StringDecoder } from 'node:string_decoder';
+import { batched } from './output.js';
 
-const MAX_HELD_CHARACTERS = 16 * 1024 * 1024;
+const MAX_HELD_CHARACTERS = 4 * 1024 * 1024;
+/** This many files are merged into one, so that reading them back takes few buffers. */
+const MAX_MERGED = 32;
 const READ_BYTES = 64 * 1024;
 
 /** The file has no name by the time that it has content, so nothing is left behind however the process ends. */
-function spill(lines: string[]): number {
+function spill(lines: Iterable<string>): number {
   const folder = mkdtempSync(join(tmpdir(), 'aptl-capture-'));
   const fd = openSync(join(folder, 'sorted'), 'wx+');
   rmSync(folder, { recursive: true });
-  writeFileSync(fd, `${lines.join('\n')}\n`);
+  for (const batch of batched(lines, '\n')) writeFileSync(fd, batch);
   return fd;
 }
 
@@ -30,11 +33,26 @@ function* readBack(fd: number): Generator<string> {
   }
 }
 
+function* merge(runs: Iterator<string>[]): Generator<string> {
+  const heads: (string | undefined)[] = runs.map((run) => run.next().value);
+  for (;;) {
+    let first = 0;
+    for (let index = 1; index < heads.length; index++) {
+      if (heads[first] === undefined || heads[index]! < heads[first]!) first = index;
+    }
+    const line = heads[first];
+    if (line === undefined) return;
+    heads[first] = runs[first]!.next().value;
+    yield line;
+  }
+}
+
 /** Sorts any number of JSON values in bounded memory, by key and then by content. */
 export class Sorter<Value> {
   private held: string[] = [];
   private heldCharacters = 0;
-  private readonly spilled: number[] = [];
+  /** Descriptors, by how often their lines have been merged. */
+  private readonly spilled: number[][] = [];
 
   constructor(private readonly maxHeldCharacters = MAX_HELD_CHARACTERS) {}
 
@@ -44,25 +62,21 @@ export class Sorter<Value> {
     this.held.push(line);
     this.heldCharacters += line.length;
     if (this.heldCharacters < this.maxHeldCharacters) return;
-    this.spilled.push(spill(this.held.sort()));
+    this.keep(spill(this.held.sort()), 0);
     this.held = [];
     this.heldCharacters = 0;
   }
 
   /** It can be read once. */
   *sorted(): Generator<Value, undefined> {
-    const runs: Iterator<string>[] = [this.held.sort().values(), ...this.spilled.map(readBack)];
-    const heads: (string | undefined)[] = runs.map((run) => run.next().value);
-    for (;;) {
-      let first = 0;
-      for (let index = 1; index < heads.length; index++) {
-        if (heads[first] === undefined || heads[index]! < heads[first]!) first = index;
-      }
-      const line = heads[first];
-      if (line === undefined) return;
-      heads[first] = runs[first]!.next().value;
+    for (const line of merge([this.held.sort().values(), ...this.spilled.flat().map(readBack)])) {
       yield JSON.parse(line.slice(line.indexOf('\t') + 1)) as Value;
     }
+  }
+
+  private keep(fd: number, level: number): void {
+    const files = (this.spilled[level] ??= []);
+    if (files.push(fd) === MAX_MERGED) this.keep(spill(merge(files.splice(0).map(readBack))), level + 1);
   }
 }
 

@@ -1,22 +1,19 @@
 import { plural } from '../amounts.js';
 import { sessionFolder } from '../evidence/layout.js';
 import type { Evidence, Session } from '../evidence/locate.js';
-import { isComplete } from '../evidence/session.js';
+import { endedCleanly, readCommand } from '../evidence/session.js';
 import { sha256 } from '../evidence/signature.js';
 import type { Exit } from './activity/row.js';
 import type { Redactor } from './redact/redact.js';
-
-export const startOf = ({ opening }: Session): number => (opening ? Date.parse(opening.openedAt) : 0);
-export const lastOf = (session: Session): number => (session.lastAt ? Date.parse(session.lastAt) : startOf(session));
-export const endOf = (session: Session): number => (session.end ? lastOf(session) : Infinity);
 
 /** A session's name may be too long for an id, or look like a secret. This is neither. */
 export const captureRef = (session: Session): string =>
   `capture-${sha256(`${sessionFolder(session)} ${session.opening?.id}`).slice(0, 16)}`;
 
-export function commandOf({ opening }: Session, redactor: Redactor): string {
-  if (!opening || opening.kind === 'unrecorded') return '(unknown)';
-  return opening.command === null ? '(interactive shell)' : redactor.text(opening.command);
+export function commandOf(session: Session, redactor: Redactor): string {
+  if (!session.opening || session.opening.kind === 'unrecorded') return '(unknown)';
+  const command = readCommand(session);
+  return command === null ? '(interactive shell)' : redactor.text(command);
 }
 
 export const exitOf = ({ end }: Session): Exit | undefined =>
@@ -24,13 +21,11 @@ export const exitOf = ({ end }: Session): Exit | undefined =>
 
 /** `complete`, or what keeps it from being so. This is the session's own word: `verify` checks it. */
 export function stateOf(session: Session): string {
-  const { problem, manifest, gaps } = session;
+  const { problem, seal, gapCount, end } = session;
   if (problem) return 'unreadable';
-  if (!manifest) return 'open';
-  if (isComplete(session)) return 'complete';
-  return isComplete({ ...session, manifest: { ...manifest, gaps: [] } })
-    ? plural(gaps.length, 'gap')
-    : manifest.end.reason;
+  if (!seal) return 'open';
+  if (!endedCleanly(session)) return end!.reason;
+  return gapCount > 0 ? plural(gapCount, 'gap') : 'complete';
 }
 
 /** Gives each session's name for display: redacted, and without its run where that is the only one. */

@@ -1,8 +1,9 @@
 import { renameSync, rmdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import { readAccount, sealedBytes } from '../evidence/account.js';
+import { listFolder } from '../evidence/files.js';
 import { ATTEMPT_FOLDER, isRunId, LAB_FOLDERS, sessionFolder } from '../evidence/layout.js';
-import { listFolder, readSession } from '../evidence/session.js';
 import { EvidenceFile } from './file.js';
 import { firstPathOf } from './unowned.js';
 import type { Volume } from './volume.js';
@@ -19,12 +20,12 @@ export interface Pruned {
 function pruneSession({ storage, journal }: Volume, path: string, beforeMs: number, dryRun: boolean): Pruned[] {
   const folder = join(storage.root, path);
   const later = listFolder(folder).flatMap(({ name }) => (ATTEMPT_FOLDER.test(name) ? join(folder, name) : []));
-  const attempts = [folder, ...later].map((attempt) => readSession(attempt).manifest);
+  const attempts = [folder, ...later].map((attempt) => readAccount(attempt).manifest);
   const old = attempts.flatMap((manifest) => (manifest && Date.parse(manifest.closedAt) < beforeMs ? manifest : []));
   if (old.length < attempts.length) return [];
   const pruned = old.map((manifest) => ({
     path: sessionFolder(manifest),
-    bytes: Object.values(manifest.files).reduce((sum, { size }) => sum + size, 0),
+    bytes: sealedBytes(manifest),
   }));
   if (dryRun) return pruned;
   for (const { id, run, session, attempt } of old) journal.append({ type: 'prune', id, run, session, attempt });

@@ -1,9 +1,9 @@
 import { renameSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { iso } from '../clock.js';
+import { accountFromEvents } from '../evidence/account.js';
 import { FILE_MODE, FILES, sessionFolder, SOURCES, type SourceName } from '../evidence/layout.js';
 import type { Digest, End, Link, Manifest, Opening, SessionEvent } from '../evidence/schema.js';
-import { accountFromEvents } from '../evidence/session.js';
 import { sha256, signedJson } from '../evidence/signature.js';
 import type { ChainFile } from './chain-file.js';
 import type { EvidenceFile } from './file.js';

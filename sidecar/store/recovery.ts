@@ -1,10 +1,12 @@
 import { existsSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { parseManifest } from '../evidence/account.js';
 import { readChain } from '../evidence/chain.js';
+import { readIfFile } from '../evidence/files.js';
 import { FILES, sessionFolder, SOURCES } from '../evidence/layout.js';
 import { locate } from '../evidence/locate.js';
 import { Opening, SessionEvent } from '../evidence/schema.js';
-import { parseManifest, readIfFile, sessionFiles } from '../evidence/session.js';
+import { sessionFiles } from '../evidence/session.js';
 import { sha256 } from '../evidence/signature.js';
 import { ChainFile } from './chain-file.js';
 import { EvidenceFile } from './file.js';
@@ -57,7 +59,7 @@ export function* interruptedRecordings(volume: Volume): Generator<Recording> {
   }
   // After a fork, the journal no longer says which sessions were open.
   const names = forked
-    ? locate(volume.storage.root).sessions.flatMap(({ opening, manifest }) => (opening && !manifest ? opening : []))
+    ? locate(volume.storage.root).sessions.flatMap(({ opening, seal }) => (opening && !seal ? opening : []))
     : unsealed.values();
   for (const { id, run, session, attempt } of names) {
     const recording = reopen(volume, { id, run, session, attempt });

@@ -3,8 +3,8 @@ import { join } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { clock, iso } from '../clock.js';
 import { codeOf } from '../errors.js';
+import { listFolder } from '../evidence/files.js';
 import { FILE_MODE, FOLDER_MODE, RESERVE_FILE } from '../evidence/layout.js';
-import { listFolder } from '../evidence/session.js';
 import { allocate } from '../linux/descriptors.js';
 import { EvidenceFile, lengthOf } from './file.js';
 

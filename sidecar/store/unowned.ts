@@ -1,9 +1,9 @@
 import { renameSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { clock } from '../clock.js';
+import { listFolder } from '../evidence/files.js';
 import { LAB_FOLDERS } from '../evidence/layout.js';
 import type { Digest } from '../evidence/schema.js';
-import { listFolder } from '../evidence/session.js';
 import { EvidenceFile } from './file.js';
 import type { Journal } from './journal.js';
 import type { Loss } from './losses.js';

@@ -1,10 +1,10 @@
 import { createPublicKey, randomBytes } from 'node:crypto';
 import { chmodSync, mkdirSync, openSync } from 'node:fs';
 import { join } from 'node:path';
-import { CaptureError } from '../errors.js';
 import * as layout from '../evidence/layout.js';
+import { CaptureError } from '../errors.js';
+import { listFolder, readIfFile } from '../evidence/files.js';
 import type { End, Opening, SessionEvent } from '../evidence/schema.js';
-import { listFolder, readIfFile } from '../evidence/session.js';
 import { tryLock } from '../linux/descriptors.js';
 import type { Settings } from '../settings.js';
 import { ChainFile } from './chain-file.js';

@@ -29,7 +29,9 @@ export function checkSeal({ label, id, seal }: Present, history: History, { harv
     : [finding('MANIFEST_REMOVED', label, 'is missing, although the journal has its seal', FILES.manifest)];
 }
 
-function runSpans(history: History, present: Present[]): Map<string, Span> {
+type Timed = Pick<Present, 'run' | 'span'>;
+
+function runSpans(history: History, present: Timed[]): Map<string, Span> {
   const spans = new Map<string, Span>();
   for (const { run, span } of [...history.sessions.values(), ...present]) {
     if (!span || run === LAB_FOLDERS.unrecorded) continue;
@@ -44,7 +46,8 @@ export class Relevance {
   readonly #own: Span | undefined;
   readonly #others: Span[];
 
-  constructor(history: History, present: Present[], { run }: Scope) {
+  /** With no `run`, all are. */
+  constructor(history: History, present: Timed[], run?: string) {
     const spans = runSpans(history, present);
     this.#own = run === undefined ? [-Infinity, Infinity] : spans.get(run);
     this.#others = [...spans].flatMap(([other, span]) => (other === run ? [] : [span]));

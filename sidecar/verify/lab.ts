@@ -1,13 +1,10 @@
 import { lstatSync } from 'node:fs';
 import { basename, dirname, join, relative } from 'node:path';
-import type { Chain } from '../evidence/chain.js';
-import { readJournal } from '../evidence/journal.js';
+import { readIfFile } from '../evidence/files.js';
 import { JOURNAL_FILE, PUBLIC_KEY_FILE } from '../evidence/layout.js';
 import { unownedCopies, type Evidence } from '../evidence/locate.js';
-import type { JournalEntry } from '../evidence/schema.js';
-import { readIfFile } from '../evidence/session.js';
 import { finding, type Finding } from './findings.js';
-import { History } from './history.js';
+import { soundHistory, type History } from './history.js';
 import { toPem } from './keys.js';
 import type { Measurer } from './measure.js';
 import type { MeasuredSegment } from './segments.js';
@@ -16,33 +13,30 @@ import type { MeasuredSegment } from './segments.js';
 export const labLabel = ({ runs }: Evidence, lab: string): string =>
   runs[0]?.harvested ? relative(dirname(runs[0].folder), lab) : 'volume';
 
+function identityOf(lab: string): string {
+  const stat = lstatSync(join(lab, JOURNAL_FILE), { throwIfNoEntry: false });
+  return `${basename(lab)}:${stat?.dev}:${stat?.ino}`;
+}
+
 /** Reads labs' journals. Runs that were harvested together link to one file, which is parsed once. */
 export class Journals {
-  #last?: { identity: string; chain: Chain<JournalEntry> | undefined };
+  #last?: { identity: string } & ReturnType<typeof soundHistory>;
 
-  /** A damaged journal is reported, and nothing in it is believed. */
   read(evidence: Evidence): { history: History; findings: Finding[] } {
-    const history = new History();
-    const findings = evidence.labs.flatMap((lab) => {
-      const label = labLabel(evidence, lab);
-      const chain = this.#chain(lab);
-      if (!chain) return finding('FILE_MISSING', label, 'is missing', JOURNAL_FILE);
-      if (chain.damage) return finding('BAD_CHAIN', label, chain.damage, JOURNAL_FILE);
-      if (chain.entries.length === 0) return finding('FILE_CUT', label, 'has no entries', JOURNAL_FILE);
-      history.add(label, chain.entries, chain.torn.length > 0);
+    const identity = evidence.labs.map(identityOf).join();
+    if (this.#last?.identity !== identity) this.#last = { identity, ...soundHistory(evidence.labs) };
+    const { history, ends } = this.#last;
+    const findings = evidence.labs.flatMap((lab, index) => {
+      const [label, end] = [labLabel(evidence, lab), ends[index]];
+      if (!end) return finding('FILE_MISSING', label, 'is missing', JOURNAL_FILE);
+      if (end.damage) return finding('BAD_CHAIN', label, end.damage, JOURNAL_FILE);
+      if (end.head.seq === 0) return finding('FILE_CUT', label, 'has no entries', JOURNAL_FILE);
       const pem = readIfFile(join(lab, PUBLIC_KEY_FILE))?.toString();
       if (pem === undefined) return finding('FILE_MISSING', label, 'is missing', PUBLIC_KEY_FILE);
       const isKnown = [...history.keys].some((key) => toPem(key) === pem);
       return isKnown ? [] : finding('FILE_CHANGED', label, 'is not a key that signed the journal', PUBLIC_KEY_FILE);
     });
     return { history, findings };
-  }
-
-  #chain(lab: string): Chain<JournalEntry> | undefined {
-    const stat = lstatSync(join(lab, JOURNAL_FILE), { throwIfNoEntry: false });
-    const identity = `${stat?.dev}:${stat?.ino}`;
-    if (this.#last?.identity !== identity) this.#last = { identity, chain: readJournal(lab) };
-    return this.#last.chain;
   }
 }
 

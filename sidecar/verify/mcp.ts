@@ -1,19 +1,21 @@
 import { join } from 'node:path';
 import { CaptureError } from '../errors.js';
+import { readAccount } from '../evidence/account.js';
+import { listFolder } from '../evidence/files.js';
 import { isId } from '../evidence/layout.js';
 import { sessionsAround, type Evidence, type Session } from '../evidence/locate.js';
 import { readSessionCopy, type CopiedChunk } from '../evidence/mcp.js';
-import { CLEAN_ENDS, listFolder } from '../evidence/session.js';
+import { endedCleanly, startOf } from '../evidence/session.js';
 import { readTerminal } from '../evidence/terminal.js';
 import { compareCopy, type Attempt } from './copy.js';
 import { finding, type Finding } from './findings.js';
 
-const attemptOf = ({ label, folder, opening, manifest, gaps }: Session): Attempt => ({
-  label,
-  openedAt: opening ? Date.parse(opening.openedAt) : 0,
-  events: () => readTerminal(folder),
-  stopsEarly: !manifest || !CLEAN_ENDS.includes(manifest.end.reason),
-  hasGap: gaps.some(({ source }) => source === 'terminal'),
+const attemptOf = (session: Session): Attempt => ({
+  label: session.label,
+  openedAt: startOf(session),
+  events: () => readTerminal(session.folder),
+  stopsEarly: !endedCleanly(session),
+  hasGap: session.gapCount > 0 && readAccount(session.folder).gaps.some(({ source }) => source === 'terminal'),
 });
 
 function compareId(mcpSide: string, id: string, attempts: Session[]): Finding[] {

@@ -1,7 +1,8 @@
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
+import { isFile } from '../evidence/files.js';
 import { FILES, LAB_FOLDERS, sessionFolder } from '../evidence/layout.js';
 import type { Evidence, Session } from '../evidence/locate.js';
-import { isFile, readSession } from '../evidence/session.js';
+import { readSession } from '../evidence/session.js';
 import { sha256 } from '../evidence/signature.js';
 import { examine, type SessionFacts } from './examine.js';
 import { finding, verdictOf, type Finding } from './findings.js';
@@ -40,7 +41,7 @@ function lateSessions({ sessions, labs }: Evidence, history: History, { run }: S
 }
 
 function presenceOf({ label, place, opening, manifest, manifestBytes, events }: SessionFacts): Present {
-  const lastAt = manifest?.closedAt ?? events?.entries.at(-1)?.at;
+  const lastAt = manifest?.closedAt ?? events?.lastAt;
   return {
     label,
     run: opening?.run ?? place?.run ?? '',
@@ -66,7 +67,7 @@ async function checkSessions(evidence: Evidence, history: History, scope: Scope,
     const findings = checkSession(facts);
     if (facts.opening && !findings.some(({ code }) => code.startsWith('BAD_'))) work.keys.add(facts.opening.publicKey);
     if (verdictOf(findings) !== 'altered') findings.push(...checkSeal(present, history, scope));
-    checked.push({ ...present, session, findings });
+    checked.push(Object.assign(present, { session, findings }));
   }
   return checked;
 }
@@ -88,7 +89,7 @@ export async function verifyPart(evidence: Evidence, work: Work): Promise<[Findi
   const checked = await checkSessions(evidence, history, scope, work);
 
   const isSingle = evidence.scope === 'session';
-  const relevance = new Relevance(history, checked, isSingle ? { ...scope, run: undefined } : scope);
+  const relevance = new Relevance(history, checked, isSingle ? undefined : run);
   const belongs = ({ run, span }: Present): boolean =>
     run !== LAB_FOLDERS.unrecorded || !span || relevance.ofUnrecorded(span);
   const sessions = checked.filter(belongs).map(({ session }) => session);
@@ -99,10 +100,14 @@ export async function verifyPart(evidence: Evidence, work: Work): Promise<[Findi
   ];
   if (!isSingle && history.keys.size > 0) {
     const lab = labLabel(evidence, evidence.labs[0]!);
+    const relabel = (each: Finding): Finding => ({
+      ...each,
+      subject: labLabel(evidence, join(dirname(evidence.labs[0]!), each.subject)),
+    });
     for (const key of history.keys) work.keys.add(key);
     parts.push(
       checkRoster(history, checked, scope, relevance),
-      history.holes.flatMap((hole) => (relevance.ofHole(hole.span) ? hole.finding : [])),
+      history.holes.flatMap((hole) => (relevance.ofHole(hole.span) ? relabel(hole.finding) : [])),
       checkCoverage(segments, history, lab, scope.harvested),
       evidence.labs.length === 1 ? checkAdditions(segments, history, lab) : [],
     );

@@ -77,7 +77,7 @@ function describeUnsealed({ files, digests, events }: SessionFacts): string {
   const behind = [...digests].filter(
     ([file, all]) => (files.get(file)?.size ?? -1) < all.at(-1)!.size && !dropped(file),
   );
-  const checkpoint = events!.entries.findLast(({ type }) => type === 'checkpoint');
+  const { checkpoint } = events!;
   return [
     `still open, or copied before its seal: ${checkpoint ? `verified up to ${checkpoint.at}` : 'no checkpoint yet'}`,
     ...(unsealed > 0 ? [`${plural(unsealed, 'byte')} unsealed`] : []),

@@ -2,16 +2,28 @@ import { appendFileSync, cpSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import t from 'tap';
+import { locate } from '../../sidecar/evidence/locate.js';
+import { Exits } from '../../sidecar/review/activity/exits.js';
+import { Folding } from '../../sidecar/review/activity/folding.js';
 import { readActivity } from '../../sidecar/review/activity/activity.js';
 import { mergeCaptures } from '../../sidecar/review/activity/packets.js';
 import { Sorter } from '../../sidecar/review/sorter.js';
 import { openSubject } from '../../sidecar/review/subject.js';
 import { at, engagement, probes, range, record } from '../fixtures/engagement.js';
 import { gapOf, START, Volume } from '../fixtures/evidence.js';
-import { auditProcess, frame, KALI, pcapFile, TARGET, TCP, tcpExchange } from '../fixtures/kernel-records.js';
+import {
+  auditProcess,
+  frame,
+  KALI,
+  pacctRecord,
+  pcapFile,
+  TARGET,
+  TCP,
+  tcpExchange,
+} from '../fixtures/kernel-records.js';
 
 function rowsOf(path, ...kinds) {
-  const { evidence, redactor } = openSubject(path);
+  const { evidence, redactor } = openSubject(locate(path));
   return [...readActivity(evidence, redactor, { kinds }).rows];
 }
 const ties = (rows) =>
@@ -269,4 +281,38 @@ t.test('the sorter gives the same order when it spills to disk', async (t) => {
     },
   );
   t.doesNotThrow(() => fc.assert(property, { seed: 1, numRuns: 100 }));
+});
+
+t.test('the sorter merges its files, level upon level', async (t) => {
+  const sorter = new Sorter(1);
+  for (const number of range(0, 1099)) sorter.add(`${1000 + ((number * 7) % 1100)}`, (number * 7) % 1100);
+  t.strictSame([...sorter.sorted()], range(0, 1099));
+});
+
+t.test('exits that are read again are those that would have been held', async (t) => {
+  const processes = range(0, 9999).map((number) => ({
+    pid: 1 + (number % 700),
+    comm: 'job',
+    start: at(number / 50),
+    elapsed: number % 1000 === 0 ? 4000 : 3,
+    status: (number % 250) << 8,
+  }));
+  const file = join(t.testdir({ pacct: Buffer.concat(processes.map(pacctRecord)) }), 'pacct');
+  const [paged, held] = [0, Infinity].map((maxHeld) => {
+    const exits = new Exits([file], t.fail, maxHeld);
+    return [...processes, ...processes.toReversed()].map(({ pid, start }) => exits.find(pid, start)?.start);
+  });
+  t.notOk(paged.includes(undefined));
+  t.equal(paged.join(), held.join());
+});
+
+t.test('earlier scans are given out before too many targets are held', async (t) => {
+  const sizes = [];
+  const folding = new Folding(({ targets }) => sizes.push(targets.size));
+  for (let time = 0; time < 20; time++) {
+    for (let port = 1; port <= 65535; port++) folding.add(`scan ${time}`, { time, until: time, host: TARGET, port });
+  }
+  t.ok(sizes.length >= 5);
+  folding.flush();
+  t.strictSame(sizes, Array(20).fill(65535), 'and none is split');
 });

@@ -88,3 +88,13 @@ t.test('a large run prints no warning, and stops quietly at a closed pipe', asyn
   });
   t.match(result, { status: 0, stdout: /^TIME.*\n$/, stderr: /^$/ });
 });
+
+t.test('a command too long for the index is read again', async (t) => {
+  const volume = new Volume(t.testdir());
+  const command = `echo ${'word '.repeat(100)}needle`;
+  volume.session({ command });
+  const folder = join(t.testdirName, 'run1');
+  t.equal(JSON.parse(cli(['ls', folder, '--json']).stdout).command, command);
+  t.equal(JSON.parse(cli(['timeline', folder, '--json']).stdout).text, command);
+  t.equal(JSON.parse(cli(['search', 'needle', folder, '--json']).stdout).text, command);
+});

@@ -1,11 +1,15 @@
 import type { Command } from 'commander';
 import { correlate } from '../../review/correlate/projection.js';
 import { writeOut } from '../../review/output.js';
+import { limitHeapGrowth } from '../heap.js';
 
 export function define(command: Command): void {
-  command.argument('<run-dir>', 'a harvested run, or a run on a volume').action(async (path: string) => {
-    await writeOut(correlate(path));
-    // The canonical text has no final newline, and a file or a hash should get exactly that text.
-    if (process.stdout.isTTY) process.stdout.write('\n');
-  });
+  command
+    .argument('<run-dir>', 'a harvested run, or a run on a volume')
+    .hook('preAction', limitHeapGrowth)
+    .action(async (path: string) => {
+      await writeOut(correlate(path));
+      // The canonical text has no final newline, and a file or a hash should get exactly that text.
+      if (process.stdout.isTTY) process.stdout.write('\n');
+    });
 }

@@ -4,6 +4,7 @@ import { UsageError } from '../../errors.js';
 import { describeHarvest, harvest } from '../../harvest/harvest.js';
 import { containerSource, DEFAULT_CONTAINER, folderSource, podSource, type Source } from '../../harvest/source.js';
 import { printable, printableJson } from '../../printable.js';
+import { limitHeapGrowth } from '../heap.js';
 
 interface Options {
   all?: boolean;
@@ -49,6 +50,7 @@ export function define(command: Command): void {
       'after',
       '\nExit status: 0 copied, even if incomplete; 1 something is missing or altered; 2 wrong usage.',
     )
+    .hook('preAction', limitHeapGrowth)
     .action(async (run: string | undefined, session: string | undefined, options: Options) => {
       if ((run === undefined) !== Boolean(options.all)) throw new UsageError('BAD_USAGE', 'give either a run or --all');
       const result = await harvest(await sourceOf(options), { run, session }, options.stateDir);

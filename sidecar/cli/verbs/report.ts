@@ -1,12 +1,14 @@
 import type { Command } from 'commander';
 import { printable } from '../../printable.js';
 import { writeReport } from '../../review/report/write.js';
+import { limitHeapGrowth } from '../heap.js';
 
 export function define(command: Command): void {
   command
     .argument('<path>', 'a session, a harvested run or a volume')
     .requiredOption('-o, --output <file>', 'the HTML file to write')
     .option('--key <file>', 'the public key to trust, as for verify')
+    .hook('preAction', limitHeapGrowth)
     .action(async (path: string, { output, key }: { output: string; key?: string }) => {
       const { verdict } = await writeReport(path, output, key);
       process.stderr.write(`Wrote ${printable(output)}. The evidence is ${verdict}.\n`);

@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import { KINDS } from '../../review/activity/row.js';
 import { printTimeline } from '../../review/timeline/print.js';
+import { limitHeapGrowth } from '../heap.js';
 
 type Options = Partial<Record<'session' | 'kind' | 'host' | 'port' | 'path', string[]>> & {
   since?: string;
@@ -30,6 +31,7 @@ export function define(command: Command): void {
     .option('--path <path>', 'changes to this file, or under this folder (may be repeated)', each)
     .option('--json', 'print one JSON object for each row')
     .addHelpText('after', LEGEND)
+    .hook('preAction', limitHeapGrowth)
     .action((folder: string, { session, kind, host, port, path, ...rest }: Options) =>
       printTimeline(folder, { sessions: session, kinds: kind, hosts: host, ports: port, paths: path, ...rest }),
     );

@@ -1,7 +1,8 @@
 import type { Evidence, Session } from '../../evidence/locate.js';
+import { endOf, lastOf, startOf } from '../../evidence/session.js';
 import type { Redactor } from '../redact/redact.js';
 import { Sorter, timeKey } from '../sorter.js';
-import { captureRef, commandOf, endOf, exitOf, lastOf, startOf } from '../summary.js';
+import { captureRef, commandOf, exitOf } from '../summary.js';
 import { readAudit } from './audit.js';
 import { readFlows } from './flows.js';
 import { Problems, readGaps } from './gaps.js';

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
+import { isFile } from '../../evidence/files.js';
 import { FILES } from '../../evidence/layout.js';
-import { isFile } from '../../evidence/session.js';
 import type { DecodedEvent } from '../../sources/audit/decode.js';
 import { readAuditLog } from '../../sources/audit/read.js';
 import type { Redactor } from '../redact/redact.js';
@@ -11,7 +11,7 @@ import type { Problems } from './gaps.js';
 import { Processes } from './processes.js';
 import { identified, UNTIED, type Emit } from './row.js';
 import type { Scope } from './scope.js';
-import { Sockets, SOCKET_CALLS, type SocketUse } from './sockets.js';
+import { SOCKET_CALLS, Sockets, type SocketUse } from './sockets.js';
 
 const BASIS = 'audit-session';
 

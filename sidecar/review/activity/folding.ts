@@ -26,20 +26,21 @@ export interface Group<Member> {
 const MIN_FOLDED = 3;
 /** A longer pause starts a new group. It is twice the delay of nmap's "sneaky" timing. */
 const MAX_PAUSE_MS = 30_000;
-const MAX_GROUP_TARGETS = 1_000_000;
+/** Of all open groups together: 15 scans of every port, or a sweep of 90,000 hosts. */
+const MAX_WEIGHT = 1_000_000;
 const MAX_OPEN_GROUPS = 1024;
 
 /** Gathers contacts of one key that follow each other closely, so that a scan can be one row. */
 export class Folding<Member extends Contact> {
   private readonly groups = new Map<string, Group<Member>>();
+  private weight = 0;
 
   constructor(private readonly emit: (group: Group<Member>) => void) {}
 
   add(key: string, member: Member): void {
     let group = this.groups.get(key);
     if (group && !this.continues(group, member)) {
-      this.groups.delete(key);
-      this.emit(group);
+      this.close(key, group);
       group = undefined;
     }
     if (!group) {
@@ -53,19 +54,27 @@ export class Folding<Member extends Contact> {
     group.until = Math.max(group.until, member.until);
     group.packets += member.packets;
     group.bytes += member.bytes;
+    this.weight -= group.targets.weight;
     group.targets.add(member.host, member.port, member.answered);
+    this.weight += group.targets.weight;
+    while (this.weight > MAX_WEIGHT) this.flush(this.groups.size >> 1);
   }
 
   /** Emits all but the `keep` groups that were active last. */
   flush(keep = 0): void {
     for (const [key, group] of [...this.groups].sort(([, a], [, b]) => a.until - b.until)) {
       if (this.groups.size <= keep) return;
-      this.groups.delete(key);
-      this.emit(group);
+      this.close(key, group);
     }
   }
 
-  private continues({ first, until, targets }: Group<Member>, { time }: Member): boolean {
-    return time <= until + MAX_PAUSE_MS && time >= first.time - MAX_PAUSE_MS && targets.size < MAX_GROUP_TARGETS;
+  private close(key: string, group: Group<Member>): void {
+    this.groups.delete(key);
+    this.weight -= group.targets.weight;
+    this.emit(group);
+  }
+
+  private continues({ first, until }: Group<Member>, { time }: Member): boolean {
+    return time <= until + MAX_PAUSE_MS && time >= first.time - MAX_PAUSE_MS;
   }
 }

@@ -1,13 +1,14 @@
 import { basename, relative } from 'node:path';
 import { plural } from '../../amounts.js';
+import { readAccount, type Account } from '../../evidence/account.js';
+import type { OnProblem } from '../../evidence/chunks.js';
 import { JOURNAL_FILE } from '../../evidence/layout.js';
 import type { Session } from '../../evidence/locate.js';
 import type { Gap } from '../../evidence/schema.js';
-import { CLEAN_ENDS } from '../../evidence/session.js';
+import { CLEAN_ENDS, lastOf, startOf } from '../../evidence/session.js';
 import { sha256 } from '../../evidence/signature.js';
-import type { OnProblem } from '../../evidence/chunks.js';
 import type { Redactor } from '../redact/redact.js';
-import { captureRef, lastOf, startOf } from '../summary.js';
+import { captureRef } from '../summary.js';
 import { UNTIED, type Emit, type Row } from './row.js';
 import type { Scope } from './scope.js';
 
@@ -53,25 +54,28 @@ function noteGap(problems: Problems, gap: Gap, session?: Session): void {
   problems.note(note, `${amount} lost: ${reason}${detail ? ` (${detail})` : ''}`, session);
 }
 
-function noteStep(problems: Problems, { at, stepMs }: Session['clockSteps'][number], session?: Session): void {
+function noteStep(problems: Problems, { at, stepMs }: Account['clockSteps'][number], session?: Session): void {
   const note = { source: 'journal', time: Date.parse(at), error: 'clock-step' } as const;
   problems.note(note, `the wall clock stepped by ${stepMs} ms: times before and after do not compare`, session);
 }
 
 function noteSession(problems: Problems, session: Session): void {
-  const { end, manifest, problem } = session;
+  const { end, seal, problem } = session;
   const note = (error: string, text: string, time = lastOf(session)): void =>
     problems.note({ source: 'terminal', time, error }, text, session);
-  for (const gap of session.gaps) noteGap(problems, gap, session);
-  for (const step of session.clockSteps) noteStep(problems, step, session);
+  if (session.gapCount > 0 || session.clockStepped) {
+    const { gaps, clockSteps } = readAccount(session.folder);
+    for (const gap of gaps) noteGap(problems, gap, session);
+    for (const step of clockSteps) noteStep(problems, step, session);
+  }
   if (problem) note('unreadable', problem);
-  else if (!manifest) note('unsealed', 'the session was still open when this copy was made');
+  else if (!seal) note('unsealed', 'the session was still open when this copy was made');
   else if (end?.reason === 'unrecorded') note('unrecorded', 'this login bypassed the recorder', startOf(session));
   else if (end && !CLEAN_ENDS.includes(end.reason)) note(end.reason, `recording ended early: ${end.reason}`);
 }
 
 function noteJournal(problems: Problems, scope: Scope): void {
-  const { chains, history, relevance } = scope.journals;
+  const { history, relevance } = scope.journals;
   const { scope: extent, runs } = scope.evidence;
   for (const { span, gap, finding } of history.holes) {
     if (!(extent === 'session' ? scope.covers(...span) : relevance.ofHole(span))) continue;
@@ -79,16 +83,14 @@ function noteJournal(problems: Problems, scope: Scope): void {
     if (gap) noteGap(problems, gap);
     else problems.note(note, finding.message);
   }
-  for (const { entries, damage } of chains) {
-    if (damage) problems.of('journal')(JOURNAL_FILE, damage);
-    for (const entry of entries) {
-      const time = Date.parse(entry.at);
-      if (entry.type === 'clock-step' && scope.covers(time)) noteStep(problems, entry);
-      if (entry.type !== 'denial' || entry.mode !== 'enforce' || extent === 'session') continue;
-      if (extent !== 'volume' && !runs.some(({ run }) => run === entry.run)) continue;
-      const text = `${entry.run}/${entry.session} was refused, for lack of ${entry.missing.join(', ')}`;
-      problems.note({ source: 'journal', time, error: 'denied' }, text);
-    }
+  for (const end of history.ends) if (end?.damage) problems.of('journal')(JOURNAL_FILE, end.damage);
+  for (const entry of history.notices) {
+    const time = Date.parse(entry.at);
+    if (entry.type === 'clock-step' && scope.covers(time)) noteStep(problems, entry);
+    if (entry.type !== 'denial' || extent === 'session') continue;
+    if (extent !== 'volume' && !runs.some(({ run }) => run === entry.run)) continue;
+    const text = `${entry.run}/${entry.session} was refused, for lack of ${entry.missing.join(', ')}`;
+    problems.note({ source: 'journal', time, error: 'denied' }, text);
   }
 }
 

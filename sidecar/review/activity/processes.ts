@@ -1,18 +1,21 @@
+import { isDeepStrictEqual } from 'node:util';
 import { shorten } from '../format.js';
 import type { Redactor } from '../redact/redact.js';
 import { errorOf, rowOf, type Call } from './call.js';
 import { latestEnd, type Exits, type ProcessExit } from './exits.js';
 import type { Actor, Emit, Row } from './row.js';
 
-/** Past this, the oldest is forgotten, and what it does later is shown under its program's name. */
+/** Past either, the oldest is forgotten, and what it does later is shown under its program's name. */
 const MAX_KNOWN_PROCESSES = 20_000;
+const MAX_KNOWN_CHARACTERS = 12 * 1024 * 1024;
 const MAX_ACTOR_CHARACTERS = 120;
 /** This long after a process ended, its pid is taken to be another one's. */
 const PID_REUSE_MS = 1000;
 
 interface Process {
-  /** Held back, because an exit belongs to a process's last exec alone. */
-  row: Row;
+  /** As JSON. It is held back, because an exit belongs to a process's last exec alone. */
+  row: string;
+  time: number;
   actor: Actor;
   comm: string | undefined;
   exit: ProcessExit | undefined;
@@ -27,6 +30,7 @@ export class Processes {
   private readonly known = new Map<string, Process>();
   /** Keys added since `retire` was last called. */
   private readonly recent = new Set<string>();
+  private characters = 0;
 
   constructor(
     private readonly redactor: Redactor,
@@ -49,11 +53,18 @@ export class Processes {
 
     const key = keyOf(call);
     const before = this.known.get(key);
-    if (before) this.release(key, before, before.exit !== exit);
-    const actor = { pid: call.pid ?? 0, command: shorten(row.text, MAX_ACTOR_CHARACTERS), ref: row.ref };
-    this.known.set(key, { row, actor, comm: call.comm, exit });
+    if (before) this.release(key, before, !isDeepStrictEqual(before.exit, exit));
+    // A slice of the log would keep its whole chunk alive.
+    const [command, comm] = JSON.parse(
+      JSON.stringify([shorten(row.text, MAX_ACTOR_CHARACTERS), call.comm]),
+    ) as string[];
+    const actor = { pid: call.pid ?? 0, command: command!, ref: row.ref };
+    const process = { row: JSON.stringify(row), time: row.time, actor, comm: comm ?? undefined, exit };
+    this.known.set(key, process);
     this.recent.add(key);
-    if (this.known.size >= MAX_KNOWN_PROCESSES) this.flush(MAX_KNOWN_PROCESSES / 2);
+    this.characters += process.row.length;
+    if (this.known.size >= MAX_KNOWN_PROCESSES || this.characters >= MAX_KNOWN_CHARACTERS)
+      this.flush(this.known.size >> 1);
   }
 
   /** Who made a call. A child that has not called exec still runs its parent's command. */
@@ -68,14 +79,14 @@ export class Processes {
   /** When the caller had ended at the latest, if accounting says. */
   endOf(call: Call): number | undefined {
     const process = this.find(call, call.pid);
-    return process?.exit && latestEnd(process.exit, process.row.time);
+    return process?.exit && latestEnd(process.exit, process.time);
   }
 
   /** Emits the rows of the processes that ended within a session, by its `exits`, and keeps those that may act later. */
   retire(exits: Exits): void {
     for (const key of this.recent) {
       const process = this.known.get(key)!;
-      if (exits.find(process.actor.pid, process.row.time)) this.release(key, process, true);
+      if (exits.find(process.actor.pid, process.time)) this.release(key, process, true);
     }
     this.recent.clear();
   }
@@ -90,11 +101,13 @@ export class Processes {
 
   private find(call: Call, pid: number | undefined): Process | undefined {
     const process = this.known.get(keyOf(call, pid));
-    const reused = process?.exit && call.time > latestEnd(process.exit, process.row.time) + PID_REUSE_MS;
+    const reused = process?.exit && call.time > latestEnd(process.exit, process.time) + PID_REUSE_MS;
     return reused ? undefined : process;
   }
 
-  private release(key: string, { row, exit }: Process, ended: boolean): void {
+  private release(key: string, { row: json, exit }: Process, ended: boolean): void {
+    const row = JSON.parse(json) as Row;
+    this.characters -= json.length;
     this.known.delete(key);
     this.recent.delete(key);
     if (ended && exit) {

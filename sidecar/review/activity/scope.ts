@@ -1,16 +1,14 @@
 import { dirname } from 'node:path';
 import { locate, unownedFiles, type Evidence, type Session } from '../../evidence/locate.js';
+import { endOf, startOf } from '../../evidence/session.js';
 import { readJournals } from '../subject.js';
-import { endOf, startOf } from '../summary.js';
 import { sessionsOf, type Row } from './row.js';
 
 /** The wrapper's first audit events come before its session opens. */
 const LOGIN_LEAD_MS = 10_000;
 
-function overlapsOthers({ sessions, runs }: Evidence): boolean {
-  const known = new Set(runs.map(({ run }) => run));
-  return sessions.some(({ manifest }) => !manifest || manifest.overlaps.runs.some((run) => !known.has(run)));
-}
+const overlapsOthers = ({ sessions }: Evidence): boolean =>
+  sessions.some(({ seal }) => !seal || seal.overlapsOtherRuns);
 
 /** Sessions that were not asked about, but whose connections may explain packets in the pcaps of those that were. */
 function neighboursOf(evidence: Evidence, from: number, to: number): Session[] {
@@ -46,7 +44,7 @@ export class Scope {
     this.unowned = unownedFiles(evidence);
     this.journals = readJournals(evidence);
 
-    for (const entry of this.journals.chains.flatMap(({ entries }) => entries)) {
+    for (const entry of this.journals.history.notices) {
       if (entry.type === 'boot') this.boots.push({ time: Date.parse(entry.at), bootId: entry.bootId });
     }
     for (const session of [...this.sessions, ...this.neighbours].sort((a, b) => startOf(a) - startOf(b))) {

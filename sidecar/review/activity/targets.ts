@@ -2,6 +2,7 @@ import { plural } from '../../amounts.js';
 import type { Target } from './row.js';
 
 const MAX_NAMED = 6;
+const HOST_WEIGHT = 10;
 
 export const endpoint = (host: string, port: number | string): string =>
   port === 0 || port === '' ? host : `${host.includes(':') ? `[${host}]` : host}:${port}`;
@@ -43,6 +44,11 @@ export function describeTargets(targets: Target[]): string {
 export class TargetSet {
   private readonly hosts = new Map<string, { ports: Set<number>; answered?: Set<number> }>();
   size = 0;
+
+  /** Its memory, in units of one port's. */
+  get weight(): number {
+    return this.size + HOST_WEIGHT * this.hosts.size;
+  }
 
   add(host: string, port: number, answered: boolean): void {
     let known = this.hosts.get(host);

@@ -1,8 +1,8 @@
 import type { Run, Session } from '../../evidence/locate.js';
 import { readToolCalls, type ToolCall } from '../../evidence/mcp.js';
+import { endOf, readCommand, startOf } from '../../evidence/session.js';
 import { sha256 } from '../../evidence/signature.js';
 import type { Redactor } from '../redact/redact.js';
-import { endOf, startOf } from '../summary.js';
 import type { Problems } from './gaps.js';
 import { byRule, identified, oneOf, type Attribution, type Emit } from './row.js';
 import type { Scope } from './scope.js';
@@ -11,7 +11,8 @@ import type { Scope } from './scope.js';
 const CLOCK_ALLOWANCES_MS = [0, 5000];
 
 /** Whether a command could have given this text, in which MCP-red has replaced secrets. */
-function matchesRedacted(command: string, redacted: string): boolean {
+function matchesRedacted(command: string | null, redacted: string): boolean {
+  if (!command) return false;
   const [head = '', ...pieces] = redacted.split('[REDACTED]');
   const tail = pieces.pop();
   if (tail === undefined) return command === head;
@@ -64,7 +65,7 @@ function attribute(call: ToolCall, command: string | undefined, index: SessionIn
   for (const allowance of command === undefined || call.session_id ? [] : CLOCK_ALLOWANCES_MS) {
     const matching = index
       .openedBetween(from - allowance, to + allowance)
-      .filter(({ opening }) => opening?.command && matchesRedacted(opening.command, command!));
+      .filter((session) => matchesRedacted(readCommand(session), command!));
     if (matching.length === 1) return byRule(matching[0]!.label, 'tool-call-matches-command');
     if (matching.length > 1) return oneOf(labelsOf(matching), 'repeated-command');
   }

@@ -1,7 +1,8 @@
 import type { Session } from '../../evidence/locate.js';
 import type { ClockContext } from '../../evidence/schema.js';
+import { startOf } from '../../evidence/session.js';
 import { formatTime } from '../format.js';
-import { captureRef, startOf } from '../summary.js';
+import { captureRef } from '../summary.js';
 
 export interface ProjectedClock {
   source_kind: string;

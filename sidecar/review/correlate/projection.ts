@@ -1,7 +1,8 @@
 import serialize from 'canonicalize';
 import { UsageError } from '../../errors.js';
+import { readAccount } from '../../evidence/account.js';
 import { isId, UNBOUND_RUN } from '../../evidence/layout.js';
-import type { Evidence, Session } from '../../evidence/locate.js';
+import { locate, type Evidence, type Session } from '../../evidence/locate.js';
 import { sha256 } from '../../evidence/signature.js';
 import { readActivity } from '../activity/activity.js';
 import type { Kind, Row, Tie } from '../activity/row.js';
@@ -61,8 +62,9 @@ class Projection {
     this.addNode(this.runRef, 'attempt-run');
     this.sessions = new Map(evidence.sessions.map((session) => [session.label, session]));
     for (const session of evidence.sessions) {
-      for (const context of session.opening?.clocks ?? []) this.addClock(measuredClock(context, session));
-      if (session.opening?.forwarding) this.disclosures.add('ssh-forwarding-allowed');
+      const { opening } = readAccount(session.folder);
+      for (const context of opening?.clocks ?? []) this.addClock(measuredClock(context, session));
+      if (opening?.forwarding) this.disclosures.add('ssh-forwarding-allowed');
     }
   }
 
@@ -141,7 +143,7 @@ function* list(values: Iterable<unknown>): Generator<string> {
 
 /** APTL's projection of one run, as the pieces of one RFC 8785 text. */
 export function* correlate(path: string): Generator<string> {
-  const { evidence, redactor } = openSubject(path);
+  const { evidence, redactor } = openSubject(locate(path));
   if (evidence.runs.length !== 1 || evidence.scope === 'session') {
     const example = evidence.runs[0] ? `, such as ${evidence.runs[0].folder}` : '';
     throw new UsageError('NOT_A_RUN', `${path} is not one run: give a run's folder${example}`);

@@ -1,11 +1,11 @@
 import { gzipSync } from 'node:zlib';
 import { formatBytes, plural } from '../../amounts.js';
 import type { Evidence, Session } from '../../evidence/locate.js';
-import { isComplete } from '../../evidence/session.js';
+import { isComplete, lastOf, startOf } from '../../evidence/session.js';
 import type { Row } from '../activity/row.js';
 import { formatDuration, formatTime, shorten } from '../format.js';
 import type { Redactor } from '../redact/redact.js';
-import { commandOf, exitOf, lastOf, sessionNamer, startOf, stateOf } from '../summary.js';
+import { commandOf, exitOf, sessionNamer, stateOf } from '../summary.js';
 import { asciicast } from '../terminal/asciicast.js';
 import { exitText } from '../timeline/describe.js';
 import { Allowance } from './allowance.js';

@@ -3,8 +3,8 @@ import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { basename } from 'node:path';
 import { plural } from '../../amounts.js';
-import type { Evidence } from '../../evidence/locate.js';
-import { verifyPath, type Verification } from '../../verify/verify.js';
+import { locate, type Evidence } from '../../evidence/locate.js';
+import { verifyAll, type Verification } from '../../verify/verify.js';
 import { VERSION } from '../../version.js';
 import { readActivity } from '../activity/activity.js';
 import { USUAL_KINDS } from '../activity/row.js';
@@ -95,8 +95,9 @@ function* renderPage(evidence: Evidence, redactor: Redactor, verification: Verif
 
 /** Verifies the evidence at `path`, and writes one HTML file that needs nothing else. */
 export async function writeReport(path: string, output: string, keyFile?: string): Promise<Verification> {
-  const { evidence, redactor } = openSubject(path);
-  const verification = await verifyPath(path, { keyFile });
+  const located = locate(path);
+  const verification = await verifyAll([located], { keyFile });
+  const { evidence, redactor } = openSubject(located);
   await writeOutputFile(output, evidence, renderPage(evidence, redactor, verification));
   return verification;
 }

@@ -1,3 +1,4 @@
+import { readAccount } from '../../evidence/account.js';
 import type { Session } from '../../evidence/session.js';
 import { printableJson } from '../../printable.js';
 import type { Redactor } from '../redact/redact.js';
@@ -14,7 +15,7 @@ const usable = (cols = 0, rows = 0): [number, number] => [
 
 /** The lines of an asciicast v2 file. Its times count from the session's opening. */
 export function* asciicast(session: Session, redactor: Redactor): Generator<string> {
-  const { opening } = session;
+  const { opening } = readAccount(session.folder);
   const [width, height] = usable(opening?.cols, opening?.rows);
   const header = {
     version: 2,

@@ -1,7 +1,8 @@
 import { CaptureError } from '../../errors.js';
 import { locate, sessionOf, sessionsAround, type Evidence, type Session } from '../../evidence/locate.js';
+import { startOf } from '../../evidence/session.js';
 import { printable } from '../../printable.js';
-import { startOf, stateOf } from '../summary.js';
+import { stateOf } from '../summary.js';
 import { parseTime } from '../timeline/filter.js';
 
 export function warn(message: string): void {

@@ -3,9 +3,10 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parseDuration } from '../../duration.js';
 import { UsageError } from '../../errors.js';
+import { isFile } from '../../evidence/files.js';
 import { FILES } from '../../evidence/layout.js';
 import { sessionsAround } from '../../evidence/locate.js';
-import { isFile, readSession } from '../../evidence/session.js';
+import { readCommand, readSession } from '../../evidence/session.js';
 import { writeOut } from '../output.js';
 import { LiveRedactor, redactorFor } from '../redact/typed.js';
 import { Display, type DisplayEvent } from './display.js';
@@ -104,7 +105,8 @@ export async function replay(path: string, options: ReplayOptions): Promise<void
     );
   }
   const redactor = redactorFor(sessionsAround(evidence), options.follow ? new LiveRedactor(session.folder) : undefined);
-  if (session.opening?.command) warn(`replaying: ${redactor.text(session.opening.command)}`);
+  const command = readCommand(session);
+  if (command) warn(`replaying: ${redactor.text(command)}`);
 
   const [display, viewer] = [new Display(session, redactor), new Viewer()];
   for (let live = true; live; pace.startUs = Infinity) {

@@ -3,10 +3,10 @@ import { posix } from 'node:path';
 import { parseDuration } from '../../duration.js';
 import { UsageError } from '../../errors.js';
 import type { Evidence } from '../../evidence/locate.js';
+import { startOf } from '../../evidence/session.js';
 import type { Selection } from '../activity/activity.js';
 import { KINDS, sessionsOf, USUAL_KINDS, type Kind, type Row } from '../activity/row.js';
 import { hasPort } from '../activity/targets.js';
-import { startOf } from '../summary.js';
 
 /** A row must match every option that is given, and any one value of a list. */
 export interface Filter {

@@ -1,5 +1,5 @@
 import { plural } from '../../amounts.js';
-import type { Evidence } from '../../evidence/locate.js';
+import { locate, type Evidence } from '../../evidence/locate.js';
 import { printable, printableJson } from '../../printable.js';
 import { readActivity } from '../activity/activity.js';
 import type { Row } from '../activity/row.js';
@@ -40,7 +40,7 @@ function* jsonLines(rows: Iterable<Row>, evidence: Evidence, redactor: Redactor)
 }
 
 export async function printTimeline(path: string, options: Filter & { json?: boolean }): Promise<void> {
-  const { evidence, redactor } = openSubject(path);
+  const { evidence, redactor } = openSubject(locate(path));
   const selection = selectionOf(evidence, options);
   const { rows, hiddenGaps } = readActivity(evidence, redactor, selection);
   await writeOut((options.json ? jsonLines : textLines)(rows, evidence, redactor));

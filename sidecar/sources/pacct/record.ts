@@ -53,7 +53,7 @@ export function decodePacct(bytes: Buffer, offset: number): PacctRecord | undefi
   };
 }
 
-export function* readPacct(file: string, onProblem: OnProblem): Generator<PacctRecord> {
+export function* readPacct(file: string, onProblem: OnProblem): Generator<PacctRecord & { offset: number }> {
   let rest: Buffer = Buffer.alloc(0);
   let number = 0;
   for (const chunk of readChunks(file)) {
@@ -62,7 +62,7 @@ export function* readPacct(file: string, onProblem: OnProblem): Generator<PacctR
     for (; offset + PACCT_RECORD_SIZE <= bytes.length; offset += PACCT_RECORD_SIZE) {
       const record = decodePacct(bytes, offset);
       number++;
-      if (record) yield record;
+      if (record) yield Object.assign(record, { offset: (number - 1) * PACCT_RECORD_SIZE });
       else onProblem(file, `record ${number} has version ${bytes[offset + 1]}, and only version ${VERSION} is read`);
     }
     rest = bytes.subarray(offset);

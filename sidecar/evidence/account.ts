@@ -1,0 +1,94 @@
+import { join } from 'node:path';
+import type * as z from 'zod';
+import { messageOf } from '../errors.js';
+import { scanChain, type Chain } from './chain.js';
+import { readChunks } from './chunks.js';
+import { isFile, readIfFile } from './files.js';
+import { FILES } from './layout.js';
+import { End, Gap, Manifest, Opening, SessionEvent, type Denial, type Link } from './schema.js';
+
+/** What a session says of itself, in its manifest or else in its events. Nothing here has been verified. */
+export interface Account {
+  opening?: Opening;
+  manifest?: Manifest;
+  end?: End;
+  /** When it closed, or else the time of its newest event. */
+  lastAt?: string;
+  gaps: Gap[];
+  denials: Denial[];
+  clockSteps: Manifest['clockSteps'];
+  auditSession: number | null;
+  /** Why the account is missing or partial. */
+  problem?: string;
+}
+
+export type ChainEnd = Omit<Chain<never>, 'entries'>;
+
+/** Gives nothing if there is no such file. */
+export const scanChainFile = <Entry extends object>(
+  file: string,
+  schema: z.ZodType<Entry>,
+  onEntry: (entry: Entry & Link) => void,
+): ChainEnd | undefined => (isFile(file) ? scanChain(readChunks(file), schema, onEntry) : undefined);
+
+type Checkpoint = Extract<SessionEvent, { type: 'checkpoint' }> & Link;
+
+export interface Events extends Chain<SessionEvent> {
+  /** The newest. Checkpoints come once a second, so `entries` has none. */
+  checkpoint?: Checkpoint;
+  lastAt?: string;
+}
+
+export function readEvents(folder: string, onEvent?: (event: SessionEvent) => void): Events | undefined {
+  const events: Omit<Events, keyof ChainEnd> = { entries: [] };
+  const end = scanChainFile(join(folder, FILES.events), SessionEvent, (event) => {
+    onEvent?.(event);
+    events.lastAt = event.at;
+    if (event.type === 'checkpoint') events.checkpoint = event;
+    else events.entries.push(event);
+  });
+  return end && { ...events, ...end };
+}
+
+export function parseManifest(bytes: Buffer): Manifest | undefined {
+  try {
+    return Manifest.parse(JSON.parse(bytes.toString()));
+  } catch {
+    return undefined;
+  }
+}
+
+export function accountFromEvents(events: (SessionEvent & Link)[]): Account {
+  const account: Account = { gaps: [], denials: [], clockSteps: [], auditSession: null, lastAt: events.at(-1)?.at };
+  for (const event of events) {
+    if (event.type === 'open') account.opening = Opening.parse(event);
+    else if (event.type === 'close') account.end = End.parse(event);
+    else if (event.type === 'gap') account.gaps.push(Gap.parse(event));
+    else if (event.type === 'denial') account.denials.push({ missing: event.missing, mode: event.mode });
+    else if (event.type === 'clock-step') account.clockSteps.push({ at: event.at, stepMs: event.stepMs });
+    else if (event.type === 'audit-session') account.auditSession = event.ses;
+  }
+  return account;
+}
+
+export function readAccount(folder: string): Account {
+  try {
+    const bytes = readIfFile(join(folder, FILES.manifest));
+    const manifest = bytes && parseManifest(bytes);
+    if (manifest) {
+      const { end, closedAt: lastAt, gaps, denials, clockSteps, auditSession } = manifest;
+      return { opening: manifest, manifest, end, lastAt, gaps, denials, clockSteps, auditSession };
+    }
+    const events = readEvents(folder);
+    const account = { ...accountFromEvents(events?.entries ?? []), lastAt: events?.lastAt };
+    if (bytes) account.problem = `${FILES.manifest} is not a valid manifest`;
+    else if (events?.damage) account.problem = `${FILES.events} ${events.damage}`;
+    else if (!account.opening) account.problem = `${FILES.events} is missing or empty`;
+    return account;
+  } catch (error) {
+    return { ...accountFromEvents([]), problem: messageOf(error) };
+  }
+}
+
+export const sealedBytes = ({ files }: Manifest): number =>
+  Object.values(files).reduce((sum, { size }) => sum + size, 0);
