@@ -3,6 +3,7 @@ import { clock } from '../../sidecar/clock.js';
 import { isId, isRunId, UNBOUND_RUN } from '../../sidecar/evidence/layout.js';
 import { randomHex, type Program } from '../../sidecar/linux/process.js';
 import { PATHS } from '../../sidecar/paths.js';
+import { MAX_COMMAND_BYTES } from '../../sidecar/protocol/frames.js';
 
 const SHELL = '/bin/bash';
 const SFTP_SERVER = '/usr/lib/openssh/sftp-server';
@@ -37,7 +38,7 @@ export function readRequest(): SessionRequest {
   const [run, session = '', trace = ''] = ['APTL_RUN_ID', 'APTL_SESSION_ID', 'APTL_TRACE_ID'].map(value);
   // Arguments come from `docker exec`, and are run as they are.
   const argv = process.argv.length > 2 ? strings('/proc/self/cmdline').slice(2 - process.argv.length) : undefined;
-  const command = argv?.map(quoted).join(' ') ?? value('SSH_ORIGINAL_COMMAND') ?? null;
+  const command = argv?.map(quoted).join(' ').slice(0, MAX_COMMAND_BYTES) ?? value('SSH_ORIGINAL_COMMAND') ?? null;
   return {
     run: !run ? UNBOUND_RUN : isRunId(run) ? run : anonymous(),
     session: isId(session) ? session : anonymous(),

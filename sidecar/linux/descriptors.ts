@@ -55,7 +55,7 @@ export const isPipeEnd = (fd: number, end: 'read' | 'write'): boolean =>
 export const isMemfd = (fd: number): boolean => fcntl(fd, F_GET_SEALS, 0) >= 0;
 
 export const resizePipe = (fd: number, bytes: number): boolean => fcntl(fd, F_SETPIPE_SZ, bytes) > 0;
-export const fileOffset = (fd: number): number => lseek(fd, 0, SEEK_CUR);
+export const fileOffset = (fd: number): number => Number(lseek(fd, 0, SEEK_CUR));
 export const punchHole = (fd: number, start: number, end: number): number =>
   fallocate(fd, PUNCH_HOLE_KEEP_SIZE, start, end - start);
 export const allocate = (fd: number, bytes: number): boolean => fallocate(fd, 0, 0, bytes) === 0;

@@ -7,6 +7,8 @@ export const FAILED = 0x8;
 export const HUNG_UP = 0x10;
 const EDGE_TRIGGERED = 2 ** 31;
 const [ADD, REMOVE, MODIFY] = [1, 2, 3];
+const CLOCK_MONOTONIC = 1;
+const SHORTLY_NS = 250_000;
 const MAX_EVENTS = 64;
 // struct epoll_event is packed on x86-64 alone.
 const [EVENT_SIZE, DATA_OFFSET] = process.arch === 'x64' ? [12, 4] : [16, 8];
@@ -15,8 +17,11 @@ const epollCreate = libc('epoll_create1', 'int', 'int');
 const epollControl = libc('epoll_ctl', 'int', 'int', 'int', 'int', 'void *');
 const epollWait = libc('epoll_wait', 'int', 'int', 'void *', 'int', 'int');
 
+const timerCreate = libc('timerfd_create', 'int', 'int', 'int');
+const timerSet = libc('timerfd_settime', 'int', 'int', 'int', 'void *', 'void *');
+
 export interface Watch {
-  want(events: number): void;
+  want(event: number, wanted: boolean): void;
   /** Call this before closing the descriptor: epoll keeps it for as long as any process holds a copy. */
   cancel(): void;
 }
@@ -31,6 +36,7 @@ export class Poller {
   private readonly ready = Buffer.alloc(EVENT_SIZE * MAX_EVENTS);
   private readonly change = Buffer.alloc(EVENT_SIZE);
   private lastToken = 0;
+  private timer?: { fd: number; delay: Buffer; due: (() => void)[] };
 
   /** `guard` runs around all work on the descriptors. */
   constructor(readonly guard: (work: () => void) => void = (work) => work()) {
@@ -49,9 +55,10 @@ export class Poller {
     must(control(ADD), 'epoll_ctl');
     this.handlers.set(token, handler);
     return {
-      want(wanted) {
-        if (wanted === events) return;
-        events = wanted;
+      want: (event, wanted) => {
+        // After `cancel`, the descriptor's number may be another session's.
+        if (wanted === ((events & event) !== 0) || !this.handlers.has(token)) return;
+        events ^= event;
         control(MODIFY);
       },
       cancel: () => void (this.handlers.delete(token) && control(REMOVE)),
@@ -61,6 +68,17 @@ export class Poller {
   /** Goes on with unfinished work once the other descriptors have had their turn. */
   later(work: () => void): void {
     setImmediate(() => this.guard(work));
+  }
+
+  /** Calls back within a quarter of a millisecond, which is less than Node's timers can wait. */
+  shortly(work: () => void): void {
+    if (!this.timer) {
+      const fd = must(timerCreate(CLOCK_MONOTONIC, O_CLOEXEC), 'timerfd_create');
+      const timer = (this.timer = { fd, delay: Buffer.alloc(32), due: [] as (() => void)[] });
+      timer.delay.writeInt32LE(SHORTLY_NS, 24);
+      this.watch(fd, READABLE, () => timer.due.splice(0).forEach((next) => next()));
+    }
+    if (this.timer.due.push(work) === 1) timerSet(this.timer.fd, 0, this.timer.delay, null);
   }
 
   private dispatch(): void {

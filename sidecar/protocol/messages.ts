@@ -1,10 +1,10 @@
 import * as z from 'zod';
 import { isId, isRunId } from '../evidence/layout.js';
+import { MAX_STREAM_BYTES } from '../relay/carriers.js';
 import { STREAMS, type Ending, type StreamName } from '../relay/ends.js';
+import { MAX_COMMAND_BYTES } from './frames.js';
 
-/** Linux's limit for one argument is 128 KiB, and for all of them 2 MiB by default. */
-export const MAX_COMMAND_BYTES = 2 * 1024 * 1024;
-const MAX_TYPEAHEAD_BYTES = 64 * 1024;
+const MAX_TYPEAHEAD_BYTES = 32 * 1024;
 
 const upTo = (max: number) => z.number().int().min(0).max(max);
 const hex = z.string().regex(/^[0-9a-f]{32}$/);
@@ -29,7 +29,7 @@ const Open = z.strictObject({
   }),
   ended: z.partialRecord(z.enum(STREAMS), z.enum(['eof', 'broken'])),
   /** Set when the shell is already running: how long ago recording stopped, and what the wrapper relayed since. */
-  away: z.strictObject({ ms: upTo(2 ** 40), bytes: upTo(Number.MAX_SAFE_INTEGER) }).nullable(),
+  away: z.strictObject({ ms: upTo(2 ** 40), bytes: upTo(MAX_STREAM_BYTES) }).nullable(),
 });
 export type Open = z.infer<typeof Open>;
 

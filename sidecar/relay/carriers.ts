@@ -3,6 +3,8 @@ import * as io from '../linux/descriptors.js';
 import type { PipeEnds } from './ends.js';
 
 export const MAX_CHUNK = 256 * 1024;
+/** A peer can claim any size. This one leaves room to add to it without losing precision. */
+export const MAX_STREAM_BYTES = 2 ** 50;
 
 /** Moves one stream's bytes in two steps. Both return a count, or -errno. */
 export interface Carrier {
@@ -15,6 +17,7 @@ export interface Carrier {
 }
 
 const PTY_CHUNK = 16 * 1024;
+const LARGE_READ = 2048;
 
 /** For terminals, which cannot be spliced. What it holds dies with the process. */
 export class BufferCarrier implements Carrier {
@@ -28,10 +31,15 @@ export class BufferCarrier implements Carrier {
   ) {}
 
   take(): number {
-    const count = io.read(this.from, this.buffer, PTY_CHUNK);
-    this.start = 0;
-    this.pending = Math.max(count, 0);
-    return count;
+    let count = io.read(this.from, this.buffer, PTY_CHUNK);
+    if (count <= 0) return count;
+    [this.start, this.pending] = [0, count];
+    // A terminal gives at most 4 KiB a read. After a large one, more is likely waiting.
+    while (count >= LARGE_READ && this.pending < PTY_CHUNK) {
+      count = io.read(this.from, this.buffer.subarray(this.pending), PTY_CHUNK - this.pending);
+      this.pending += Math.max(count, 0);
+    }
+    return this.pending;
   }
 
   deliver(): number {
@@ -67,8 +75,8 @@ export class StageCarrier implements Carrier {
   constructor(ends: PipeEnds) {
     [this.from, this.to, this.stage] = ends;
     const { size, blksize } = fstatSync(this.stage);
-    this.staged = size;
-    this.delivered = Math.min(io.fileOffset(this.stage), size);
+    this.staged = Math.min(size, MAX_STREAM_BYTES);
+    this.delivered = Math.min(io.fileOffset(this.stage), this.staged);
     // Punching part of a page zeroes it, in the reader's pipe too. Where memfds get huge pages, blksize says so.
     this.freedUnit = Math.max(blksize, MIN_FREED);
   }

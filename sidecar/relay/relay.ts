@@ -3,6 +3,7 @@ import { FAILED, HUNG_UP, READABLE, WRITABLE, type Poller, type Watch } from '..
 import { hidesInput, resize, windowSize, type WindowSize } from '../linux/terminal.js';
 import { BufferCarrier, StageCarrier, type Carrier } from './carriers.js';
 import type { ChannelEnds, Ending, PipeEnds, PtyEnds, StreamName } from './ends.js';
+import { Pacer } from './pacer.js';
 import { Pump, type PumpHooks } from './pump.js';
 
 /** More than a PTY's buffers hold: all that the shell wrote, yet an end to a job that goes on printing. */
@@ -102,7 +103,7 @@ export class Relay {
   }
 
   private addPipe(stream: StreamName, fds: PipeEnds): void {
-    const pump = this.addPump(stream, new StageCarrier(fds), { blocked: (waiting) => to.want(waiting ? WRITABLE : 0) });
+    const pump = this.addPump(stream, new StageCarrier(fds), { blocked: (waiting) => to.want(WRITABLE, waiting) });
     const from = this.poller.watch(fds[0], READABLE, (events) => {
       pump.run();
       if (stream !== 'input' || !(events & HUNG_UP)) return;
@@ -127,23 +128,24 @@ export class Relay {
         kind = hidesInput(master) ? 'hidden-input' : 'input';
       },
       delivered: (length) => this.tap.chunk(kind, length, typed),
-      blocked: (waiting) => inner.want(READABLE | (waiting ? WRITABLE : 0)),
+      blocked: (waiting) => inner.want(WRITABLE, waiting),
       suspect,
       ended: hangUp,
     });
     const output = this.addPump('output', new BufferCarrier(master, outer), {
-      blocked: (waiting) => client.want(READABLE | (waiting ? WRITABLE : 0)),
+      blocked: (waiting) => client.want(WRITABLE, waiting),
       suspect,
       ended: (ending) => (ending === 'eof' && this.exited ? this.finish('exit') : hangUp()),
     });
-    const watch = (fd: number, reader: Pump, writer: Pump): Watch =>
+    const watch = (fd: number, read: () => void, writer: Pump): Watch =>
       this.poller.watch(fd, READABLE, (events) => {
         if (events & HUNG_UP) return hangUp();
         if (events & WRITABLE) writer.run();
-        if (events & READABLE) reader.run();
+        if (events & READABLE) read();
       });
-    const client = watch(outer, input, output);
-    const inner = watch(master, output, input);
+    const pacer = new Pacer(this.poller, (resting) => inner.want(READABLE, !resting));
+    const client = watch(outer, () => (pacer.reset(), input.run()), output);
+    const inner = watch(master, () => (output.run(), pacer.woke()), input);
     this.watches.set('output', [client, inner]);
     for (const fd of [outer, master]) makeNonblocking(fd);
   }

@@ -82,6 +82,14 @@ t.test('audit and accounting of a real session', needs('lab'), async (t) => {
     );
   });
 
+  await t.test("keep the workload's own message as one line of its own type", async (t) => {
+    const recorded = session(lab);
+    const text = 'said\\ntype=EXECVE msg=audit(1.000:1): auid=$ARGV[0] ses=$ARGV[1] a0=forged\\0';
+    const script = `socket(S, 16, 3, 9); $t = "${text}"; send(S, pack("LSSLL", 16 + length $t, 1107, 1, 1, 0) . $t, 0)`;
+    await kali.run(`sudo perl -e '${script}' $(cat /proc/self/loginuid) $(cat /proc/self/sessionid)`, recorded);
+    t.strictSame(recorded.text('audit/audit.log').match(/^\S+(?=.*a0=forged)/gm), ['type=USER_AVC']);
+  });
+
   await t.test('keep a job that outlives its session, with its audit session', async (t) => {
     const recorded = session(lab);
     await kali.run('cp /bin/true /tmp/afterlife; mkfifo /tmp/go; tmux new-session -d "cat /tmp/go; /tmp/afterlife"', {

@@ -102,6 +102,17 @@ t.test('the control socket', needs('lab'), async (t) => {
     for (const sent of cases) t.equal(await refusalOf(sent), 'BAD_DESCRIPTORS');
   });
 
+  await t.test('takes a stage of any size and offset', async (t) => {
+    const [fds, client, largest] = [pipes(), dial(path), 2n ** 63n - 1n];
+    t.equal(libc('ftruncate', 'int', 'int', 'long')(fds[3], largest), 0);
+    libc('lseek', 'long', 'int', 'long', 'int')(fds[3], largest, 0);
+    client.send({ ...OPEN, session: 'vast' }, fds);
+    t.ok(await waitFor(() => client.poll().some((reply) => reply?.type === 'opened')));
+    await echoes('still here\n');
+    closeSync(client.fd);
+    t.equal((await session(lab, { name: 'vast' }).sealed()).end.reason, 'wrapper-lost');
+  });
+
   await t.test('is not stalled by a peer that makes its terminal blocking', async (t) => {
     const [outer, inner, client] = [openPty({ cols: 80, rows: 24 }), openPty({ cols: 80, rows: 24 }), dial(path)];
     for (const { slave } of [outer, inner]) setModes(slave, rawModes(modesOf(slave)));

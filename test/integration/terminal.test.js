@@ -295,6 +295,11 @@ t.test('the terminal of a real session', needs('lab'), async (t) => {
     t.strictSame(pidsIn(lab, 'kali', /bin\/wrapper/), []);
   });
 
+  await t.test("opens no inspector on the wrapper's SIGUSR1", async (t) => {
+    const { stdout, stderr } = await kali.run('kill -USR1 $PPID; sleep 0.3; ss -Hltn sport = 9229; echo alive');
+    t.strictSame([stdout, stderr], ['alive\n', '']);
+  });
+
   await t.test('refuses forwarding', async (t) => {
     t.match(await lab.ssh(undefined, { flags: ['-W', 'target:80'] }), { exitCode: 255, stderr: /forwarding failed/ });
     const forwarded = new Promise((resolve) => kali.client.forwardOut('127.0.0.1', 1, 'target', 80, resolve));

@@ -1,8 +1,9 @@
-export const RECORD_KINDS = ['input', 'hidden-input', 'output', 'error', 'resize'] as const;
+import { MAX_CHUNK } from '../../relay/carriers.js';
+
+const RECORD_KINDS = ['input', 'hidden-input', 'output', 'error', 'resize'] as const;
 export type RecordKind = (typeof RECORD_KINDS)[number];
 
 export const RING_BYTES = 8 * 1024 * 1024;
-export const MAX_RECORD_BYTES = 256 * 1024;
 const HEADER_BYTES = 24;
 const COUNTERS_BYTES = 128;
 // The two counters sit in different cache lines.
@@ -18,7 +19,7 @@ export class Ring {
   private readonly counters: Int32Array;
   private readonly bytes: Buffer;
 
-  constructor(readonly memory = new SharedArrayBuffer(COUNTERS_BYTES + RING_BYTES + spanOf(MAX_RECORD_BYTES))) {
+  constructor(readonly memory = new SharedArrayBuffer(COUNTERS_BYTES + RING_BYTES + spanOf(MAX_CHUNK))) {
     this.counters = new Int32Array(memory, 0, COUNTERS_BYTES / 4);
     this.bytes = Buffer.from(memory, COUNTERS_BYTES);
   }

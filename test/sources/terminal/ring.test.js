@@ -1,5 +1,6 @@
 import t from 'tap';
-import { MAX_RECORD_BYTES, Ring } from '../../../sidecar/sources/terminal/ring.js';
+import { MAX_CHUNK } from '../../../sidecar/relay/carriers.js';
+import { Ring } from '../../../sidecar/sources/terminal/ring.js';
 
 t.test('records come out whole and in order, through many wraps and past 2^32 bytes', async (t) => {
   const [writer, pending] = [new Ring(), []];
@@ -8,7 +9,7 @@ t.test('records come out whole and in order, through many wraps and past 2^32 by
   counters[0] = counters[16] = -20_000_000;
   let [wrong, read] = [0, 0];
   for (let handle = 0; handle < 1000; handle++) {
-    const length = (handle * 77_777) % (MAX_RECORD_BYTES + 1);
+    const length = (handle * 77_777) % (MAX_CHUNK + 1);
     while (writer.roomAfter(length) < 0) {
       const visit = (number, kind, atUs, bytes) => {
         const expected = pending.shift();
