@@ -2,10 +2,10 @@ import { join } from 'node:path';
 import * as z from 'zod';
 import { Cursor } from './cursor.js';
 
-/** Receives `FILE:LINE: why` for a line that was skipped. It never quotes the line, which may hold secrets. */
-export type BadLineReport = (message: string) => void;
+/** Told of a line that was skipped. `why` never quotes the line, which may hold secrets. */
+type BadLineReport = (file: string, line: number, why: string) => void;
 
-const LATEST_DATE_MS = 8.64e15;
+export const LATEST_DATE_MS = 8.64e15;
 const epochMs = z.number().min(0).max(LATEST_DATE_MS);
 const optional = <T>(schema: z.ZodType<T>) => schema.nullish().transform((value) => value ?? undefined);
 
@@ -46,8 +46,8 @@ function* readLines<T>(path: string, schema: z.ZodType<T>, report: BadLineReport
     const value = parseJson(text);
     const result = schema.safeParse(value);
     if (result.success) yield { ...result.data, line };
-    else if (value === undefined) report(`${path}:${line}: ${last ? 'the last line is cut short' : 'not JSON'}`);
-    else report(`${path}:${line}: ${result.error.issues.map((issue) => [...issue.path, issue.message].join(': '))[0]}`);
+    else if (value === undefined) report(path, line, last ? 'the last line is cut short' : 'not JSON');
+    else report(path, line, result.error.issues.map((issue) => [...issue.path, issue.message].join(': '))[0]!);
   }
 }
 

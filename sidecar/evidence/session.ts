@@ -6,7 +6,7 @@ import { ATTEMPT_FOLDER, FILES, sessionFolder, type SessionName } from './layout
 import type { End, Opening } from './schema.js';
 
 /** What MCP-red copies into each harvested session, and from where on the volume. */
-export const GLOBAL_FOLDER = '_global';
+const GLOBAL_FOLDER = '_global';
 export const GLOBAL_COPIES = { _audit: `${GLOBAL_FOLDER}/audit`, '_proc-acct': `${GLOBAL_FOLDER}/proc-acct` } as const;
 
 /** A longer command is read again when it is needed. */

@@ -1,5 +1,4 @@
-import { existsSync, mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
-import { constants } from 'node:os';
+import { existsSync, mkdirSync, realpathSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { UsageError } from '../errors.js';
 import { FILE_MODE, FOLDER_MODE, isId, isRunId, UNBOUND_RUN } from '../evidence/layout.js';
@@ -11,10 +10,9 @@ import { summarize } from '../verify/summary.js';
 import { verifyAll, type Verification } from '../verify/verify.js';
 import { Destination } from './destination.js';
 import { Installer } from './install.js';
+import { withScratch } from './scratch.js';
 import type { Source } from './source.js';
 import { Stage, type Selection } from './stage.js';
-
-const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 
 export interface Harvest {
   /** The folder of each run, or of the session that was asked for. */
@@ -32,23 +30,6 @@ function checkSelection({ run, session }: Selection): void {
   if (run !== undefined && !isRunId(run)) throw new UsageError('BAD_ID', `${JSON.stringify(run)} is not a run id`);
   if (session !== undefined && !isId(session))
     throw new UsageError('BAD_ID', `${JSON.stringify(session)} is not a session id`);
-}
-
-/** Lends a private folder. A signal is handled only between synchronous steps, so it never cuts an installation short. */
-export async function withScratch<Result>(parent: string, work: (folder: string) => Promise<Result>): Promise<Result> {
-  const folder = mkdtempSync(join(parent, '.harvest-'));
-  const remove = (): void => rmSync(folder, { recursive: true, force: true });
-  const stop = (signal: NodeJS.Signals): void => {
-    remove();
-    process.exit(128 + constants.signals[signal]);
-  };
-  for (const signal of SIGNALS) process.once(signal, stop);
-  try {
-    return await work(folder);
-  } finally {
-    for (const signal of SIGNALS) process.off(signal, stop);
-    remove();
-  }
 }
 
 function pinOnFirstUse(stateDir: string, keys: string[]): string[] {

@@ -4,12 +4,13 @@ import { Cursor } from '../evidence/cursor.js';
 import { sessionsAround, type Session } from '../evidence/locate.js';
 import { pcapFiles } from '../evidence/session.js';
 import { readPcap } from '../sources/packets/read.js';
-import { batched, writeOutputFile } from './output.js';
+import { FILE_HEADER_BYTES, RECORD_HEADER_BYTES } from '../sources/packets/stream.js';
+import { batched, warn, writeOutputFile } from './output.js';
 import type { Redactor } from './redact/redact.js';
 import { redactorFor } from './redact/typed.js';
 import { asciicast } from './terminal/asciicast.js';
 import { Display } from './terminal/display.js';
-import { openRecording, parseMoment, warn, warnIfIncomplete } from './terminal/open.js';
+import { openRecording, parseMoment, warnIfIncomplete } from './terminal/open.js';
 
 export const FORMATS = ['asciicast', 'text', 'pcap'] as const;
 
@@ -20,8 +21,6 @@ export interface ExportOptions {
 }
 
 const BATCH = 256 * 1024;
-const PCAP_HEADER = 24;
-const RECORD_HEADER = 16;
 
 function* asText(session: Session, redactor: Redactor, untilUs: number): Generator<string> {
   for (const { atUs, text } of new Display(session, redactor).lines()) {
@@ -33,12 +32,12 @@ function* asText(session: Session, redactor: Redactor, untilUs: number): Generat
 /** The segments as one file, under the first one's header, and without any record that is not whole. */
 function* asPcap({ folder, label }: Session): Generator<Buffer> {
   const files = pcapFiles(folder);
-  const header = files[0] && new Cursor(files[0]).take(PCAP_HEADER);
+  const header = files[0] && new Cursor(files[0]).take(FILE_HEADER_BYTES);
   if (!header) throw new CaptureError('NO_PACKETS', `${label} has no pcap: verify says why`);
   yield header;
   for (const file of files) {
     const cursor = new Cursor(file);
-    if (cursor.take(PCAP_HEADER)?.equals(header) === false) {
+    if (cursor.take(FILE_HEADER_BYTES)?.equals(header) === false) {
       throw new CaptureError(
         'MIXED_PCAP',
         `${file} has another header than the first segment: join them with mergecap`,
@@ -46,7 +45,7 @@ function* asPcap({ folder, label }: Session): Generator<Buffer> {
     }
     let whole = 0;
     for (const { bytes } of readPcap(file, (_file, problem) => warn(`${file}: ${problem}`))) {
-      whole += RECORD_HEADER + bytes.length;
+      whole += RECORD_HEADER_BYTES + bytes.length;
       if (whole < BATCH) continue;
       yield cursor.take(whole)!;
       whole = 0;

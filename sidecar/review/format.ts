@@ -1,3 +1,5 @@
+import { LATEST_DATE_MS } from '../evidence/mcp.js';
+
 export function formatDuration(ms: number): string {
   if (ms < 999.5) return `${Math.round(ms)} ms`;
   if (ms < 59_950) return `${(ms / 1000).toFixed(1)} s`;
@@ -5,8 +7,6 @@ export function formatDuration(ms: number): string {
   const minutes = Math.floor(seconds / 60);
   return minutes < 60 ? `${minutes} min ${seconds % 60} s` : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
 }
-
-const LATEST_DATE_MS = 8.64e15;
 
 /** UTC with milliseconds. */
 export const formatTime = (ms: number): string => new Date(Math.min(ms, LATEST_DATE_MS)).toISOString();

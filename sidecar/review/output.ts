@@ -6,10 +6,15 @@ import { setImmediate } from 'node:timers/promises';
 import { unlessMissing, UsageError } from '../errors.js';
 import { FILE_MODE } from '../evidence/layout.js';
 import { STATE, type Evidence } from '../evidence/locate.js';
+import { printable } from '../printable.js';
 
 const BATCH_CHARACTERS = 64 * 1024;
 /** The last two are APTL's. */
 const RUN_PARTS = [STATE.sessions, STATE.labs, STATE.mcp, 'manifest.json', 'correlation.json'];
+
+export function warn(message: string): void {
+  process.stderr.write(`aptl-capture: ${printable(message)}\n`);
+}
 
 /** Joins small pieces, each followed by `ending`, so that they take few writes. */
 export function* batched(pieces: Iterable<string>, ending = ''): Generator<string> {

@@ -4,7 +4,7 @@ import { readCommand, startOf } from '../evidence/session.js';
 import { printable, printableJson } from '../printable.js';
 import { readActivity } from './activity/activity.js';
 import { formatTime, shorten } from './format.js';
-import { writeOut } from './output.js';
+import { warn, writeOut } from './output.js';
 import { escapeRegExp, type Redactor } from './redact/redact.js';
 import { Sorter, timeKey } from './sorter.js';
 import { openSubject } from './subject.js';
@@ -82,7 +82,7 @@ export async function search(given: string, path: string, options: SearchOptions
   let [count, problems] = [0, 0];
   const report = (problem: string): void => {
     problems++;
-    process.stderr.write(`aptl-capture: ${printable(problem)}\n`);
+    warn(problem);
   };
   for (const hit of findHits(evidence, redactor, pattern, report))
     sorter.add(`${timeKey(hit.time)} ${timeKey(count++)}`, hit);

@@ -96,7 +96,8 @@ function explain({ offsets }: Reading, tapes: Tape[], { dir, bytes, ts, line }: 
       return { ...result, ...tape.attempt, offset: offsets[index]! + result.same };
     })
     .sort((a, b) => b.same - a.same || Math.abs(ts - a.at) - Math.abs(ts - b.at));
-  const excuse = misses.find(({ hasGap, stopsEarly, ended }) => hasGap || (stopsEarly && ended));
+  // A byte or two can match the start of the next attempt by chance, so an attempt that ran out is named first.
+  const excuse = misses.find(({ stopsEarly, ended }) => stopsEarly && ended) ?? misses.find(({ hasGap }) => hasGap);
   const { label, offset, ended } = excuse ?? misses[0]!;
   const where = `offset ${offset} of ${dir === 'out' ? 'stdout' : 'stderr'} (${file}:${line})`;
   if (excuse)

@@ -60,12 +60,19 @@ export function verdictOf(findings: Finding[]): Verdict {
   );
 }
 
-export function gapFinding(subject: string, { source, count, unit, from, to, reason, detail }: Gap): Finding {
-  const amount = count === 'unknown' ? `an unknown number of ${unit}` : plural(count, unit.slice(0, -1));
+/** Nothing was found changed, but a key or a format is not a known one. */
+export const isUnconfirmed = (findings: Finding[]): boolean =>
+  verdictOf(findings) === 'incomplete' && findings.some(({ code }) => code === 'NEW_KEY' || code === 'NEWER_FORMAT');
+
+export const amountLost = ({ count, unit }: Gap): string =>
+  count === 'unknown' ? `an unknown number of ${unit}` : plural(count, unit.slice(0, -1));
+
+export function gapFinding(subject: string, gap: Gap): Finding {
+  const { source, from, to, reason, detail } = gap;
   const cause = detail ? `${reason}: ${detail}` : reason;
   return finding(
     'GAP',
     subject,
-    `the ${source} source lost ${amount} from ${from} ${to ? `to ${to}` : 'on'} (${cause})`,
+    `the ${source} source lost ${amountLost(gap)} from ${from} ${to ? `to ${to}` : 'on'} (${cause})`,
   );
 }

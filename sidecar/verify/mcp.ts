@@ -22,7 +22,7 @@ function compareId(mcpSide: string, id: string, attempts: Session[]): Finding[] 
   const skipped: string[] = [];
   // What follows a lost line cannot be lined up.
   function* upToBadLine(): Generator<CopiedChunk> {
-    for (const chunk of readSessionCopy(mcpSide, id, (problem) => skipped.push(problem))) {
+    for (const chunk of readSessionCopy(mcpSide, id, (file, line, why) => skipped.push(`${file}:${line}: ${why}`))) {
       if (skipped.length > 0) return;
       yield chunk;
     }
@@ -48,10 +48,15 @@ export function checkMcpCopies(evidence: Evidence, run: string, reported: Set<st
   const copied = listFolder(join(mcpSide, 'sessions')).flatMap(({ name }) => /^(.*)\.jsonl$/.exec(name)?.[1] ?? []);
   const ids =
     evidence.scope === 'session' ? [...new Set(evidence.sessions.map(({ session }) => session))] : copied.sort();
+  // A session that the journal has is among `reported`.
+  const why =
+    evidence.labs.length > 0
+      ? ', and the journal lacks it: it was not recorded, or began after the last harvest'
+      : ': harvest the run';
   return ids.filter(isId).flatMap((id) => {
     const attempts = byId.get(id);
     if (attempts) return compareId(mcpSide, id, attempts);
     const label = `${run}/${id}`;
-    return reported.has(label) ? [] : finding('NOT_HARVESTED', label, "only MCP-red's copy is here: harvest the run");
+    return reported.has(label) ? [] : finding('NOT_HARVESTED', label, `only MCP-red's copy is here${why}`);
   });
 }

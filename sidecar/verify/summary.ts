@@ -1,6 +1,6 @@
 import { formatBytes, plural } from '../amounts.js';
 import { printable } from '../printable.js';
-import type { Finding, Level } from './findings.js';
+import { isUnconfirmed, type Finding, type Level } from './findings.js';
 import type { Verification } from './verify.js';
 
 /** The worst comes last, next to the verdict. */
@@ -19,9 +19,8 @@ export function summarize({ verdict, findings, sessions, keys, trustFile, files,
   const trusted = keys.filter((key) => key.trusted).map(({ id }) => id);
   const signer = trusted.length > 0 ? `trusted key ${trusted.join(', ')} (${trustFile})` : 'no trusted key';
   const headline = { intact: 'Intact', incomplete: 'Unaltered but incomplete', altered: 'ALTERED' }[verdict];
-  const doubt = verdict === 'incomplete' && findings.some(({ code }) => code === 'NEW_KEY' || code === 'NEWER_FORMAT');
   lines.push(
-    `${doubt ? 'Not confirmed' : headline}: ${plural(sessions.length, 'session')}, ${plural(files, 'file')}, ${formatBytes(bytes)}; ${signer}`,
+    `${isUnconfirmed(findings) ? 'Not confirmed' : headline}: ${plural(sessions.length, 'session')}, ${plural(files, 'file')}, ${formatBytes(bytes)}; ${signer}`,
   );
   return lines.map((line) => `${printable(line)}\n`).join('');
 }

@@ -4,6 +4,7 @@ import t from 'tap';
 import { CHAIN_START, extendChain, readChain } from '../../sidecar/evidence/chain.js';
 import { JournalEntry } from '../../sidecar/evidence/schema.js';
 import { encodePublicKey } from '../../sidecar/evidence/signature.js';
+import { holds } from '../fixtures/property.js';
 
 const { privateKey } = generateKeyPairSync('ed25519');
 const boot = { type: 'boot', format: 1, version: '1', bootId: 'b', publicKey: encodePublicKey(privateKey) };
@@ -24,15 +25,19 @@ t.test('a chain reads back whole', async (t) => {
 
 t.test('any changed byte is damage, and any cut is only a torn line', async (t) => {
   const position = fc.nat(bytes.length - 2);
-  const changed = fc.property(position, fc.integer({ min: 1, max: 255 }), (at, mask) => {
-    const copy = Buffer.from(bytes);
-    copy[at] ^= mask;
-    return readChain(copy, JournalEntry).damage !== undefined;
-  });
-  const cut = fc.property(position, (at) => {
+  holds(
+    t,
+    position,
+    fc.integer({ min: 1, max: 255 }),
+    (at, mask) => {
+      const copy = Buffer.from(bytes);
+      copy[at] ^= mask;
+      return readChain(copy, JournalEntry).damage !== undefined;
+    },
+    { numRuns: 500 },
+  );
+  holds(t, position, (at) => {
     const { damage, entries, torn } = readChain(bytes.subarray(0, at), JournalEntry);
     return !damage && Buffer.concat([...lines.slice(0, entries.length), torn]).length === at;
   });
-  t.doesNotThrow(() => fc.assert(changed, { seed: 1, numRuns: 500 }));
-  t.doesNotThrow(() => fc.assert(cut, { seed: 1, numRuns: 200 }));
 });

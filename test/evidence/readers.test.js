@@ -7,6 +7,7 @@ import { readSessionCopy, readToolCalls } from '../../sidecar/evidence/mcp.js';
 import { isComplete, pcapFiles } from '../../sidecar/evidence/session.js';
 import { readTerminal, TerminalReader } from '../../sidecar/evidence/terminal.js';
 import { Volume } from '../fixtures/evidence.js';
+import { holds } from '../fixtures/property.js';
 
 const labels = (path) => locate(path).sessions.map(({ label }) => label);
 const shown = (events) => [...events].map((event) => [event.kind, event.atUs, String(event.bytes ?? event.cols)]);
@@ -93,14 +94,19 @@ t.test('the terminal reader', async (t) => {
 
   const files = ['pty/typescript', 'pty/timing'].map((file) => join(recording.folder, file));
   const contents = files.map((file) => readFileSync(file));
-  const resumesAfterAnyCut = fc.property(fc.nat(80), fc.nat(contents[1].length), (...cuts) => {
-    files.forEach((file, index) => truncateSync(file, cuts[index]));
-    const reader = new TerminalReader(recording.folder);
-    const before = shown(reader.events());
-    files.forEach((file, index) => appendFileSync(file, contents[index].subarray(cuts[index])));
-    return JSON.stringify([...before, ...shown(reader.events())]) === JSON.stringify(whole);
-  });
-  t.doesNotThrow(() => fc.assert(resumesAfterAnyCut, { seed: 1, numRuns: 50 }));
+  holds(
+    t,
+    fc.nat(80),
+    fc.nat(contents[1].length),
+    (...cuts) => {
+      files.forEach((file, index) => truncateSync(file, cuts[index]));
+      const reader = new TerminalReader(recording.folder);
+      const before = shown(reader.events());
+      files.forEach((file, index) => appendFileSync(file, contents[index].subarray(cuts[index])));
+      return JSON.stringify([...before, ...shown(reader.events())]) === JSON.stringify(whole);
+    },
+    { numRuns: 50 },
+  );
 
   recording.append('pty/timing', 'O 1 x\n');
   t.throws(() => [...readTerminal(recording.folder)], { code: 'BAD_TIMING', message: /timing:7 / });
@@ -114,7 +120,7 @@ t.test("MCP-red's files", async (t) => {
     `\ufeff${call}\r\n\r\nsecret\r\n{"time":"x"}\n${call}\n${call.slice(0, 9)}`,
   );
   const problems = [];
-  const report = (message) => problems.push(message.slice(dir.length + 1));
+  const report = (file, line, why) => problems.push(`${file.slice(dir.length + 1)}:${line}: ${why}`);
   t.same(
     [...readToolCalls(dir, report)].map(({ line }) => line),
     [1, 5],

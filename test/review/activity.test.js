@@ -21,6 +21,7 @@ import {
   TCP,
   tcpExchange,
 } from '../fixtures/kernel-records.js';
+import { holds } from '../fixtures/property.js';
 
 function rowsOf(path, ...kinds) {
   const { evidence, redactor } = openSubject(locate(path));
@@ -245,7 +246,8 @@ t.test('link types give the same flows, and damage is a gap', async (t) => {
 t.test('overlapping stretches of one stream give each packet once, though times run backwards', async (t) => {
   const dir = t.testdir();
   const stretch = fc.tuple(fc.nat(29), fc.integer({ min: 1, max: 30 }));
-  const property = fc.property(
+  holds(
+    t,
     fc.array(fc.nat(3), { minLength: 30, maxLength: 30 }),
     fc.array(stretch, { maxLength: 4 }),
     (jitter, stretches) => {
@@ -264,12 +266,13 @@ t.test('overlapping stretches of one stream give each packet once, though times 
       mergeCaptures(captures, () => count++);
       return count === new Set(held.flat()).size;
     },
+    { numRuns: 300 },
   );
-  t.doesNotThrow(() => fc.assert(property, { seed: 1, numRuns: 300 }));
 });
 
 t.test('the sorter gives the same order when it spills to disk', async (t) => {
-  const property = fc.property(
+  holds(
+    t,
     fc.array(fc.tuple(fc.nat(9), fc.string({ unit: 'binary' })), { maxLength: 40 }),
     (items) => {
       const [small, large] = [new Sorter(50), new Sorter()].map((sorter) => {
@@ -279,8 +282,8 @@ t.test('the sorter gives the same order when it spills to disk', async (t) => {
       const ordered = small.every(([key], index) => index === 0 || small[index - 1][0] <= key);
       return ordered && small.length === items.length && JSON.stringify(small) === JSON.stringify(large);
     },
+    { numRuns: 100 },
   );
-  t.doesNotThrow(() => fc.assert(property, { seed: 1, numRuns: 100 }));
 });
 
 t.test('the sorter merges its files, level upon level', async (t) => {

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import canonicalize from 'canonicalize';
 import t from 'tap';
 import { isId } from '../../sidecar/evidence/layout.js';
-import { redact } from '../../sidecar/review/redact/redact.js';
+import { Redactor } from '../../sidecar/review/redact/redact.js';
 import { at, cli, engagement, record } from '../fixtures/engagement.js';
 import { iso } from '../fixtures/evidence.js';
 
@@ -47,7 +47,7 @@ t.test("it keeps APTL's contract", async (t) => {
   const clockRefs = clocks.map(({ source_id }) => source_id);
   t.equal(new Set(refs).size, refs.length);
   t.strictSame(
-    [...refs, ...clockRefs, ...disclosures].filter((ref) => !isId(ref) || redact(ref) !== ref),
+    [...refs, ...clockRefs, ...disclosures].filter((ref) => !isId(ref) || new Redactor().text(ref) !== ref),
     [],
   );
   const sorted = (list, ...fields) => {

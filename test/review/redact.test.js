@@ -2,10 +2,14 @@ import { generateKeyPairSync } from 'node:crypto';
 import fc from 'fast-check';
 import t from 'tap';
 import { locate, sessionOf } from '../../sidecar/evidence/locate.js';
-import { redact, redactArgv } from '../../sidecar/review/redact/redact.js';
+import { Redactor } from '../../sidecar/review/redact/redact.js';
 import { redactorFor } from '../../sidecar/review/redact/typed.js';
 import { Display } from '../../sidecar/review/terminal/display.js';
 import { Volume } from '../fixtures/evidence.js';
+import { holds } from '../fixtures/property.js';
+
+const redact = (text) => new Redactor().text(text);
+const redactArgv = (argv) => new Redactor().argv(argv);
 
 /** What lies between « and » is the secret. */
 const SECRETS = String.raw`
@@ -160,15 +164,19 @@ t.test('the result does not depend on where chunks are cut', async (t) => {
   const output = Buffer.from(
     SECRETS.map((line) => `é\x1b]0;title\x07 ${plain(line).replace('hunter', 'hun\x1b[1mter')}\r\n`).join(''),
   );
-  const property = fc.property(fc.array(fc.integer({ min: 1, max: 9 }), { minLength: 1 }), (sizes) => {
-    const steps = [];
-    for (let at = 0; at < output.length;)
-      steps.push(['O', output.subarray(at, (at += sizes[steps.length % sizes.length]))]);
-    const { played, text } = displayed(steps, { cols: 200 });
-    const expected = SECRETS.map((line) => `é ${hidden(line)}`).join('\n');
-    return text === expected && played.replace(/\x1b\[1m|\r/g, '') === `${expected}\n`;
-  });
-  t.doesNotThrow(() => fc.assert(property, { seed: 6, numRuns: 15 }));
+  holds(
+    t,
+    fc.array(fc.integer({ min: 1, max: 9 }), { minLength: 1 }),
+    (sizes) => {
+      const steps = [];
+      for (let at = 0; at < output.length;)
+        steps.push(['O', output.subarray(at, (at += sizes[steps.length % sizes.length]))]);
+      const { played, text } = displayed(steps, { cols: 200 });
+      const expected = SECRETS.map((line) => `é ${hidden(line)}`).join('\n');
+      return text === expected && played.replace(/\x1b\[1m|\r/g, '') === `${expected}\n`;
+    },
+    { seed: 6, numRuns: 15 },
+  );
 });
 
 t.test('nothing is lost, repeated or leaked at the edges of windows', async (t) => {

@@ -7,6 +7,7 @@ import { Sanitizer } from '../../sidecar/review/terminal/sanitize.js';
 import { iso, packet, PCAP_HEADER, START, Volume } from '../fixtures/evidence.js';
 import { auditProcess } from '../fixtures/kernel-records.js';
 import { CLI, needs, run, waitFor } from '../fixtures/lab.js';
+import { holds } from '../fixtures/property.js';
 
 const root = t.testdir();
 const volume = new Volume(join(root, 'volume'));
@@ -44,15 +45,19 @@ const exec = volume.session({
 
 t.test('only harmless sequences pass, however they are cut', async (t) => {
   const pieces = fc.constantFrom(...'\x1b\x1b\x1b[[]P\\;?016hHmnKAC@\x07\x18\x9b\r\n\b é', '\x1b[', '\x1b[9999');
-  const property = fc.property(fc.array(pieces, { maxLength: 60, size: 'max' }), (parts) => {
-    const bytes = Buffer.from(`${parts.join('')}\n`);
-    const whole = new Sanitizer().push(bytes);
-    const sanitizer = new Sanitizer();
-    const isSame = [...bytes].map((byte) => sanitizer.push(Buffer.of(byte))).join('') === whole;
-    const isHarmless = !/[\x07\x18\x9b]|\x1b(?!\[[\d;]*[HmKACP@])/.test(whole);
-    return isSame && isHarmless && !/[\x00-\x08\x0b-\x1f]/.test(layOut(whole, [[0, 4]]).shown.text);
-  });
-  t.doesNotThrow(() => fc.assert(property, { seed: 6, numRuns: 3000 }));
+  holds(
+    t,
+    fc.array(pieces, { maxLength: 60, size: 'max' }),
+    (parts) => {
+      const bytes = Buffer.from(`${parts.join('')}\n`);
+      const whole = new Sanitizer().push(bytes);
+      const sanitizer = new Sanitizer();
+      const isSame = [...bytes].map((byte) => sanitizer.push(Buffer.of(byte))).join('') === whole;
+      const isHarmless = !/[\x07\x18\x9b]|\x1b(?!\[[\d;]*[HmKACP@])/.test(whole);
+      return isSame && isHarmless && !/[\x00-\x08\x0b-\x1f]/.test(layOut(whole, [[0, 4]]).shown.text);
+    },
+    { seed: 6, numRuns: 3000 },
+  );
 });
 
 t.test('search', async (t) => {

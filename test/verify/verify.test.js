@@ -237,6 +237,7 @@ t.test("MCP-red's copy", async (t) => {
     { ...other, gaps: [{ source: 'terminal', unit: 'bytes' }] },
   ];
   t.match(await compare(resumed, out('$ one two', 'lost', '$ other')), [/^note/]);
+  t.match(await compare(resumed, out('$ one two', '$ lost')), [/^note .* offset 9/], 'a chance match is not named');
   t.match(await compare([one], out('$ one'), '{"ts":1'), [/^note .*s1.jsonl:2: the last line is cut short/]);
 });
 

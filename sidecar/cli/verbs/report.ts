@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import { printable } from '../../printable.js';
 import { writeReport } from '../../review/report/write.js';
+import { isUnconfirmed } from '../../verify/findings.js';
 import { limitHeapGrowth } from '../heap.js';
 
 export function define(command: Command): void {
@@ -10,7 +11,9 @@ export function define(command: Command): void {
     .option('--key <file>', 'the public key to trust, as for verify')
     .hook('preAction', limitHeapGrowth)
     .action(async (path: string, { output, key }: { output: string; key?: string }) => {
-      const { verdict } = await writeReport(path, output, key);
-      process.stderr.write(`Wrote ${printable(output)}. The evidence is ${verdict}.\n`);
+      const { verdict, findings } = await writeReport(path, output, key);
+      process.stderr.write(
+        `Wrote ${printable(output)}. The evidence is ${isUnconfirmed(findings) ? 'not confirmed' : verdict}.\n`,
+      );
     });
 }

@@ -1,6 +1,6 @@
 import type { Direction, IpPacket } from '../../sources/packets/decode.js';
 import { isSyn } from './flow-table.js';
-import { byRule, oneOf, UNTIED, type Actor, type Attribution } from './row.js';
+import { byRule, oneOf, sessionsOf, UNTIED, type Actor, type Attribution } from './row.js';
 import type { SocketUse } from './sockets.js';
 
 export interface FlowOwner {
@@ -41,6 +41,17 @@ function settle(uses: Use[], rule: string | undefined, window: string): FlowOwne
   return { attribution: oneOf(sessions, window), actor };
 }
 
+function sameOwner(a: FlowOwner, b: FlowOwner): boolean {
+  const [ours, theirs] = [sessionsOf(a.attribution), sessionsOf(b.attribution)];
+  return (
+    a.actor === b.actor &&
+    a.uninvited === b.uninvited &&
+    a.attribution.basis === b.attribution.basis &&
+    ours.length === theirs.length &&
+    ours.every((label, index) => label === theirs[index])
+  );
+}
+
 /** Decides whose each new flow is. Flows must come in time order, and `uses` too. */
 export class Attributor {
   private readonly byPeer = new Map<string, Use[]>();
@@ -48,6 +59,7 @@ export class Attributor {
   private rawSockets: Use[] = [];
   private next: Use | undefined;
   private sweepAt = MIN_SWEEP_KEYS;
+  private last: FlowOwner = { attribution: UNTIED };
 
   constructor(private readonly uses: Iterator<SocketUse, undefined>) {
     this.next = uses.next().value;
@@ -55,6 +67,12 @@ export class Attributor {
 
   /** `holders` are the sessions that were open. */
   ownerOf(packet: IpPacket, direction: Direction | undefined, time: number, holders: () => string[]): FlowOwner {
+    const owner = this.decide(packet, direction, time, holders);
+    // A scan's flows share one owner, which may name hundreds of candidates.
+    return sameOwner(owner, this.last) ? this.last : (this.last = owner);
+  }
+
+  private decide(packet: IpPacket, direction: Direction | undefined, time: number, holders: () => string[]): FlowOwner {
     this.advance(time);
     const { protocol } = packet;
     const opens = protocol !== 'tcp' || isSyn(protocol, packet.flags);

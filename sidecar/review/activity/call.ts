@@ -16,7 +16,7 @@ export function errorOf({ success, exit = 0 }: Call): string | undefined {
   return exit === EINPROGRESS ? 'EINPROGRESS' : (ERRORS.get(exit)?.[0] ?? `errno ${-exit}`);
 }
 
-export const refOf = ({ time, serial }: Call): string => `audit-${time}-${serial}`;
+const refOf = ({ time, serial }: Call): string => `audit-${time}-${serial}`;
 
 export const rowOf = (call: Call, kind: Kind, text: string, details?: Partial<Row>): Row => ({
   ref: refOf(call),

@@ -93,7 +93,7 @@ export function readFlows(scope: Scope, uses: Iterator<SocketUse, undefined>, pr
   const attributor = new Attributor(uses);
   const folding = new Folding<OwnedFlow>((group) => rowsOf(group).forEach(emit));
   const table = new FlowTable<FlowOwner>((flow) => {
-    if (isLogin(flow)) flow.owner.attribution = UNTIED;
+    if (isLogin(flow)) flow.owner = { ...flow.owner, attribution: UNTIED };
     folding.add(groupKey(flow), flow);
   });
   const undecoded = new Map<string, { time: number; until: number; count: number }>();

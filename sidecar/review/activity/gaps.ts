@@ -1,5 +1,4 @@
 import { basename, relative } from 'node:path';
-import { plural } from '../../amounts.js';
 import { readAccount, type Account } from '../../evidence/account.js';
 import type { OnProblem } from '../../evidence/chunks.js';
 import { JOURNAL_FILE } from '../../evidence/layout.js';
@@ -7,6 +6,7 @@ import type { Session } from '../../evidence/locate.js';
 import type { Gap } from '../../evidence/schema.js';
 import { CLEAN_ENDS, lastOf, startOf } from '../../evidence/session.js';
 import { sha256 } from '../../evidence/signature.js';
+import { amountLost } from '../../verify/findings.js';
 import type { Redactor } from '../redact/redact.js';
 import { captureRef } from '../summary.js';
 import { UNTIED, type Emit, type Row } from './row.js';
@@ -47,11 +47,10 @@ export class Problems {
 }
 
 function noteGap(problems: Problems, gap: Gap, session?: Session): void {
-  const { source, reason, count, unit, detail } = gap;
-  const amount = count === 'unknown' ? `an unknown number of ${unit}` : plural(count, unit.slice(0, -1));
+  const { source, reason, count, detail } = gap;
   const times = { time: Date.parse(gap.from), until: gap.to ? Date.parse(gap.to) : undefined };
   const note = { source, ...times, error: reason, count: count === 'unknown' ? undefined : count };
-  problems.note(note, `${amount} lost: ${reason}${detail ? ` (${detail})` : ''}`, session);
+  problems.note(note, `${amountLost(gap)} lost: ${reason}${detail ? ` (${detail})` : ''}`, session);
 }
 
 function noteStep(problems: Problems, { at, stepMs }: Account['clockSteps'][number], session?: Session): void {

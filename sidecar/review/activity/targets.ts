@@ -7,8 +7,7 @@ const HOST_WEIGHT = 10;
 export const endpoint = (host: string, port: number | string): string =>
   port === 0 || port === '' ? host : `${host.includes(':') ? `[${host}]` : host}:${port}`;
 
-export const portCount = (ports: Target['ports']): number =>
-  ports.reduce((sum, [low, high]) => sum + high - low + 1, 0);
+const portCount = (ports: Target['ports']): number => ports.reduce((sum, [low, high]) => sum + high - low + 1, 0);
 
 export const hasPort = ({ ports }: Target, port: number): boolean =>
   ports.some(([low, high]) => low <= port && port <= high);

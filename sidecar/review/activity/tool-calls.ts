@@ -78,10 +78,7 @@ export function readCalls(scope: Scope, run: Run, redactor: Redactor, problems: 
   const index = new SessionIndex(
     [...scope.sessions, ...scope.neighbours].filter(({ mcpSide }) => mcpSide === run.mcpSide),
   );
-  const onBadLine = (message: string): void => {
-    const [, file, line, why] = /^(.*?\.jsonl):(\d+): (.*)$/s.exec(message)!;
-    problems.of('mcp')(file!, `line ${line}: ${why}`);
-  };
+  const onBadLine = (file: string, line: number, why: string): void => problems.of('mcp')(file, `line ${line}: ${why}`);
   for (const call of readToolCalls(run.mcpSide, onBadLine)) {
     const command = typeof call.args?.command === 'string' ? call.args.command : undefined;
     const text = redactor.text(`${call.tool_name}: ${command ?? JSON.stringify(call.args ?? {})}`);

@@ -87,8 +87,3 @@ export class Redactor {
     });
   }
 }
-
-const byPattern = new Redactor();
-
-export const redact = (text: string): string => byPattern.text(text);
-export const redactArgv = (argv: string[]): string[] => byPattern.argv(argv);

@@ -1,5 +1,5 @@
 import { formatBytes, plural } from '../../amounts.js';
-import type { Finding } from '../../verify/findings.js';
+import { isUnconfirmed, type Finding } from '../../verify/findings.js';
 import { describeFinding } from '../../verify/summary.js';
 import type { Verification } from '../../verify/verify.js';
 import type { Row } from '../activity/row.js';
@@ -32,8 +32,7 @@ export class Integrity {
 
   render(verification: Verification, redactor: Redactor, linkTo: (label: string) => Markup): Markup {
     const { verdict, keys, files, bytes } = verification;
-    const doubt = verification.findings.some(({ code }) => code === 'NEW_KEY' || code === 'NEWER_FORMAT');
-    const [title, meaning] = VERDICTS[verdict === 'incomplete' && doubt ? 'unconfirmed' : verdict];
+    const [title, meaning] = VERDICTS[isUnconfirmed(verification.findings) ? 'unconfirmed' : verdict];
     // The table of gaps has these.
     const findings = verification.findings
       .filter(({ code }) => code !== 'GAP')

@@ -1,13 +1,9 @@
 import { CaptureError } from '../../errors.js';
 import { locate, sessionOf, sessionsAround, type Evidence, type Session } from '../../evidence/locate.js';
 import { startOf } from '../../evidence/session.js';
-import { printable } from '../../printable.js';
+import { warn } from '../output.js';
 import { stateOf } from '../summary.js';
 import { parseTime } from '../timeline/filter.js';
-
-export function warn(message: string): void {
-  process.stderr.write(`aptl-capture: ${printable(message)}\n`);
-}
 
 /** The one session at `path`, which must have been recorded. */
 export function openRecording(path: string): { evidence: Evidence; session: Session } {

@@ -7,10 +7,10 @@ import { isFile } from '../../evidence/files.js';
 import { FILES } from '../../evidence/layout.js';
 import { sessionsAround } from '../../evidence/locate.js';
 import { readCommand, readSession } from '../../evidence/session.js';
-import { writeOut } from '../output.js';
+import { warn, writeOut } from '../output.js';
 import { LiveRedactor, redactorFor } from '../redact/typed.js';
 import { Display, type DisplayEvent } from './display.js';
-import { openRecording, parseMoment, warn, warnIfIncomplete } from './open.js';
+import { openRecording, parseMoment, warnIfIncomplete } from './open.js';
 import { RESET } from './sanitize.js';
 
 const POLL_MS = 50;

@@ -4,7 +4,7 @@ import { printable, printableJson } from '../../printable.js';
 import { readActivity } from '../activity/activity.js';
 import type { Row } from '../activity/row.js';
 import { formatTime, shorten } from '../format.js';
-import { writeOut } from '../output.js';
+import { warn, writeOut } from '../output.js';
 import type { Redactor } from '../redact/redact.js';
 import { openSubject } from '../subject.js';
 import { sessionNamer } from '../summary.js';
@@ -44,8 +44,5 @@ export async function printTimeline(path: string, options: Filter & { json?: boo
   const selection = selectionOf(evidence, options);
   const { rows, hiddenGaps } = readActivity(evidence, redactor, selection);
   await writeOut((options.json ? jsonLines : textLines)(rows, evidence, redactor));
-  if (hiddenGaps > 0) {
-    const gaps = plural(hiddenGaps, 'gap');
-    process.stderr.write(`aptl-capture: the filter hides ${gaps} in this evidence: see timeline --kind gap\n`);
-  }
+  if (hiddenGaps > 0) warn(`the filter hides ${plural(hiddenGaps, 'gap')} in this evidence: see timeline --kind gap`);
 }

@@ -96,5 +96,3 @@ function resolve(event: AuditEvent, { name, role }: PathItem, index: number): st
     ? posix.resolve(cwd, name)
     : undefined;
 }
-
-export const pathsOf = (event: AuditEvent): (string | undefined)[] => pathItemsOf(event).map(({ path }) => path);

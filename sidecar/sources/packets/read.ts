@@ -1,6 +1,7 @@
 import { EventEmitter } from 'node:events';
 import pcapParser, { type PacketHeader } from 'pcap-parser';
 import { readChunks, type OnProblem } from '../../evidence/chunks.js';
+import { FILE_HEADER_BYTES, RECORD_HEADER_BYTES } from './stream.js';
 
 export interface StoredPacket {
   /** Epoch microseconds. */
@@ -11,8 +12,6 @@ export interface StoredPacket {
   bytes: Buffer;
 }
 
-const FILE_HEADER_BYTES = 24;
-const RECORD_HEADER_BYTES = 16;
 /** libpcap's own limit. pcap-parser has none, and would buffer up to 4 GB for a damaged length. */
 const MAX_PACKET_BYTES = 262_144;
 

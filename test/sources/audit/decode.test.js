@@ -3,14 +3,14 @@ import fc from 'fast-check';
 import t from 'tap';
 import { EventAssembler } from '../../../sidecar/sources/audit/assemble.js';
 import { decodeEvent } from '../../../sidecar/sources/audit/decode.js';
-import { field, pathsOf, textField } from '../../../sidecar/sources/audit/fields.js';
+import { field, pathItemsOf, textField } from '../../../sidecar/sources/audit/fields.js';
 import { readAuditLog } from '../../../sidecar/sources/audit/read.js';
 import { auditEvent, auditProcess, hex } from '../../fixtures/kernel-records.js';
+import { holds } from '../../fixtures/property.js';
 
 const T = 1_800_000_000_123;
 const shell = () => auditProcess({ ses: 7, pid: 20, ppid: 10 });
 const linesOf = (text) => text.split('\n').slice(0, -1);
-const holds = (t, property, numRuns = 200) => t.doesNotThrow(() => fc.assert(property, { seed: 1, numRuns }));
 
 function assemble(text) {
   const events = [];
@@ -43,10 +43,7 @@ t.test('arguments split over records', async (t) => {
 
 t.test('any arguments come back as they were', async (t) => {
   const argv = fc.array(fc.string({ unit: 'binary' }), { maxLength: 5 }).map((rest) => ['x', ...rest]);
-  holds(
-    t,
-    fc.property(argv, (given) => JSON.stringify(decode(shell().exec(T, given)).argv) === JSON.stringify(given)),
-  );
+  holds(t, argv, (given) => JSON.stringify(decode(shell().exec(T, given)).argv) === JSON.stringify(given));
 });
 
 t.test('interleaved events come out whole, also one stamped 4 s earlier', async (t) => {
@@ -59,7 +56,7 @@ t.test('interleaved events come out whole, also one stamped 4 s earlier', async 
     return texts.sort().join() === events.map(String).sort().join();
   };
   t.ok(whole(events[0].flatMap(() => [0, 1, 2])));
-  holds(t, fc.property(fc.shuffledSubarray(turns, { minLength: turns.length }), whole));
+  holds(t, fc.shuffledSubarray(turns, { minLength: turns.length }), whole);
 });
 
 t.test('ENRICHED tails and a node prefix change nothing', async (t) => {
@@ -83,7 +80,8 @@ t.test("a program's record cannot speak for the kernel", async (t) => {
 
 t.test('paths', async (t) => {
   const CWD = 'ffffff9c';
-  const of = (call, args, paths, arch) => pathsOf(assemble(shell().call(T, call, 'aptl_fs', { args, paths, arch }))[0]);
+  const of = (call, args, paths, arch) =>
+    pathItemsOf(assemble(shell().call(T, call, 'aptl_fs', { args, paths, arch }))[0]).map(({ path }) => path);
   const created = [
     ['/home/kali', 'PARENT'],
     ['../../tmp//a b', 'CREATE'],
@@ -146,7 +144,7 @@ t.test('damaged lines never throw', async (t) => {
   const edit = fc.tuple(fc.nat(text.length), fc.nat(40), fc.string({ unit: fc.constantFrom(...' ="\'[]\x1d\n0aF') }));
   const apply = (all, [at, length, insert]) => all.slice(0, at) + insert + all.slice(at + length);
   const timed = (edits) => assemble(edits.reduce(apply, text)).every((event) => decodeEvent(event).time >= 0);
-  holds(t, fc.property(fc.array(edit), timed), 1000);
+  holds(t, fc.array(edit), timed, { numRuns: 1000 });
 });
 
 t.test('the reader joins an event across files, and names what it cannot read', async (t) => {

@@ -3,6 +3,7 @@ import fc from 'fast-check';
 import t from 'tap';
 import { decodePacct, readPacct } from '../../../sidecar/sources/pacct/record.js';
 import { pacctRecord } from '../../fixtures/kernel-records.js';
+import { holds } from '../../fixtures/property.js';
 
 const curl = { pid: 20, ppid: 10, comm: 'curl', start: 1_800_000_000_000 };
 const decode = (fields) => decodePacct(pacctRecord({ ...curl, ...fields }), 0);
@@ -30,7 +31,8 @@ t.test('stray bytes and other versions are reported', async (t) => {
 });
 
 t.test('only a whole version 3 record decodes', async (t) => {
-  const property = fc.property(
+  holds(
+    t,
     fc.uint8Array({ minLength: 60, maxLength: 70 }),
     fc.nat(4),
     fc.nat(4),
@@ -38,6 +40,6 @@ t.test('only a whole version 3 record decodes', async (t) => {
       const bytes = Buffer.from(array).fill(version, offset + 1, offset + 2);
       return (decodePacct(bytes, offset) !== undefined) === (version === 3 && bytes.length >= offset + 64);
     },
+    { numRuns: 500 },
   );
-  t.doesNotThrow(() => fc.assert(property, { seed: 1, numRuns: 500 }));
 });

@@ -2,6 +2,7 @@ import fc from 'fast-check';
 import t from 'tap';
 import { decodePacket } from '../../../sidecar/sources/packets/decode.js';
 import { frame, TCP } from '../../fixtures/kernel-records.js';
+import { holds } from '../../fixtures/property.js';
 
 const v4 = { from: ['10.0.0.1', 40000], to: ['10.0.0.2', 80] };
 const v6 = { from: ['fd00::1', 40000], to: ['fd00::2', 80] };
@@ -38,11 +39,17 @@ t.test('VLAN tags, IPv6 options and fragments', async (t) => {
 
 t.test('damaged packets never throw', async (t) => {
   const edits = fc.array(fc.tuple(fc.nat(79), fc.constantFrom(0, 1, 6, 17, 43, 44, 0x4f, 0x81, 0xff)));
-  const property = fc.property(fc.constantFrom(v4, v6), edits, fc.nat(80), (ends, changes, length) => {
-    const bytes = frame(ends);
-    for (const [at, value] of changes) bytes[at] = value;
-    const packet = decodePacket(276, bytes.subarray(0, length));
-    return packet.kind !== 'ip' || packet.payloadBytes >= 0;
-  });
-  t.doesNotThrow(() => fc.assert(property, { seed: 1, numRuns: 3000 }));
+  holds(
+    t,
+    fc.constantFrom(v4, v6),
+    edits,
+    fc.nat(80),
+    (ends, changes, length) => {
+      const bytes = frame(ends);
+      for (const [at, value] of changes) bytes[at] = value;
+      const packet = decodePacket(276, bytes.subarray(0, length));
+      return packet.kind !== 'ip' || packet.payloadBytes >= 0;
+    },
+    { numRuns: 3000 },
+  );
 });
