@@ -12,6 +12,7 @@ await build({
   outdir: 'dist',
   format: 'esm',
   splitting: true,
+  minifyWhitespace: true,
   external: ['koffi', 'node-pty'],
   // Bundled CommonJS libraries call require() for Node's own modules.
   banner: { js: "const require = process.getBuiltinModule('module').createRequire(import.meta.url);" },

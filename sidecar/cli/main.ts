@@ -23,13 +23,14 @@ async function buildProgram(args: string[]): Promise<[Command, Verb | undefined]
     .exitOverride();
   // Only the verb that was asked for is loaded: a health probe should cost little more than Node's start.
   const wanted = args[0] === 'help' ? args[1] : args[0];
-  let verb: Verb | undefined;
-  for (const [name, summary] of Object.entries({ ...VERBS, ...INTERNAL_VERBS })) {
-    const command = program.command(name, { hidden: name in INTERNAL_VERBS }).description(summary);
-    if (name !== wanted) continue;
-    verb = (await import(`./verbs/${name}.ts`)) as Verb;
-    verb.define(command.version(VERSION));
+  const summaries = new Map(Object.entries({ ...VERBS, ...INTERNAL_VERBS }));
+  const add = (name: string): Command => program.command(name).description(summaries.get(name)!);
+  if (wanted === undefined || !summaries.has(wanted)) {
+    Object.keys(VERBS).forEach(add);
+    return [program, undefined];
   }
+  const verb = (await import(`./verbs/${wanted}.ts`)) as Verb;
+  verb.define(add(wanted).version(VERSION));
   return [program, verb];
 }
 
