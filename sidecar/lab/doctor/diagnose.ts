@@ -121,7 +121,10 @@ function otherReaders({ audit, auditdIsWitness, auditListeners }: HostFacts): Ve
     ...(typeof audit !== 'string' && audit.pid !== 0 && !auditdIsWitness ? ["the host's auditd"] : []),
     ...(auditListeners > 0 ? [`${auditListeners} subscriber(s) to audit, usually journald`] : []),
   ];
-  if (readers.length === 0) return ok("nothing else was found that would see the lab's audit records");
+  if (readers.length === 0) {
+    const unseen = audit === 'unreadable' ? ', but only root can see an auditd' : '';
+    return ok(`nothing else was found that would see the lab's audit records${unseen}`);
+  }
   return warn(
     `the agent's commands will also reach ${readers.join(' and ')}, and any SIEM that reads them`,
     'if defenders can read this host, filter out auid>=2000000000 there; for journald, mask systemd-journald-audit.socket',
