@@ -1,5 +1,5 @@
 # The lab's three images, as the targets capture, target and kali. The build context is the repository.
-ARG NODE_IMAGE=node:20-bookworm-slim
+ARG NODE_IMAGE=node:24-bookworm-slim
 ARG KALI_IMAGE=kalilinux/kali-rolling
 
 FROM ${NODE_IMAGE} AS build
