@@ -1,6 +1,6 @@
 import { clock } from '../../sidecar/clock.js';
 import { closeAll } from '../../sidecar/linux/descriptors.js';
-import { mark } from '../../sidecar/linux/marker.js';
+import { markHere } from '../../sidecar/linux/marker.js';
 import { Poller } from '../../sidecar/linux/poller.js';
 import { exitLike, exitNow, randomHex, type ExitStatus } from '../../sidecar/linux/process.js';
 import { EXIT_DENIED } from '../../sidecar/policy/modes.js';
@@ -51,7 +51,7 @@ export class WrappedSession {
         return this.handOver(link);
       case 'opened':
         this.away = undefined;
-        return this.shell ? mark(this.nonce) : this.start();
+        return this.shell ? markHere(this.nonce) : this.start();
       case 'released':
         return this.channel.ends.release(reply.stream, reply.ending);
       case 'sealed':
@@ -108,7 +108,7 @@ export class WrappedSession {
   private beginAuditSession(): void {
     const lab = readPublished(this.request.socketPath);
     if (lab) this.logIn(lab.loginUid);
-    mark(this.nonce);
+    markHere(this.nonce);
   }
 
   private start(): void {

@@ -115,12 +115,13 @@ export async function* echo(bench) {
   };
 
   const flood = bench.ssh('ours', 'head -c 1000000000 /dev/zero', { stdin: 'pipe', stdout: 'ignore' });
-  const samples = [];
-  while (flood.exitCode === null) samples.push(await press('ours'));
-  const p99 = quantile(samples, 0.99);
+  const samples = { ours: [], plain: [] };
+  while (flood.exitCode === null) for (const name in samples) samples[name].push(await press(name));
+  const [p99, plainP99] = Object.values(samples).map((values) => quantile(values, 0.99));
   yield {
     work: 'Key echo while another session floods',
     ours: `p99 ${figure(p99)} ms`,
+    peers: `plain p99 ${figure(plainP99)} ms`,
     target: 'under 5 ms',
     met: p99 < 5,
   };

@@ -1,5 +1,6 @@
 import { openSync, writeSync } from 'node:fs';
 import { close } from './descriptors.js';
+import { libc } from './libc.js';
 import { spawn } from './process.js';
 
 /** Nothing can exist below a device, so no marker ever runs. */
@@ -11,6 +12,14 @@ export const MARKER_PREFIX = '/dev/null/aptl-capture-';
  */
 export function mark(nonce: string): void {
   spawn({ file: MARKER_PREFIX + nonce, argv: ['marker'], env: [] }, []);
+}
+
+const execve = libc('execve', 'int', 'str', 'void *', 'void *');
+
+/** Leaves only the audited execve, made by this thread. */
+export function markHere(nonce: string): void {
+  const noStrings = Buffer.alloc(8);
+  execve(MARKER_PREFIX + nonce, noStrings, noStrings);
 }
 
 /**

@@ -4,6 +4,9 @@ import type { Poller } from '../linux/poller.js';
 /** This many wake-ups in a row, each so soon after the last, are a stream and not an echo or a prompt. */
 const STREAM_WAKES = 8;
 const STREAM_GAP_US = 1000;
+/** A PTY holds about 12 KiB. A writer that fills half of that in one rest would soon wait for it, so it gets none. */
+const BULK_BYTES = 6 * 1024;
+const WAKES_WITHOUT_REST = 1000;
 
 /**
  * A terminal wakes its reader for every line, and each would cross the outer terminal and SSH by itself. While output
@@ -23,9 +26,11 @@ export class Pacer {
     this.wakes = 0;
   }
 
-  woke(): void {
+  /** `bytes` is what the wake-up found. */
+  woke(bytes: number): void {
     const nowUs = clock.monotonicUs();
     this.wakes = nowUs - this.lastUs < STREAM_GAP_US ? this.wakes + 1 : 0;
+    if (bytes >= BULK_BYTES) this.wakes = -WAKES_WITHOUT_REST;
     this.lastUs = nowUs;
     if (this.wakes < STREAM_WAKES) return;
     this.rest(true);

@@ -48,14 +48,17 @@ export class Pump {
     this.hooks.ended(ending);
   }
 
-  run(): void {
-    for (let steps = 0, bytes = 0; steps < MAX_TURN_STEPS && bytes < MAX_TURN_BYTES; steps++) {
+  /** Returns the bytes that it delivered. */
+  run(): number {
+    let bytes = 0;
+    for (let steps = 0; steps < MAX_TURN_STEPS && bytes < MAX_TURN_BYTES; steps++) {
       const count = this.stopped || this.queued ? 0 : this.step();
-      if (count === 0) return;
+      if (count === 0) return bytes;
       bytes += count;
     }
     this.queued = true;
     this.poller.later(this.resume);
+    return bytes;
   }
 
   private readonly resume = (): void => {

@@ -145,7 +145,7 @@ export class Relay {
       });
     const pacer = new Pacer(this.poller, (resting) => inner.want(READABLE, !resting));
     const client = watch(outer, () => (pacer.reset(), input.run()), output);
-    const inner = watch(master, () => (output.run(), pacer.woke()), input);
+    const inner = watch(master, () => pacer.woke(output.run()), input);
     this.watches.set('output', [client, inner]);
     for (const fd of [outer, master]) makeNonblocking(fd);
   }

@@ -98,7 +98,7 @@ t.test(`${FAULTS} kills, with seed ${seed}`, needs('lab', 'idle-audit'), async (
   t.equal(verified.exitCode, 3);
   t.strictSame(
     locate(lab.captures)
-      .sessions.filter(({ manifest }) => !manifest)
+      .sessions.filter(({ seal }) => !seal)
       .map(({ label }) => label),
     [],
     'all are sealed',

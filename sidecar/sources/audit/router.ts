@@ -7,7 +7,7 @@ import { KEYS, touchesWatchedPath } from './rules.js';
 
 /** A wrapper's marker follows its LOGIN at once. An unrecorded login is sealed after as long a silence. */
 const PATIENCE_SWEEPS = 5;
-const MAX_OWN_PIDS = 4096;
+const MAX_WRAPPERS = 4096;
 
 export interface RouterEvents {
   /** With no owner, the event belongs in `_audit/`. */
@@ -32,8 +32,8 @@ export class Router {
   private readonly expected = new Map<string, Recording>();
   private readonly logins = new Map<number, { event: AuditEvent; sweeps: number }>();
   private readonly unrecorded = new Map<Recording, { pid: number; sweeps: number }>();
-  /** Wrappers and their markers, by pid, whose exits are not the agent's. */
-  private readonly ownPids = new Map<number, number>();
+  /** The audit session of each wrapper, by pid. Its exit is not the agent's. */
+  private readonly wrappers = new Map<number, number>();
 
   constructor(
     private readonly loginUid: number,
@@ -70,8 +70,8 @@ export class Router {
     const nonce = key === KEYS.exec ? markerNonce(event, call!) : undefined;
     if (auid !== this.loginUid) return nonce === undefined ? undefined : this.events.canary(nonce, pid);
     if (event.records[0]!.type === 'LOGIN') return void this.logins.set(ses, { event, sweeps: 0 });
-    if (nonce !== undefined && this.claim(nonce, ses, call!)) return;
-    if (key === KEYS.exit && this.ownPids.get(pid) === ses) return void this.ownPids.delete(pid);
+    if (nonce !== undefined && this.claim(nonce, ses, pid)) return;
+    if (key === KEYS.exit && this.wrappers.get(pid) === ses) return void this.wrappers.delete(pid);
 
     if (this.logins.has(ses)) this.openUnrecorded(ses);
     const owner = this.owners.get(ses);
@@ -91,13 +91,12 @@ export class Router {
   }
 
   /** A session that is being relayed keeps its audit session, whatever its processes claim. */
-  private claim(nonce: string, ses: number, call: AuditRecord): boolean {
+  private claim(nonce: string, ses: number, pid: number): boolean {
     const [recording, holder] = [this.expected.get(nonce), this.owners.get(ses)];
     if (!recording || (holder && holder.opening.kind !== 'unrecorded')) return false;
     if (holder) this.closeUnrecorded(holder);
     this.expected.delete(nonce);
-    for (const name of ['pid', 'ppid']) this.ownPids.set(numberIn(call, name), ses);
-    while (this.ownPids.size > MAX_OWN_PIDS) this.ownPids.delete(this.ownPids.keys().next().value!);
+    if (this.wrappers.set(pid, ses).size > MAX_WRAPPERS) this.wrappers.delete(this.wrappers.keys().next().value!);
     this.bind(ses, recording);
     return true;
   }
