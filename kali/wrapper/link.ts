@@ -27,15 +27,22 @@ export function dial(socketPath: string, poller: Poller, events: LinkEvents): vo
     if (fd !== undefined) close(fd);
     return events.lost();
   }
+  let settled = false;
+  let deadline: Watchdog | undefined;
+  const stopWaiting = (): void => {
+    settled = true;
+    deadline?.cancel();
+  };
   const giveUp = (): void => {
-    hello.cancel();
+    stopWaiting();
     link.close();
     events.lost();
   };
-  const hello = new Watchdog(HELLO_LIMIT_MS, giveUp);
+  // The hello is usually here sooner than Node can set up its first timer.
+  poller.shortly(() => settled || (deadline = new Watchdog(HELLO_LIMIT_MS, giveUp)));
   const link: Link = new Connection(fd, poller, {
     message(reply) {
-      hello.cancel();
+      stopWaiting();
       events.reply(reply as Reply, link);
     },
     failed: giveUp,

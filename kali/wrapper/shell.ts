@@ -8,13 +8,20 @@ export function startShell(
   stdio: string | number[],
   events: { unstartable(text: string): void; exited(status: ExitStatus): void },
 ): number | undefined {
-  process.on('SIGCHLD', () => {
-    const status = pid > 0 && reap(pid);
-    if (status) events.exited(status);
-  });
   const pid = spawn(program, stdio);
-  if (pid > 0) return pid;
-  events.unstartable(`cannot run ${JSON.stringify(program.file)}: ${pid === -ENOENT ? 'not found' : `errno ${-pid}`}`);
-  setImmediate(() => events.exited({ code: pid === -ENOENT ? 127 : 126, signal: null }));
-  return undefined;
+  if (pid < 0) {
+    events.unstartable(
+      `cannot run ${JSON.stringify(program.file)}: ${pid === -ENOENT ? 'not found' : `errno ${-pid}`}`,
+    );
+    setImmediate(() => events.exited({ code: pid === -ENOENT ? 127 : 126, signal: null }));
+    return undefined;
+  }
+  const check = (): void => {
+    const status = reap(pid);
+    if (status) events.exited(status);
+  };
+  // Node sets up its signal handling while the shell starts. One that is already gone would send no signal.
+  process.on('SIGCHLD', check);
+  void Promise.resolve().then(check);
+  return pid;
 }

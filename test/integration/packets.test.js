@@ -100,7 +100,9 @@ t.test('the packets of a real session', needs('lab'), async (t) => {
     await open.end('\n').done;
     const { totals, gaps } = recorded.manifest();
     t.match(briefly(gaps), [/^packets kernel-drop [1-9]/]);
-    t.equal(totals.packets.recorded + totals.packets.lost, 40000);
+    // Markers that were sent into the full ring are in tcpdump's count too, six packets at a time.
+    const excess = totals.packets.recorded + totals.packets.lost - 40000;
+    t.ok(excess >= 0 && excess <= 24, `${totals.packets.lost} lost, ${excess} of them markers`);
   });
 
   await t.test('are "unknown" while tcpdump hangs, until it is replaced', async (t) => {

@@ -1,8 +1,9 @@
 import { once } from 'node:events';
-import { closeSync, openSync, readdirSync, readFileSync } from 'node:fs';
+import { closeSync, openSync, readdirSync, readFileSync, readlinkSync } from 'node:fs';
 import { connect } from 'node:net';
 import fc from 'fast-check';
 import t from 'tap';
+import { unlessMissing } from '../../sidecar/errors.js';
 import { closeAll, createMemfd, createPipe, write } from '../../sidecar/linux/descriptors.js';
 import { libc } from '../../sidecar/linux/libc.js';
 import { connectTo, receive, send } from '../../sidecar/linux/socket.js';
@@ -48,7 +49,12 @@ t.test('the control socket', needs('lab'), async (t) => {
   const cat = await kali.exec('cat', bystander);
   const echoes = async (text) => cat.write(text) && waitFor(() => cat.output().endsWith(text));
   await echoes('first\n');
-  const descriptors = () => readdirSync(`/proc/${daemon}/fd`).length;
+  /** Those that a peer can give or cause. The recorder's own files come and go. */
+  const descriptors = () =>
+    readdirSync(`/proc/${daemon}/fd`).filter((fd) => {
+      const target = unlessMissing(() => readlinkSync(`/proc/${daemon}/fd/${fd}`));
+      return /^(socket|pipe|\/memfd|\/dev\/pt|\/etc)/.test(target);
+    }).length;
   const before = descriptors();
   const refusalOf = (...sends) => {
     const client = dial(path);

@@ -69,7 +69,7 @@ t.test('the terminal of a real session', needs('lab'), async (t) => {
   await t.test('gives the shell what sshd would', async (t) => {
     await likePlain(
       t,
-      'echo $0 $SHELL $SHLVL; grep -E "^Sig(Blk|Ign)" /proc/self/status; ls /proc/self/fd; ulimit -n; umask',
+      'echo $0 $SHELL $SHLVL; grep SigBlk /proc/self/status; trap -p; ls /proc/self/fd; ulimit -n; umask',
     );
     await likePlain(t, 'env | cut -d= -f1 | sort; [ $(ps -o sid= $$) = $$ ] && echo leader');
     await likePlain(t, 'stty -a; [ "$(tty)" = "$SSH_TTY" ] && echo named; echo x >/dev/tty', { pty: true });

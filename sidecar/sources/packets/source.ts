@@ -18,6 +18,7 @@ import { Tcpdump, type Counts } from './tcpdump.js';
 /** Longer than the second after which the kernel hands over a block that is not full. */
 const SILENCE_LIMIT_MS = 2000;
 const FLUSH_LIMIT_MS = 8000;
+const RESEND_MARKER_MS = 250;
 const TICKS_BETWEEN_FLUSHES = { busy: 2, idle: 10 };
 
 interface Window {
@@ -163,6 +164,20 @@ export class PacketSource implements Source {
     return result;
   }
 
+  /** Whether exactly one marker and its fillers were sent. A full ring drops a marker like any other packet. */
+  private async awaitMarker(): Promise<boolean | undefined> {
+    let resend: NodeJS.Timeout | undefined;
+    const arrived = new Promise<boolean>((resolve) => {
+      let once = true;
+      void this.markers.send().then((allSent) => resolve(allSent && once));
+      resend = setInterval(() => {
+        once = false;
+        void this.markers.send().then(() => resolve(false));
+      }, RESEND_MARKER_MS);
+    });
+    return this.unlessSilent(arrived).finally(() => clearInterval(resend));
+  }
+
   private async check(): Promise<void> {
     const [startedMs, { stream, tcpdump }] = [clock.wallMs(), this];
     const isRunning = (): boolean => this.stream === stream && tcpdump.service.pid !== undefined;
@@ -177,7 +192,7 @@ export class PacketSource implements Source {
     if (counts.dropped !== dropped) this.state.lose('kernel-drop', (counts.dropped - dropped) >>> 0);
     this.settled = counts;
     if (counts.received !== received) {
-      const allSent = await this.unlessSilent(this.markers.send());
+      const allSent = await this.awaitMarker();
       if (!isRunning()) return;
       this.settled = { ...counts, received: allSent ? (counts.received + Markers.COUNTED) >>> 0 : -1 };
       if (allSent === undefined) {
