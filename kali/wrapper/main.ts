@@ -1,6 +1,14 @@
 import { clock } from '../../sidecar/clock.js';
 import { prepareLogin } from '../../sidecar/linux/marker.js';
-import { exitLike, exitNow, ignoreSignal, makeUndumpable, SIGHUP, SIGUSR1 } from '../../sidecar/linux/process.js';
+import {
+  exitLike,
+  exitNow,
+  ignoreSignal,
+  makeUndumpable,
+  nameProcess,
+  SIGHUP,
+  SIGUSR1,
+} from '../../sidecar/linux/process.js';
 import { EXIT_DENIED } from '../../sidecar/policy/modes.js';
 import { refusalWhileAway } from '../../sidecar/policy/published.js';
 import { createChannel, tellClient } from './channel.js';
@@ -23,6 +31,7 @@ ignoreSignal(SIGUSR1);
 const request = readRequest();
 const logIn = prepareLogin();
 makeUndumpable();
+nameProcess('wrapper');
 const channel = createChannel();
 if (channel) {
   // The relay sees a hang-up on the outer terminal, and passes it on by closing the inner one.

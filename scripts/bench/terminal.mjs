@@ -13,7 +13,7 @@ async function makeFile({ lab }, kind, bytes) {
   return { inKali: '/var/tmp/data', onHost: `/proc/${lab.pid('kali')}/root/var/tmp/data` };
 }
 
-/** MB/s from the request to the channel's close. tlog needs up to minutes for a large input, so it gets one turn. */
+/** MB/s from the request to the channel's close. tlog is slow on a large input, so it gets one turn. */
 async function rates(bench, bytes, transfer) {
   const [large, gapsBefore] = [bytes > 10 * MB, await bench.gaps()];
   const { ours, ...peers } = await interleaved(RECORDERS, large ? 3 : 15, async (recorder, round) => {
@@ -27,7 +27,7 @@ async function rates(bench, bytes, transfer) {
   const finished = Object.fromEntries(Object.entries(peers).filter(([, samples]) => samples.length > 0));
   const row = {
     ours: spread(ours, 'MB/s'),
-    peers: spreads(finished, 'MB/s') + (finished.tlog ? '' : '; tlog did not finish'),
+    peers: spreads(finished, 'MB/s') + (finished.tlog ? '' : '; tlog took over 30 s'),
   };
   const [ofScript, ofPlain] = [peers.script, peers.plain].map((peer) => median(ours) / median(peer));
   return {
@@ -39,7 +39,7 @@ async function rates(bench, bytes, transfer) {
   };
 }
 
-const LIMIT = { timeout: 60_000 };
+const LIMIT = { timeout: 30_000 };
 
 /** Stdin stays open, as MCP-red leaves it. */
 const receive = (bench, recorder, command, pty) =>

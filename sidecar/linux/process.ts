@@ -1,6 +1,7 @@
 import { libc, must, pinned } from './libc.js';
 
 const PR_SET_DUMPABLE = 4;
+const PR_SET_NAME = 15;
 const SET_SIGNAL_DEFAULTS = 0x04;
 const SET_SIGNAL_MASK = 0x08;
 const SET_SESSION = 0x80;
@@ -12,6 +13,7 @@ export const SIGHUP = 1;
 export const SIGUSR1 = 10;
 
 const prctl = libc('prctl', 'int', 'int', 'ulong');
+const prctlText = libc('prctl', 'int', 'int', 'str');
 const signal = libc('signal', 'long', 'int', 'long');
 const raise = libc('raise', 'int', 'int');
 const getrandom = libc('getrandom', 'long', 'void *', 'size_t', 'uint');
@@ -27,6 +29,8 @@ export const exitNow = libc('_exit', 'int', 'int') as (status: number) => never;
 
 /** Root without SYS_PTRACE cannot trace such a process, or open its descriptors. */
 export const makeUndumpable = (): number => must(prctl(PR_SET_DUMPABLE, 0), 'prctl');
+/** The name in `ps` and in audit records. Node 24 calls every process MainThread. */
+export const nameProcess = (name: string): number => prctlText(PR_SET_NAME, name);
 export const ignoreSignal = (number: number): number => signal(number, SIG_IGN);
 
 export function randomHex(byteCount: number): string {

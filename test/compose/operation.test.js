@@ -23,6 +23,21 @@ t.test('the compose lab under faults', needs('docker'), async (t) => {
     );
   };
 
+  await t.test('its memory limit holds 200 sessions and a flood, with nothing lost', async (t) => {
+    const ssh = await lab.connect();
+    const shells = [];
+    while (shells.length < 200) shells.push(await ssh.exec('echo; read', { pty: shells.length % 2 === 0 }));
+    await waitFor(() => shells.every((shell) => shell.output()), SLOW);
+    const flood = await ssh.exec('head -c 600000000 /dev/zero');
+    flood.removeAllListeners('data').resume();
+    t.equal((await flood.done).exitCode, 0);
+    await Promise.all(shells.map((shell) => shell.end('\n').done));
+    const { stdout } = await lab.exec(lab.sidecar, 'aptl-capture', 'metrics');
+    t.match(stdout, /^aptl_capture_sessions_sealed_total 201$/m, 'by the same daemon');
+    t.strictSame(stdout.match(/^aptl_capture_gaps_total.* [1-9].*/gm), null);
+    await lab.exec(lab.sidecar, 'aptl-capture', 'prune', '--older-than', '0s');
+  });
+
   await t.test('the sidecar is killed mid-output', async (t) => {
     const ids = { run: 'killed', session: 'counter' };
     const counter = await (await lab.connect()).exec('for i in $(seq 300); do echo $i; sleep 0.01; done; cat', { ids });
