@@ -1,8 +1,8 @@
 import { Packr, Unpackr } from 'msgpackr/index-no-eval';
 import { CaptureError } from '../errors.js';
 
-export const PROTOCOL_VERSION = 1;
-export const MAX_FRAME_BYTES = 16 * 1024;
+const PROTOCOL_VERSION = 1;
+const MAX_FRAME_BYTES = 16 * 1024;
 /** Linux's limit for one argument, and so for any command that sshd can start. */
 export const MAX_COMMAND_BYTES = 128 * 1024;
 const HEADER_BYTES = 4;

@@ -8,7 +8,7 @@ const READ_BYTES = 512 * 1024;
 export const Position = z.object({ file: z.string().nullable(), offset: z.number().int().nonnegative() });
 export type Position = z.infer<typeof Position>;
 
-export interface Generation {
+interface Generation {
   path: string;
   file: string;
   size: number;
@@ -23,7 +23,7 @@ function generationAt(path: string): Generation | undefined {
 }
 
 /** Oldest first. A rotation moves files the way this scan goes, one at a time, so none is missed. */
-export function generationsOf(path: string): Generation[] {
+function generationsOf(path: string): Generation[] {
   const found = new Map<string, Generation>();
   for (let index = 0, holes = 0; holes < 2; index++) {
     const generation = generationAt(index === 0 ? path : `${path}.${index}`);
