@@ -23,9 +23,12 @@ export async function* audit(bench) {
   const EVENTS = 80_000;
   const [task, root] = [await tasks(bench), `/proc/${bench.lab.pid('kali')}/root`];
   await task('write-audit', `${root}/tmp/peer.log`, EVENTS);
-  // No enrichment from /proc, which ours does not do either.
+  // No enrichment and no saved state: ours does neither, and they would cost laurel most of its time.
   const enrich = ['pid', 'container', 'systemd', 'script', 'user-groups'].map((name) => `${name} = false`).join('\n');
-  writeFileSync(`${root}/tmp/peer.toml`, `directory = "/tmp/laurel"\n[auditlog]\nfile = "-"\n[enrich]\n${enrich}\n`);
+  writeFileSync(
+    `${root}/tmp/peer.toml`,
+    `directory = "/tmp/laurel"\n[auditlog]\nfile = "-"\n[state]\nfile = ""\n[enrich]\n${enrich}\n`,
+  );
   const inKali = (command) => () =>
     bench.lab.inContainer('kali', ['sh', '-c', `${command} >/dev/null`], { reject: true });
   const readers = {
