@@ -38,5 +38,15 @@ const polls: unknown[] = [];
 
 /** Calls back from Node's event loop whenever `fd` is readable, for the rest of the process's life. */
 export function onReadable(fd: number, callback: () => void): void {
-  polls.push(koffi.node.poll(fd, { readable: true }, callback));
+  const call = (): void => {
+    try {
+      callback();
+    } catch (error) {
+      // koffi would swallow it, and the process would live on without the events that it was handling.
+      process.nextTick(() => {
+        throw error;
+      });
+    }
+  };
+  polls.push(koffi.node.poll(fd, { readable: true }, call));
 }
