@@ -61,7 +61,11 @@ export class AccountingDuty implements Duty<Part> {
     const working =
       ++this.checks % CHECKS_BETWEEN_PROBES !== 0 || isAccountedTo(this.host ? this.paths.host : this.paths.spool);
     this.host?.copy();
-    return working;
+    if (working || this.host || isAccountedTo(this.paths.host)) return working;
+    throw new CaptureError(
+      'accounting-stopped',
+      "accounting has stopped: the kernel pauses it below 2% free on the spool's disk, so free some",
+    );
   }
 
   async stop(): Promise<void> {

@@ -96,7 +96,7 @@ t.test('a witness that fails', prerequisites, async (t) => {
     await whenReady(lab);
     t.ok(
       await waitFor(() =>
-        journalOf(lab).some(({ source, reason }) => source === 'pacct' && /no-canary|host-changed/.test(reason)),
+        journalOf(lab).some(({ source, reason }) => source === 'pacct' && /no-canary|accounting-stopped/.test(reason)),
       ),
     );
   });
