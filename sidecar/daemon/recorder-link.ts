@@ -6,8 +6,6 @@ import type { Recorder, RecorderStatus } from '../recorder/recorder.js';
 import type { Call, Report, ThreadData } from '../recorder/thread.js';
 
 const STALLED_AFTER_MS = 2000;
-/** A small young generation is collected often, which frees tcpdump's buffers before they add up. */
-const RESOURCE_LIMITS = { maxYoungGenerationSizeMb: 6 };
 
 type Result<Method extends keyof Recorder> = Awaited<ReturnType<Recorder[Method]>>;
 
@@ -23,7 +21,6 @@ export class RecorderLink {
   constructor(workerData: ThreadData) {
     this.worker = new Worker(new URL('./recorder.js', import.meta.url), {
       workerData,
-      resourceLimits: RESOURCE_LIMITS,
     });
     this.worker.on('message', (report: Report) => this.receive(report));
     this.worker.on('error', (error: Error) => {

@@ -9,6 +9,9 @@ export const EXIT_REJOIN = 75;
 export const EXIT_CANNOT_START = 78;
 const EXIT_USAGE = 2;
 
+/** Node sizes its young generation by the host's memory, and a busy child would grow it to most of its container's. */
+const SMALL_HEAP = '--max-semi-space-size=4';
+
 const HEARTBEAT_FD = 3;
 const HEARTBEAT_MS = 250;
 /** Sessions must go on within 3 s of a hang. */
@@ -46,7 +49,7 @@ export async function supervise(verb: string, log: Logger, onDown?: () => void):
   const start = (): Child => {
     const stdio = ['ignore', 'inherit', 'inherit', 'pipe'] as const;
     const options = { stdio, detached: true, buffer: false, reject: false } as const;
-    const child = execa(process.execPath, [process.argv[1]!, verb], options);
+    const child = execa(process.execPath, [SMALL_HEAP, process.argv[1]!, verb], options);
     let watchdog = new Watchdog(BOOT_LIMIT_MS, () => service.killHung());
     child.stdio[HEARTBEAT_FD].on('data', () => {
       watchdog.cancel();
