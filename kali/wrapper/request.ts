@@ -4,6 +4,7 @@ import { isId, isRunId, UNBOUND_RUN } from '../../sidecar/evidence/layout.js';
 import { randomHex, type Program } from '../../sidecar/linux/process.js';
 import { PATHS } from '../../sidecar/paths.js';
 import { MAX_COMMAND_BYTES } from '../../sidecar/protocol/frames.js';
+import { shellQuote } from '../../sidecar/quote.js';
 
 const SHELL = '/bin/bash';
 const SFTP_SERVER = '/usr/lib/openssh/sftp-server';
@@ -22,7 +23,7 @@ export interface SessionRequest {
 }
 
 const strings = (file: string): string[] => readFileSync(file, 'latin1').split('\0').slice(0, -1);
-const quoted = (word: string): string => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`);
+const quoted = (word: string): string => (/^[\w@%+=:,./-]+$/.test(word) ? word : shellQuote(word));
 const anonymous = (): string => `anon-${Math.floor(clock.wallMs() / 1000)}-${randomHex(4)}`;
 
 function shellArguments(command: string | null): string[] {

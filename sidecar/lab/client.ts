@@ -5,8 +5,9 @@ import { HOST_KEY_ALIAS, LOGIN_KEY } from './keys.js';
 import { KALI_ADDRESS, namespacePath } from './network.js';
 import { CLI } from './package.js';
 import { rootProgram } from './root.js';
+import { shellQuote } from '../quote.js';
 
-const quote = (argv: string[]): string => argv.map((word) => `'${word.replaceAll("'", "'\\''")}'`).join(' ');
+const quote = (argv: string[]): string => argv.map(shellQuote).join(' ');
 
 /** Writes what a command beside the lab needs into APTL_LAB_DIR: `ssh_config`, `client.netns` and `bin/`. */
 export function writeClientFiles(folders: Folders, root: string, network: number, port: number): void {

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { messageOf, unlessMissing, UsageError } from '../errors.js';
 import { decodePublicKey, encodePublicKey, keyId } from '../evidence/signature.js';
 import { finding, type Finding } from './findings.js';
+import { shellQuote } from '../quote.js';
 
 const PEM = /-----BEGIN PUBLIC KEY-----[^-]+-----END PUBLIC KEY-----/g;
 
@@ -47,7 +48,7 @@ export function checkKeys(used: Iterable<string>, trust: Trust | undefined): Fin
       );
     }
     if (trust.keys.has(key)) return [];
-    const pin = `printf '%s\\n' '-----BEGIN PUBLIC KEY-----' ${key} '-----END PUBLIC KEY-----' >> '${trust.file.replaceAll("'", "'\\''")}'`;
+    const pin = `printf '%s\\n' '-----BEGIN PUBLIC KEY-----' ${key} '-----END PUBLIC KEY-----' >> ${shellQuote(trust.file)}`;
     const cause = 'the lab was recreated, or someone else signed this evidence';
     return finding('NEW_KEY', subject, `a new key: ${cause}. If it is your lab's, trust it with: ${pin}`);
   });

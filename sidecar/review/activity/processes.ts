@@ -4,6 +4,7 @@ import type { Redactor } from '../redact/redact.js';
 import { errorOf, rowOf, type Call } from './call.js';
 import { latestEnd, type Exits, type ProcessExit } from './exits.js';
 import type { Actor, Emit, Row } from './row.js';
+import { shellQuote } from '../../quote.js';
 
 /** Past either, the oldest is forgotten, and what it does later is shown under its program's name. */
 const MAX_KNOWN_PROCESSES = 20_000;
@@ -21,8 +22,7 @@ interface Process {
   exit: ProcessExit | undefined;
 }
 
-const quote = (word: string): string =>
-  /^[\w@%+=:,./[\]-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
+const quote = (word: string): string => (/^[\w@%+=:,./[\]-]+$/.test(word) ? word : shellQuote(word));
 const keyOf = (call: Call, pid = call.pid): string => `${call.ses} ${pid}`;
 
 /** Turns execs into rows, and remembers what each pid is running. */
