@@ -4,10 +4,10 @@ TAP := npx tap
 # The local lab needs root, and sudo's PATH may lack this Node.
 AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo -E env "PATH=$$PATH")
 INSTALLED := node_modules/.package-lock.json
-SLOW_TESTS := test/compose/% test/kubernetes/% test/soak/%
+SLOW_TESTS := test/compose/% test/platforms/% test/kubernetes/% test/soak/%
 TESTS := $(filter-out $(SLOW_TESTS),$(sort $(shell find test -name '*.test.js')))
 
-.PHONY: help build demo test lint typecheck lab-images images up down test-compose test-kubernetes bench soak
+.PHONY: help build demo test lint typecheck lab-images images test-images up down test-compose test-kubernetes test-platforms bench soak
 
 help: ## List these targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 18
@@ -39,17 +39,23 @@ lab-images:
 images: lab-images ## Build the images with the engine that DOCKER_HOST names
 	docker compose --file compose/existing-lab/compose.yaml build
 
+test-images: images ## Build those, and the stand-ins for other people's labs that test-compose needs
+	docker compose --file test/compose/stand-ins/compose.yaml --parallel 1 build
+
 up: lab-images ## Start the compose lab, and print how to log in
 	@compose/up.sh
 
 down: build ## Stop the compose lab, harvest it, and only then remove its containers
 	@compose/down.sh
 
-test-compose: build ## Test the compose lab, after `make images`
+test-compose: build ## Test the compose lab and attach, after `make test-images`
 	$(TAP) test/compose/*.test.js
 
 test-kubernetes: build ## Test two labs in the current kubectl context, whose nodes have the images
 	$(TAP) --timeout=900 test/kubernetes/*.test.js
+
+test-platforms: build ## Record a session on each platform that this host can run or emulate
+	$(TAP) --timeout=3600 test/platforms/*.test.js
 
 bench: build ## Measure the recorder beside its peers
 	$(AS_ROOT) node scripts/bench/main.mjs

@@ -3,17 +3,20 @@ ARG NODE_IMAGE=node:24-bookworm-slim
 ARG KALI_IMAGE=kalilinux/kali-rolling
 
 FROM ${NODE_IMAGE} AS build
-RUN apt-get update && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends g++ make python3
+RUN apt-get update \
+ && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \
+      g++ libnss-extrausers make patchelf python3
 WORKDIR /src
 COPY package.json package-lock.json ./
 RUN npm ci --ignore-scripts --no-audit --no-fund && npm_config_nodedir=/usr/local npm rebuild node-pty
 COPY . .
-RUN node scripts/build.mjs && node dist/cli.js stage /opt/aptl-capture
+RUN node scripts/build.mjs && node dist/cli.js stage /opt/aptl-capture \
+ && sh scripts/build-libraries.sh /opt/aptl-capture
 
 # The sidecar and the witness.
 FROM ${NODE_IMAGE} AS capture
 RUN apt-get update \
- && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends acct auditd tcpdump tini \
+ && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends acct auditd openssh-client tcpdump tini \
  && rm -rf /var/lib/apt/lists/* \
  && install -d -m 700 /var/log/aptl/captures /var/lib/aptl-capture/state \
  && ln -s /opt/aptl-capture/bin/aptl-capture /usr/local/bin/
@@ -40,8 +43,7 @@ RUN apt-get update \
       curl iproute2 iptables iputils-ping less libnss-extrausers netbase netcat-openbsd nmap openssh-client \
       openssh-server procps rsync socat sudo tini tmux vim-tiny ${KALI_PACKAGES} \
  && rm -rf /var/lib/apt/lists/* /etc/ssh/ssh_host_*
-COPY kali/image /opt/aptl-capture/image
-RUN sh /opt/aptl-capture/image/provision.sh
 COPY --from=build /opt/aptl-capture /opt/aptl-capture
+RUN sh /opt/aptl-capture/image/provision.sh && sh /opt/aptl-capture/image/install.sh
 ENTRYPOINT ["tini", "--"]
 CMD ["aptl-capture", "kali"]

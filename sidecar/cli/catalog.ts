@@ -2,6 +2,8 @@
 export const VERBS = {
   demo: 'Record a short scripted engagement in the local lab, and show the result',
   lab: 'Start a local lab without Docker, and log in or run a command beside it',
+  attach: 'Start recording a container that is already running',
+  detach: 'Stop recording a container, harvest its evidence, and restore it',
   doctor: 'Check what this host can record, and how to fix the rest',
   harvest: "Copy a run's evidence out of a lab, and verify it",
   verify: 'Check that evidence is unaltered and complete',
@@ -27,6 +29,9 @@ export const INTERNAL_VERBS = {
   'sidecar-daemon': 'The process that `sidecar` supervises',
   'witness-daemon': 'The process that `witness` supervises',
   kali: "Boot Kali and supervise its sshd (the Kali container's entry point)",
+  'kali-install': "Send this image's SSH channels through the wrapper",
+  'kali-attach': 'The steps of attach and detach that run in the container',
+  'sidecar-attach': 'The steps of attach that run in the sidecar',
   'kali-health': "Report Kali's readiness",
   'lab-target': "Serve the lab's target",
   'lab-keys': "Make the lab's SSH keys, unless they exist",
