@@ -1,5 +1,5 @@
 // Bundles the product into dist/. Only the two native addons stay outside it.
-import { chmodSync, rmSync } from 'node:fs';
+import { chmodSync, copyFileSync, rmSync } from 'node:fs';
 import { build } from 'esbuild';
 import { buildWrapper } from './build-wrapper.mjs';
 
@@ -19,3 +19,5 @@ await build({
 });
 await buildWrapper(common);
 chmodSync('dist/cli.js', 0o755);
+// npm leaves package-lock.json out of a package, and an installed one needs it to build the image.
+copyFileSync('package-lock.json', 'dist/image-lock.json');
