@@ -32,7 +32,8 @@ services:
     pull_policy: never
     build: { <<: *build, target: kali }
     restart: unless-stopped
-    cap_add: [NET_ADMIN, NET_RAW]
+    # Docker grants all but NET_ADMIN by default; Podman does not.
+    cap_add: [AUDIT_WRITE, NET_ADMIN, NET_RAW, SYS_CHROOT]
     mem_limit: ${APTL_KALI_MEMORY:-4g}
     pids_limit: 16384
     logging: *logging
@@ -97,6 +98,8 @@ services:
     <<: *confined
     command: [aptl-capture, lab-keys, /keys]
     cap_add: [CHOWN, DAC_OVERRIDE]
+    # SELinux keeps a labelled container out of the user's folder, and `:z` would relabel that folder for good.
+    security_opt: ['no-new-privileges:true', 'label=disable']
     network_mode: none
     volumes:
       - ${APTL_KEYS_DIR:-./keys}:/keys/login
@@ -115,5 +118,5 @@ volumes:
   capture_socket:
   kali_keys:
   target_keys:
-  # Used with APTL_SPOOL=private_spool, where the engine cannot mount the host's folder.
-  private_spool:
+  # The spool of an engine that cannot bind the host's folder. All of its labs share it, and so one witness.
+  private_spool: { name: aptl-capture-spool }

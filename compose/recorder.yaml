@@ -4,14 +4,21 @@ x-recorder: &recorder
   pull_policy: never
   restart: unless-stopped
   cap_drop: [ALL]
-  security_opt: ['no-new-privileges:true']
+  # SELinux lets no container connect to another's socket or use the host's folders, but exempts an unlabelled one
+  # from both rules. Kali keeps its label. Without SELinux the option does nothing.
+  security_opt: ['no-new-privileges:true', 'label=disable']
   read_only: true
   tmpfs: ['/run:mode=755', /tmp]
   logging: { driver: json-file, options: { max-size: 10m, max-file: '3' } }
 
+# mounts/ has the spool and the host's logs. Compose cannot ask the engine whether it can bind them, so it goes by a
+# variable that only macOS sets. `make up` asks, and sets APTL_MOUNTS.
 services:
   kali-capture:
     <<: *recorder
+    extends:
+      file: mounts/${APTL_MOUNTS:-${__CF_USER_TEXT_ENCODING:+no-}host}.yaml
+      service: kali-capture
     container_name: ${APTL_LAB_NAME:-aptl}-kali-capture
     # Debian 12's tcpdump resets its groups even when it is told to stay root.
     cap_add: [NET_RAW, SETGID]
@@ -20,6 +27,8 @@ services:
       APTL_CAPTURE_ALLOWED_UIDS:
       APTL_CAPTURE_ALLOW_FORWARDING:
       APTL_CAPTURE_BUDGET:
+      APTL_CAPTURE_CLOSE_ON_EXIT:
+      APTL_CAPTURE_EXPOSURES:
       APTL_CAPTURE_LOG_LEVEL:
       APTL_CAPTURE_MANAGED:
       APTL_CAPTURE_PCAP_SEGMENTS:
@@ -32,7 +41,6 @@ services:
       - kali_captures:/var/log/aptl/captures
       - capture_state:/var/lib/aptl-capture/state
       - capture_socket:/run/aptl-capture
-      - ${APTL_SPOOL:-/var/lib/aptl-capture/spool}:/var/lib/aptl-capture/spool:ro
     healthcheck:
       test: [CMD, aptl-capture, health]
       interval: 5s
@@ -41,19 +49,19 @@ services:
 
   kernel-witness:
     <<: *recorder
+    extends:
+      file: mounts/${APTL_MOUNTS:-${__CF_USER_TEXT_ENCODING:+no-}host}.yaml
+      service: kernel-witness
     container_name: ${APTL_LAB_NAME:-aptl}-kernel-witness
     # The kernel takes audit control, and accounts for other containers, only in the host's PID namespace.
     pid: host
     network_mode: none
     entrypoint: [tini, -s, --, aptl-capture, witness]
-    cap_add: [AUDIT_CONTROL, SYS_PACCT]
+    # Podman's and CRI-O's seccomp filter refuses an audit socket to a container without AUDIT_WRITE.
+    cap_add: [AUDIT_CONTROL, AUDIT_WRITE, SYS_PACCT]
     mem_limit: 256m
     environment:
       APTL_CAPTURE_HOST_ROOT: /host
       APTL_CAPTURE_HOST_AUDIT_LOG:
       APTL_CAPTURE_HOST_PACCT:
       APTL_CAPTURE_LOG_LEVEL:
-    volumes:
-      # Every lab on a host shares this folder, because the kernel has one audit daemon and one accounting file.
-      - ${APTL_SPOOL:-/var/lib/aptl-capture/spool}:/var/lib/aptl-capture/spool
-      - /var/log:/host/var/log:ro

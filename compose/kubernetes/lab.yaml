@@ -32,6 +32,8 @@ spec:
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
+            # SELinux keeps a confined container from the spool. Kali stays confined, and may connect to this type.
+            seLinuxOptions: { type: spc_t, level: s0 }
             capabilities: { drop: [ALL], add: [NET_RAW, SETGID] }
           resources:
             requests: { cpu: 50m, memory: 192Mi }

@@ -24,7 +24,10 @@ spec:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
             seccompProfile: { type: RuntimeDefault }
-            capabilities: { drop: [ALL], add: [AUDIT_CONTROL, SYS_PACCT] }
+            # SELinux keeps a confined container from audit and from host paths.
+            seLinuxOptions: { type: spc_t, level: s0 }
+            # CRI-O's seccomp filter refuses an audit socket to a container without AUDIT_WRITE.
+            capabilities: { drop: [ALL], add: [AUDIT_CONTROL, AUDIT_WRITE, SYS_PACCT] }
           resources:
             requests: { cpu: 100m, memory: 128Mi }
             limits: { memory: 256Mi }

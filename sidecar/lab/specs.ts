@@ -85,7 +85,7 @@ export function containerSpecs(
       hostname: 'witness',
       network: network.witness,
       sharesHostPids: true,
-      capabilities: ['AUDIT_CONTROL', 'SYS_PACCT'],
+      capabilities: ['AUDIT_CONTROL', 'AUDIT_WRITE', 'SYS_PACCT'],
       binds: [{ ...spool, writable: true }, ...hostLogs.map((source) => ({ source, target: HOST_ROOT + source }))],
       env: { ...variables(/^APTL_CAPTURE_(?!PROFILE$)/), APTL_CAPTURE_HOST_ROOT: HOST_ROOT },
     },
