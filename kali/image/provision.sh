@@ -21,7 +21,8 @@ Host target target6
   LogLevel ERROR
 END
 
-sh "$(dirname "$0")/install.sh"
+# The local lab lays the runtime over this root later, and `aptl-capture kali` then configures sshd.
+ln -s /opt/aptl-capture/bin/aptl-capture /usr/local/bin/aptl-capture
 
 # Everyone who has the image would share these.
 rm -f /etc/ssh/ssh_host_*

@@ -1,36 +1,49 @@
 import { existsSync, rmSync, watch } from 'node:fs';
 import { basename, dirname } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { messageOf } from '../../sidecar/errors.js';
+import { messageOf, UsageError } from '../../sidecar/errors.js';
 import type { Logger } from '../../sidecar/log.js';
-import { PATHS } from '../../sidecar/paths.js';
+import { isAbstract, PATHS, WRAPPER } from '../../sidecar/paths.js';
+import { readPublished } from '../../sidecar/policy/published.js';
 import { announce } from '../../sidecar/protocol/announce.js';
 import type { Settings } from '../../sidecar/settings.js';
 import { stopRequested } from '../../sidecar/supervisor/service.js';
-import { nameLoginUid } from './alias.js';
+import { nameLoginUid } from '../install/accounts.js';
+import { Edits } from '../install/edits.js';
+import { install } from '../install/install.js';
+import { keywordsInTheWay } from '../install/sshd-files.js';
+import { DEFAULT_SSHD } from '../install/sshd-settings.js';
 import { installKeys } from './keys.js';
 import { poll } from './poll.js';
 import { listProcesses } from './processes.js';
-import { KALI_READY_FILE, WRAPPER, wrapperIsExecutable, writeReadyFile } from './readiness.js';
+import { KALI_READY_FILE, wrapperIsExecutable, writeReadyFile } from './readiness.js';
 import { Sshd } from './sshd.js';
 
+const USER = 'kali';
 const REFRESH_MS = 1000;
 /** A command without a terminal outlives its connection, and so does its wrapper. */
 const HANG_UP_LIMIT_MS = 1500;
 
 /** Boots Kali, and keeps its sshd and its readiness file in order until a signal. */
 export async function runKali(settings: Settings, log: Logger): Promise<void> {
+  if (isAbstract(settings.socket)) {
+    throw new UsageError(
+      'BAD_SETTING',
+      `APTL_CAPTURE_SOCKET=${settings.socket}: only \`attach\` uses an abstract name, so give a path`,
+    );
+  }
   const stopping = new AbortController();
   void stopRequested().then(() => stopping.abort());
   rmSync(KALI_READY_FILE, { force: true });
   const socketFolder = dirname(settings.socket);
-  const refreshAlias = tolerant(log, () => nameLoginUid(settings.socket));
+  const refreshAlias = tolerant(log, () => {
+    const lab = readPublished(settings.socket);
+    if (lab) nameLoginUid(new Edits(), USER, lab.loginUid);
+  });
   if (existsSync(socketFolder)) watch(socketFolder, refreshAlias).unref();
   refreshAlias();
-  await installKeys('kali', log);
-  const sshd = await Sshd.start(settings.sshPort, sshdArguments(settings), log);
-  const wrapped = sshd.configuration.forcecommand === `exec ${WRAPPER}`;
-  if (!wrapped) log.error("sshd's ForceCommand is not the wrapper, so nothing is recorded: run install.sh last");
+  await installKeys(USER, log);
+  const { sshd, wrapped } = await startSshd(settings, log);
 
   const readyAt = new Date();
   let sidecar = false;
@@ -49,6 +62,19 @@ export async function runKali(settings: Settings, log: Logger): Promise<void> {
   await sshd.stop();
   // The kernel kills what is left when this process exits, and the record would say that each wrapper was killed.
   await poll(() => listProcesses().every(({ name }) => name !== basename(WRAPPER)), HANG_UP_LIMIT_MS);
+}
+
+/** An entry script, or the agent before a restart, may have changed sshd's configuration since the image was built. */
+async function startSshd(settings: Settings, log: Logger): Promise<{ sshd: Sshd; wrapped: boolean }> {
+  const { allowForwarding, sshPort } = settings;
+  const command = { ...DEFAULT_SSHD, args: sshdArguments(settings) };
+  await install(new Edits(), [command], { users: [USER], allowForwarding }).catch((error) =>
+    log.warn(messageOf(error)),
+  );
+  const sshd = await Sshd.start(sshPort, command, USER, log);
+  const keywords = keywordsInTheWay(sshd.settings, allowForwarding);
+  if (keywords.length > 0) log.error({ keywords }, "sshd's configuration lets sessions around the wrapper");
+  return { sshd, wrapped: keywords.length === 0 };
 }
 
 function sshdArguments({ allowForwarding, socket }: Settings): string[] {

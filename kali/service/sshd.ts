@@ -1,17 +1,15 @@
 import { spawn } from 'node:child_process';
-import { mkdirSync } from 'node:fs';
 import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { execa } from 'execa';
-import { CaptureError, codeOf } from '../../sidecar/errors.js';
+import { codeOf } from '../../sidecar/errors.js';
 import type { Logger } from '../../sidecar/log.js';
 import { SSHD_PROBE_ADDRESS } from '../../sidecar/paths.js';
 import { Service, type Child } from '../../sidecar/supervisor/service.js';
+import { effectiveSettings, type SshdCommand, type SshdSettings } from '../install/sshd-settings.js';
 import { poll } from './poll.js';
 import { signalEach } from './processes.js';
 import { probeSshd } from './readiness.js';
 
-const SSHD = '/usr/sbin/sshd';
 /** Each probe makes sshd fork, so one that answers is asked seldom. */
 const PROBE_INTERVAL_MS = 5000;
 const RETRY_INTERVAL_MS = 20;
@@ -29,20 +27,21 @@ export class Sshd {
   private stopped = false;
 
   /** Settles once sshd answers, or has had long enough. */
-  static async start(port: number, args: string[], log: Logger): Promise<Sshd> {
-    mkdirSync('/run/sshd', { recursive: true, mode: 0o755 });
-    const configuration = await effectiveConfiguration(args);
+  static async start(port: number, command: SshdCommand, user: string, log: Logger): Promise<Sshd> {
+    const settings = await effectiveSettings(command, user);
     // From 9.8, sshd locks out an address whose connections fail, and all clients share one address here.
-    const lenient = 'persourcepenalties' in configuration ? ['-o', 'PerSourcePenalties=no'] : [];
-    const sshd = new Sshd(port, ['-D', '-e', '-p', String(port), ...args, ...lenient], configuration, log);
+    const lenient = settings.has('persourcepenalties') ? ['-o', 'PerSourcePenalties=no'] : [];
+    const args = ['-D', '-e', '-f', command.configFile, '-p', String(port), ...command.args, ...lenient];
+    const sshd = new Sshd(port, command.program, args, settings, log);
     await poll(() => sshd.answers, START_LIMIT_MS);
     return sshd;
   }
 
   private constructor(
     private readonly port: number,
+    private readonly program: string,
     args: string[],
-    readonly configuration: Record<string, string>,
+    readonly settings: SshdSettings,
     private readonly log: Logger,
   ) {
     const onExit = () => {
@@ -63,7 +62,7 @@ export class Sshd {
 
   /** Not execa, which waits for stderr to close: the connections of a dead sshd live on and hold it open. */
   private spawn(args: string[]): Child {
-    const child = spawn(SSHD, args, { stdio: ['ignore', 'ignore', 'pipe'], env: {} });
+    const child = spawn(this.program, args, { stdio: ['ignore', 'ignore', 'pipe'], env: {} });
     createInterface(child.stderr).on('line', (line) => {
       if (!line.includes(SSHD_PROBE_ADDRESS) && !PROBE_NOISE.test(line)) this.log.info({ child: 'sshd' }, line);
     });
@@ -88,13 +87,4 @@ export class Sshd {
       await sleep(pauseMs, undefined, { signal: this.wake.signal }).catch(() => undefined);
     }
   }
-}
-
-/** The settings that a login of the user kali would meet, by their lower-case names. */
-async function effectiveConfiguration(args: string[]): Promise<Record<string, string>> {
-  const { failed, stdout, stderr, shortMessage } = await execa(SSHD, ['-T', '-C', 'user=kali', ...args], {
-    reject: false,
-  });
-  if (failed) throw new CaptureError('SSHD_CONFIGURATION', `sshd refuses its configuration: ${stderr || shortMessage}`);
-  return Object.fromEntries(stdout.split('\n').map((line) => line.split(/ (.*)/)));
 }

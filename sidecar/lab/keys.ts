@@ -1,6 +1,7 @@
-import { chownSync, existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { chownSync, existsSync, mkdirSync, readdirSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
+import { readAuthorizedKeys } from '../../kali/service/key-files.js';
 import { HOST_KEY, PIVOT_KEY } from '../../kali/service/keys.js';
 import { CaptureError, unlessMissing } from '../errors.js';
 
@@ -21,7 +22,7 @@ export async function ensureKeys(folder: string): Promise<void> {
     ensureKey(join(kali, PIVOT_KEY)),
     ensureKey(join(target, HOST_KEY)),
   ]);
-  const usersOwn = unlessMissing(() => readFileSync(join(login, 'authorized_keys'), 'utf8')) ?? '';
+  const usersOwn = unlessMissing(() => readAuthorizedKeys(join(login, 'authorized_keys'))) ?? '';
   writeFileSync(join(kali, 'authorized_keys'), loginKey + usersOwn);
   writeFileSync(join(target, 'authorized_keys'), pivotKey);
   writeFileSync(join(login, 'known_hosts'), `${HOST_KEY_ALIAS} ${hostKey}`);

@@ -15,7 +15,10 @@ export function define(command: Command): void {
     };
     const ready = Object.values(checks).every((state) => state === 'ok');
     const lines = Object.entries({ ...checks, sidecar: sidecar ? 'answers' : 'does not answer' });
-    console.log([ready ? 'ready' : 'failed', ...lines.map((line) => line.join(': '))].join('\n'));
+    console.log(
+      [!ready ? 'failed' : sidecar ? 'ready' : 'degraded', ...lines.map((line) => line.join(': '))].join('\n'),
+    );
+    // A recorder that is away must not take the lab from its clients.
     process.exitCode = ready ? 0 : 1;
   });
 }

@@ -1,0 +1,68 @@
+import { basename } from 'node:path';
+import { CaptureError } from '../../sidecar/errors.js';
+import { readText, turnedOff, type Edits } from './edits.js';
+
+const PASSWD = '/etc/passwd';
+export const EXTRA_USERS = '/var/lib/extrausers/passwd';
+/** sshd runs ForceCommand through the login shell, and these would first read a file of the user's. */
+const SHELLS_WITH_START_FILES = /^(bash|zsh|fish|t?csh)$/;
+
+export interface Account {
+  name: string;
+  uid: number;
+  gid: number;
+  home: string;
+  shell: string;
+  fields: string[];
+}
+
+function parseAccount(line: string): Account {
+  const fields = line.split(':');
+  const [name = '', , uid, gid, , home = '', shell = ''] = fields;
+  return { name, uid: Number(uid), gid: Number(gid), home, shell: shell || '/bin/sh', fields };
+}
+
+export const accounts = (): Account[] => (readText(PASSWD) ?? '').split('\n').filter(Boolean).map(parseAccount);
+
+export function accountOf(user: string): Account {
+  const account = accounts().find(({ name }) => name === user);
+  if (account) return account;
+  throw new CaptureError('NO_SUCH_USER', `the container has no user ${user} in ${PASSWD}: add it first`);
+}
+
+/** Sessions still get bash, from the wrapper. */
+export function givePlainLoginShell(edits: Edits, users: string[]): void {
+  edits.changeLines(PASSWD, (line) => {
+    const { name, shell, fields } = parseAccount(line);
+    return users.includes(name) && SHELLS_WITH_START_FILES.test(basename(shell))
+      ? fields.with(6, '/bin/sh').join(':')
+      : line;
+  });
+}
+
+/**
+ * pam_loginuid would give a whole connection one audit session, where the wrapper gives each channel its own. The others
+ * would print past the recorder, or load the user's variables into the wrapper.
+ */
+export function quietenPam(edits: Edits): void {
+  edits.changeLines('/etc/pam.d/sshd', (line) => {
+    if (/^\s*-?session\s.*\bpam_(loginuid|motd|mail)\.so/i.test(line)) return turnedOff(line);
+    return /^\s*#/.test(line) ? line : line.replace(/\s+user_readenv=1/, '');
+  });
+}
+
+/** The lab's login uid gets its name there. A second line for the user in /etc/passwd would break usermod. */
+export function consultExtraUsers(edits: Edits): void {
+  edits.changeLines('/etc/nsswitch.conf', (line) =>
+    /^passwd:(?![^#]*\bextrausers\b)/.test(line) ? line.replace(/\s*(#.*)?$/, ' extrausers$&') : line,
+  );
+}
+
+/** `getlogin()` and `logname` look up the login uid, which the wrapper sets to the lab's own. */
+export function nameLoginUid(edits: Edits, user: string, loginUid: number): void {
+  const others = (readText(EXTRA_USERS) ?? '')
+    .split('\n')
+    .filter((line) => line !== '' && !line.startsWith(`${user}:`));
+  const alias = accountOf(user).fields.with(2, String(loginUid)).join(':');
+  edits.putFile(EXTRA_USERS, `${[...others, alias].join('\n')}\n`);
+}
