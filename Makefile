@@ -2,22 +2,26 @@ CLI := node dist/cli.js
 COMPOSE := docker compose --file compose/compose.yaml
 TAP := npx tap
 # The local lab needs root, and sudo's PATH may lack this Node.
-AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo -E env "PATH=$$PATH")
+AS_ROOT := $(if $(filter Linux,$(shell uname)),$(if $(filter 0,$(shell id -u)),,sudo -E env "PATH=$$PATH"))
 INSTALLED := node_modules/.package-lock.json
 SLOW_TESTS := test/compose/% test/platforms/% test/kubernetes/% test/soak/%
 TESTS := $(filter-out $(SLOW_TESTS),$(sort $(shell find test -name '*.test.js')))
 
-.PHONY: help build demo test lint typecheck lab-images images test-images up down test-compose test-kubernetes test-platforms bench soak
+.PHONY: help build install demo test lint typecheck lab-images images test-images up down test-compose test-kubernetes test-platforms bench soak
 
 help: ## List these targets
-	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 18
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-18s%s\n", $$1, $$2 }' Makefile
 
+# Every addon comes built in its package, so no dependency's script has to run.
 $(INSTALLED): package-lock.json
-	test -L node_modules || npm install --no-save --no-audit --no-fund
+	test -L node_modules || npm install --no-save --ignore-scripts --include=dev --no-audit --no-fund
 	@touch $@
 
 build: $(INSTALLED) ## Install the dependencies and build dist/
 	node scripts/build.mjs
+
+install: build ## Put aptl-capture on the PATH, as a global npm package
+	npm install --global --ignore-scripts --no-audit --no-fund "./$$(npm pack --silent)"
 
 demo: build ## Record a short engagement in the local lab, and show it
 	$(AS_ROOT) $(CLI) demo

@@ -4,11 +4,10 @@ ARG KALI_IMAGE=kalilinux/kali-rolling
 
 FROM ${NODE_IMAGE} AS build
 RUN apt-get update \
- && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \
-      g++ libnss-extrausers make patchelf python3
+ && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends libnss-extrausers patchelf
 WORKDIR /src
 COPY package.json package-lock.json ./
-RUN npm ci --ignore-scripts --no-audit --no-fund && npm_config_nodedir=/usr/local npm rebuild node-pty
+RUN npm ci --ignore-scripts --no-audit --no-fund
 COPY . .
 RUN node scripts/build.mjs && node dist/cli.js stage /opt/aptl-capture \
  && sh scripts/build-libraries.sh /opt/aptl-capture

@@ -1,21 +1,20 @@
 // The wrapper starts once for each session, so it is one script that opens its two addons directly.
 import { build } from 'esbuild';
 
-const dlopen = (path) =>
-  `const addon = { exports: {} }; process.dlopen(addon, __dirname + '/../node_modules/' + ${path});`;
-const ADDONS = {
-  koffi: `${dlopen('`@koromix/koffi-linux-${process.arch}/linux_${process.arch}/koffi.node`')}
-    export default addon.exports;`,
-  'node-pty': `let native;
-    export default { get native() { if (!native) { ${dlopen("'node-pty/build/Release/pty.node'")} native = addon.exports; } return native; } };`,
-};
+/** Stands in for sidecar/linux/addons.ts. */
+const ADDONS = `
+  function open(path) {
+    const addon = { exports: {} };
+    process.dlopen(addon, __dirname + '/../node_modules/' + path);
+    return addon.exports;
+  }
+  let ffi, pty;
+  export const koffi = () => (ffi ??= open(\`@koromix/koffi-linux-\${process.arch}/linux_\${process.arch}/koffi.node\`));
+  export const nodePty = () => (pty ??= { native: open('node-pty/build/Release/pty.node') });`;
 
 const directAddons = {
   name: 'direct-addons',
-  setup(bundler) {
-    bundler.onResolve({ filter: /^(koffi|node-pty)$/ }, ({ path }) => ({ path, namespace: 'addon' }));
-    bundler.onLoad({ filter: /./, namespace: 'addon' }, ({ path }) => ({ contents: ADDONS[path] }));
-  },
+  setup: (bundler) => bundler.onLoad({ filter: /\/sidecar\/linux\/addons\.ts$/ }, () => ({ contents: ADDONS })),
 };
 
 export const buildWrapper = (common) =>

@@ -13,7 +13,6 @@ await build({
   format: 'esm',
   splitting: true,
   minifyWhitespace: true,
-  external: ['koffi', 'node-pty'],
   // Bundled CommonJS libraries call require() for Node's own modules.
   banner: { js: "const require = process.getBuiltinModule('module').createRequire(import.meta.url);" },
 });

@@ -4,6 +4,7 @@ import { CaptureError, codeOf, messageOf, UsageError } from '../errors.js';
 import { printable } from '../printable.js';
 import { VERSION } from '../version.js';
 import { INTERNAL_VERBS, VERBS } from './catalog.js';
+import { checkNeeds } from './needs.js';
 
 const EXIT_USAGE = 2;
 
@@ -30,6 +31,7 @@ async function buildProgram(args: string[]): Promise<[Command, Verb | undefined]
     return [program, undefined];
   }
   const verb = (await import(`./verbs/${wanted}.ts`)) as Verb;
+  program.hook('preAction', () => checkNeeds(wanted, wanted in INTERNAL_VERBS));
   verb.define(add(wanted).version(VERSION));
   return [program, verb];
 }

@@ -42,9 +42,6 @@ const EXIT_USAGE = 2;
 /** Starts the local lab, runs `work` beside it, and stops it again whatever happens. Gives the exit status. */
 export async function withLab(options: LabOptions, work: (lab: RunningLab) => Promise<number>): Promise<number> {
   const settings = parseSettings(process.env);
-  if (process.getuid?.() !== 0) {
-    throw new CaptureError('LAB_NEEDS_ROOT', 'the local lab makes namespaces and mounts, so it needs root: use sudo');
-  }
   const root = await ensureRoot();
   const interrupted = stopRequested();
   const lab = new Lab(await createFolders(options.dir), root, settings);

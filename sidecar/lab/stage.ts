@@ -1,10 +1,10 @@
-import { chmodSync, copyFileSync, cpSync, existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { chmodSync, copyFileSync, cpSync, existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { basename, join } from 'node:path';
 import { execaSync } from 'execa';
 import { CaptureError } from '../errors.js';
 import { PATHS } from '../paths.js';
-import { CLI, IMAGE_FOLDER, PACKAGE_FOLDER } from './package.js';
+import { CLI, IMAGE_FOLDER, IMAGE_LOCK, PACKAGE_FOLDER } from './package.js';
 
 /** Not named node, so that an agent's `pkill node` spares the wrapper. */
 export const RUNTIME_BINARY = 'bin/runtime';
@@ -18,8 +18,10 @@ const LAUNCHER = `#!${PATHS.runtime}/${RUNTIME_BINARY}\nimport('../dist/cli.js')
 const ADDONS = {
   koffi: ['.'],
   [`@koromix/koffi-linux-${process.arch}`]: ['.'],
-  'node-pty': ['package.json', 'LICENSE', 'lib', 'build/Release/pty.node'],
+  'node-pty': ['package.json', 'LICENSE', 'lib'],
 };
+/** Where node-pty's own build goes, and where the wrapper opens it. */
+const PTY_ADDON = 'build/Release/pty.node';
 const NOT_NEEDED = /^(doc|vendor|musl_.*)$|\.(map|test\.js|cc|hh|inc)$/;
 
 /** Assembles what the containers hold at /opt/aptl-capture, except for the Node binary. */
@@ -27,6 +29,7 @@ export function stageProgram(folder: string): void {
   if (!nodeIsPortable()) throw new CaptureError('STAGE_SHARED_NODE', UNPORTABLE_NODE);
   mkdirSync(join(folder, 'bin'), { recursive: true });
   cpSync(join(PACKAGE_FOLDER, 'dist'), join(folder, 'dist'), { recursive: true });
+  rmSync(join(folder, IMAGE_LOCK));
   writeFileSync(join(folder, 'package.json'), '{ "type": "module" }\n');
   writeFileSync(join(folder, 'bin/package.json'), '{ "type": "commonjs" }\n');
   writeFileSync(join(folder, 'bin/aptl-capture'), LAUNCHER);
@@ -41,6 +44,15 @@ export function stageProgram(folder: string): void {
       cpSync(join(packageFolder(name), part), target, { recursive: true, dereference: true, filter });
     }
   }
+  cpSync(ptyAddon(), join(folder, 'node_modules/node-pty', PTY_ADDON), { dereference: true });
+}
+
+/** The published build needs only glibc 2.28. One that was compiled here may need a newer glibc than the containers'. */
+function ptyAddon(): string {
+  const [published, compiled] = [`prebuilds/linux-${process.arch}/pty.node`, PTY_ADDON].map((path) =>
+    join(packageFolder('node-pty'), path),
+  );
+  return existsSync(published!) ? published! : compiled!;
 }
 
 /** The wrapper runs as kali, and a strict umask leaves both the package and its copies to their owner. */

@@ -1,5 +1,5 @@
-import koffi from 'koffi';
 import { CaptureError } from '../errors.js';
+import { koffi } from './addons.js';
 
 export const EINTR = 4;
 export const EAGAIN = 11;
@@ -7,7 +7,8 @@ export const EAGAIN = 11;
 type Argument = number | bigint | string | Uint8Array | null;
 type Call = (...args: Argument[]) => number;
 
-const library = koffi.load('libc.so.6');
+let loaded: ReturnType<ReturnType<typeof koffi>['load']> | undefined;
+const library = () => (loaded ??= koffi().load('libc.so.6'));
 
 /**
  * A libc function that returns `-errno` on failure. Variadic ones are declared with fixed arguments, which x86-64
@@ -16,8 +17,8 @@ const library = koffi.load('libc.so.6');
 export function libc(name: string, result: 'int' | 'long', ...parameters: string[]): Call {
   let bound: Call | undefined;
   return (...args) => {
-    const value = (bound ??= library.func(name, result, parameters) as Call)(...args);
-    return value === -1 ? -koffi.errno() : value;
+    const value = (bound ??= library().func(name, result, parameters) as Call)(...args);
+    return value === -1 ? -koffi().errno() : value;
   };
 }
 
@@ -30,7 +31,12 @@ export function must(result: number, what: string): number {
 /** Memory that never moves, and its address, for structures that point into other structures. */
 export function pinned(size: number): [Buffer, bigint] {
   const buffer = Buffer.from(new ArrayBuffer(size));
-  return [buffer, koffi.address(buffer)];
+  try {
+    return [buffer, koffi().address(buffer)];
+  } catch {
+    // Modules pin memory as they load. Without koffi, the first call that would use the address says what is missing.
+    return [buffer, 0n];
+  }
 }
 
 /** koffi stops polling once its handle is garbage-collected. */
@@ -48,5 +54,5 @@ export function onReadable(fd: number, callback: () => void): void {
       });
     }
   };
-  polls.push(koffi.node.poll(fd, { readable: true }, call));
+  polls.push(koffi().node.poll(fd, { readable: true }, call));
 }

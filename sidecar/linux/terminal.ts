@@ -1,14 +1,6 @@
-import nodePty from 'node-pty';
+import { nodePty } from './addons.js';
 import { closeOnExec } from './descriptors.js';
 import { libc, must } from './libc.js';
-
-// node-pty's spawn() loses tail output, and the kill() of its open() signals every process: only these two are used.
-const addon = nodePty as unknown as {
-  native: {
-    open(cols: number, rows: number): { master: number; slave: number; pty: string };
-    resize(fd: number, cols: number, rows: number): void;
-  };
-};
 
 const TIOCEXCL = 0x540c;
 const TIOCGWINSZ = 0x5413;
@@ -36,7 +28,7 @@ export type Modes = Buffer;
 const answer = Buffer.alloc(8);
 
 export function openPty({ cols, rows }: WindowSize): { master: number; slave: number; name: string } {
-  const { master, slave, pty } = addon.native.open(cols, rows);
+  const { master, slave, pty } = nodePty().native.open(cols, rows);
   closeOnExec(master);
   closeOnExec(slave);
   return { master, slave, name: pty };
@@ -46,7 +38,7 @@ export function openPty({ cols, rows }: WindowSize): { master: number; slave: nu
 export const windowSize = (fd: number): WindowSize | undefined =>
   ioctl(fd, TIOCGWINSZ, answer) < 0 ? undefined : { rows: answer.readUInt16LE(0), cols: answer.readUInt16LE(2) };
 
-export const resize = (master: number, { cols, rows }: WindowSize): void => addon.native.resize(master, cols, rows);
+export const resize = (master: number, { cols, rows }: WindowSize): void => nodePty().native.resize(master, cols, rows);
 export const isPtyMaster = (fd: number): boolean => ioctl(fd, TIOCGPTN, answer) === 0;
 
 /** Makes every later open of this terminal fail with EBUSY, for root too unless it has SYS_ADMIN. */

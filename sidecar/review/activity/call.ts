@@ -1,5 +1,5 @@
-import { getSystemErrorMap } from 'node:util';
 import type { DecodedEvent } from '../../sources/audit/decode.js';
+import { errorName } from './linux-names.js';
 import type { Attribution, Kind, Row } from './row.js';
 
 /** An audit event, and the session that it belongs to. */
@@ -7,14 +7,8 @@ export interface Call extends DecodedEvent {
   owner: Attribution;
 }
 
-const ERRORS = getSystemErrorMap();
-/** libuv has no name for it. */
-const EINPROGRESS = -115;
-
-export function errorOf({ success, exit = 0 }: Call): string | undefined {
-  if (success !== false) return undefined;
-  return exit === EINPROGRESS ? 'EINPROGRESS' : (ERRORS.get(exit)?.[0] ?? `errno ${-exit}`);
-}
+export const errorOf = ({ success, exit = 0 }: Call): string | undefined =>
+  success === false ? errorName(-exit) : undefined;
 
 const refOf = ({ time, serial }: Call): string => `audit-${time}-${serial}`;
 

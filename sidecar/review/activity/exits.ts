@@ -1,7 +1,7 @@
-import { constants } from 'node:os';
 import type { OnProblem } from '../../evidence/chunks.js';
 import { Cursor } from '../../evidence/cursor.js';
 import { decodePacct, PACCT_RECORD_SIZE, readPacct, type PacctRecord } from '../../sources/pacct/record.js';
+import { signalName } from './linux-names.js';
 import type { Exit } from './row.js';
 
 export interface ProcessExit extends Exit {
@@ -13,11 +13,6 @@ export interface ProcessExit extends Exit {
 
 /** Accounting gives a start in whole seconds that can be one off, and audit's clock moves only at a tick. */
 const START_ERROR_MS = 1050;
-const SIGNALS = new Map(
-  Object.entries(constants.signals)
-    .reverse()
-    .map(([name, number]) => [number, name]),
-);
 
 const MAX_HELD_RECORDS = 10_000;
 const BLOCK_BYTES = 4096 * PACCT_RECORD_SIZE;
@@ -36,7 +31,7 @@ interface Block {
 }
 
 function index(byPid: ByPid, { pid, start, elapsedMs, userMs, systemMs, exitCode, signal }: PacctRecord): void {
-  const name = signal === null ? null : (SIGNALS.get(signal) ?? `signal ${signal}`);
+  const name = signal === null ? null : signalName(signal);
   const exit = { code: exitCode, signal: name, start: start * 1000, elapsedMs, cpuMs: userMs + systemMs };
   const known = byPid.get(pid);
   if (known) known.push(exit);
