@@ -15,7 +15,7 @@ SCRATCH=$(mktemp -d /var/tmp/aptl-clean-XXXXXX)
 root=$SCRATCH/root
 trap 'umount -R -l "$root" 2>/dev/null || true; rm -rf --one-file-system "$SCRATCH"' EXIT
 
-sh sidecar/lab/mmdebstrap.sh --mode=root --variant=apt --include=$PACKAGES --dpkgopt=force-unsafe-io \
+sh sidecar/lab/mmdebstrap.sh --mode=root --variant=minbase --include=$PACKAGES --dpkgopt=force-unsafe-io \
   --aptopt='APT::Sandbox::User "root"' "$suite" "$root" >"$SCRATCH/log" 2>&1 || {
   tail -n 20 "$SCRATCH/log" >&2
   exit 1
@@ -42,7 +42,7 @@ for folder in dev proc sys; do mount --rbind "/$folder" "$root/$folder"; done
 mkdir "$root/.host"
 unshare --mount env -i HOME=/root PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin "${proxies[@]}" \
   sh -euc '
-    cd "$1" && pivot_root . .host && umount -l /.host && cd /src
+    cd "$1"; pivot_root . .host; umount -l /.host; cd /src
     sh -euc "$2"
     make demo
     node dist/cli.js verify .aptl/demo-*/runs/demo' sh "$root" "$setup"

@@ -1,25 +1,25 @@
 import { lstatSync, realpathSync } from 'node:fs';
-import { basename, dirname, join } from 'node:path';
+import { basename, dirname, join, resolve } from 'node:path';
 import { CaptureError, unlessMissing } from '../errors.js';
-import { isFile, listFolder } from './files.js';
-import { ATTEMPT_FOLDER, FILES, isRunId, JOURNAL_FILE, LAB_FOLDERS, PUBLIC_KEY_FILE } from './layout.js';
-import { GLOBAL_COPIES, isOwnEntry, readSession, type Outline, type Session } from './session.js';
+import { listFolder } from './files.js';
+import { ATTEMPT_FOLDER, isRunId, LAB_FOLDERS } from './layout.js';
+import {
+  attemptsIn,
+  holdsSession,
+  isHarvestedRun,
+  isSession,
+  isVolume,
+  runAround,
+  runAt,
+  sessionsOf,
+  STATE,
+  subfolders,
+  type Run,
+} from './runs.js';
+import { GLOBAL_COPIES, type Session } from './session.js';
+import { idOf, meantPath } from './twins.js';
 
-export type { Session };
-
-/** Names in a state folder: `runs/<run>/{kali-side,kali-lab,mcp-side}`. */
-export const STATE = { runs: 'runs', sessions: 'kali-side', labs: 'kali-lab', mcp: 'mcp-side' } as const;
-
-/** Where a harvest puts a recording whose name another has taken. It stays within a file name's 255 bytes. */
-export const displacedName = ({ session, id }: Outline): string => `${session.slice(0, 246)}.${id.slice(0, 8)}`;
-
-export interface Run {
-  run: string;
-  folder: string;
-  /** Laid out by a harvest, and not as on the volume. */
-  harvested: boolean;
-  mcpSide?: string;
-}
+export { STATE, type Run, type Session };
 
 export interface Evidence {
   path: string;
@@ -32,49 +32,6 @@ export interface Evidence {
   labs: string[];
   stateDir?: string;
 }
-
-const subfolders = (folder: string): string[] =>
-  listFolder(folder).flatMap((entry) => (entry.isDirectory() ? join(folder, entry.name) : []));
-
-// The agent chooses session ids, so a folder's name alone proves nothing. APTL has a manifest.json of its own.
-const isSession = (folder: string): boolean =>
-  [FILES.events, FILES.timing, FILES.audit].some((file) => isFile(join(folder, file)));
-const holdsSession = (folder: string): boolean =>
-  isSession(folder) || subfolders(folder).some((sub) => ATTEMPT_FOLDER.test(basename(sub)) && isSession(sub));
-const hasPart = (folder: string, names: string[]): boolean =>
-  names.some(
-    (name) => lstatSync(join(folder, name), { throwIfNoEntry: false })?.isDirectory() && !isSession(join(folder, name)),
-  );
-const isHarvestedRun = (folder: string): boolean => hasPart(folder, [STATE.sessions, STATE.labs, STATE.mcp]);
-const isVolume = (folder: string): boolean =>
-  [JOURNAL_FILE, PUBLIC_KEY_FILE].some((file) => isFile(join(folder, file))) ||
-  hasPart(folder, [LAB_FOLDERS.audit, LAB_FOLDERS.journal]);
-
-function runAt(folder: string, harvested: boolean): Run {
-  const mcpSide = harvested && hasPart(folder, [STATE.mcp]) ? join(folder, STATE.mcp) : undefined;
-  return { run: basename(folder), folder, harvested, mcpSide };
-}
-
-/** The run whose session folders `folder` holds. */
-function runAround(folder: string): Run | undefined {
-  if (isVolume(dirname(folder))) return runAt(folder, false);
-  return basename(folder) === STATE.sessions ? runAt(dirname(folder), true) : undefined;
-}
-
-/** A session's first attempt, unless it was pruned, and the later ones inside it. */
-function attemptsIn(folder: string, run?: Run): Session[] {
-  const read = (path: string, attempt: number): Session =>
-    readSession(path, run && { run: run.run, session: basename(folder), attempt }, run?.mcpSide);
-  const entries = listFolder(folder);
-  const later = entries.flatMap((entry) => {
-    const number = entry.isDirectory() && ATTEMPT_FOLDER.exec(entry.name)?.[1];
-    return number ? read(join(folder, entry.name), Number(number)) : [];
-  });
-  return entries.some(isOwnEntry) ? [read(folder, 1), ...later] : later;
-}
-
-const sessionsOf = (run: Run): Session[] =>
-  subfolders(run.harvested ? join(run.folder, STATE.sessions) : run.folder).flatMap((sub) => attemptsIn(sub, run));
 
 function labsOf(run: Run): string[] {
   if (run.harvested) return subfolders(join(run.folder, STATE.labs));
@@ -117,7 +74,7 @@ function recognise(path: string): Evidence | undefined {
   const labs = [path, dirname(path)].find((folder) => basename(folder) === STATE.labs);
   if (labs && subfolders(labs).some(isVolume)) return gather(path, 'run', [runAt(dirname(labs), true)]);
   if (isVolume(path)) {
-    const folders = subfolders(path).filter((folder) => isRunId(basename(folder)));
+    const folders = subfolders(path).filter((folder) => isRunId(idOf(basename(folder))));
     return gather(
       path,
       'volume',
@@ -141,7 +98,7 @@ function recognise(path: string): Evidence | undefined {
 
 /** Finds the evidence at a session, an attempt, a run, a folder of runs, a state folder or a volume. */
 export function locate(given: string): Evidence {
-  const path = unlessMissing(() => realpathSync(given));
+  const path = unlessMissing(() => realpathSync(meantPath(resolve(given))));
   if (!path) throw new CaptureError('NO_EVIDENCE', `${given} does not exist`);
   const evidence = lstatSync(path).isDirectory() && recognise(path);
   if (evidence) return evidence;

@@ -35,8 +35,12 @@ function outline({ run, session, attempt, id, channel, kind, openedAt, bootId, c
   return { run, session, attempt, id, channel, kind, openedAt, bootId, cols, command: kept };
 }
 
-export function readSession(folder: string, place?: SessionName, mcpSide?: string): Session {
+/** Where a folder's name is not the whole of an id, its place depends on the opening. */
+type Place = SessionName | ((opening?: Outline) => SessionName);
+
+export function readSession(folder: string, at?: Place, mcpSide?: string): Session {
   const { opening, manifest, end, lastAt, auditSession, problem, gaps, clockSteps } = readAccount(folder);
+  const place = typeof at === 'function' ? at(opening) : at;
   const { run, session, attempt } = opening ?? place ?? { run: '?', session: basename(folder), attempt: 1 };
   return {
     run,

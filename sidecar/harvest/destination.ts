@@ -1,8 +1,9 @@
-import { copyFileSync, linkSync, lstatSync, mkdirSync, renameSync, type Stats } from 'node:fs';
+import { copyFileSync, linkSync, lstatSync, mkdirSync, readdirSync, renameSync, type Stats } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { CaptureError } from '../errors.js';
 import { Cursor } from '../evidence/cursor.js';
 import { FOLDER_MODE } from '../evidence/layout.js';
+import { twinName } from '../evidence/twins.js';
 
 const BLOCK_SIZE = 1 << 20;
 
@@ -24,6 +25,7 @@ const inTheWay = (path: string, kind: string): CaptureError =>
 /** A state folder's `runs/`. Nothing below it is reached through a link. */
 export class Destination {
   readonly #checked: Set<string>;
+  readonly #listed = new Map<string, Set<string>>();
 
   /** `scratch` is a private folder on the same file system. */
   constructor(
@@ -42,6 +44,17 @@ export class Destination {
     else if (!stat.isDirectory()) throw inTheWay(path, 'folder');
     this.#checked.add(path);
     return path;
+  }
+
+  /** The name of an id's folder in `parent`: the id, unless this disk takes that for another id's folder. */
+  nameFor(parent: string, id: string): string {
+    const isThere = (name: string): boolean => lstatSync(join(parent, name), { throwIfNoEntry: false }) !== undefined;
+    const list = (): Set<string> => new Set(readdirSync(this.folder(parent)));
+    if (isThere(twinName(id))) return twinName(id);
+    if (!isThere(id)) return id;
+    // A list goes stale as folders are added, so only a name that it has is believed.
+    if (!this.#listed.get(parent)?.has(id)) this.#listed.set(parent, list());
+    return this.#listed.get(parent)!.has(id) ? id : twinName(id);
   }
 
   /** Moves a whole folder in, unless its name is taken. */

@@ -52,11 +52,11 @@ export async function harvest(source: Source, selection: Selection, stateDir: st
     // What a lab with no runs holds has to be kept somewhere too.
     const runs = staged.runs.length > 0 ? staged.runs.map(({ run }) => run) : [UNBOUND_RUN];
     const folders = runs.flatMap((run) => {
-      const sessions = installer.run(
+      const { folder, sessions } = installer.run(
         run,
         staged.sessions.filter(({ place }) => place!.run === run),
       );
-      return selection.session && sessions.length > 0 ? sessions : join(root, run);
+      return selection.session && sessions.length > 0 ? sessions : folder;
     });
     const conflicts = [...installer.conflicts].map((file) => `${file} differs from the lab's, and was left as it is`);
     return { folders, keys, problems: [...stage.problems, ...conflicts] };

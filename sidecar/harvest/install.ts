@@ -2,10 +2,12 @@ import { existsSync, renameSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { Cursor } from '../evidence/cursor.js';
 import { isFile, listFolder } from '../evidence/files.js';
-import { FILES, JOURNAL_FILE, LAB_FOLDERS, sessionFolder } from '../evidence/layout.js';
-import { displacedName, STATE, type Evidence, type Session } from '../evidence/locate.js';
+import { FILES, JOURNAL_FILE, LAB_FOLDERS, sessionFolder, type SessionName } from '../evidence/layout.js';
+import type { Evidence, Session } from '../evidence/locate.js';
+import { displacedName, STATE } from '../evidence/runs.js';
 import { GLOBAL_COPIES, isOwnEntry, readSession, sessionEntries } from '../evidence/session.js';
 import { keyId, sha256 } from '../evidence/signature.js';
+import { fold, twinName } from '../evidence/twins.js';
 import type { Destination } from './destination.js';
 
 /** A boot cuts off a torn last line, and discloses it in the lines that follow. */
@@ -27,12 +29,13 @@ export class Installer {
     private readonly key: string | undefined,
   ) {}
 
-  /** Returns the folders of the run's sessions. */
-  run(run: string, sessions: Session[]): string[] {
-    const folder = this.destination.folder(join(this.destination.root, run));
+  /** Returns the folders of the run and of its sessions. */
+  run(run: string, sessions: Session[]): { folder: string; sessions: string[] } {
+    const { root } = this.destination;
+    const folder = this.destination.folder(join(root, this.destination.nameFor(root, run)));
     const lab = this.#lab(join(folder, STATE.labs));
     const home = this.destination.folder(join(folder, STATE.sessions));
-    return [...new Set(sessions.map((session) => this.#session(session, home, lab)))];
+    return { folder, sessions: [...new Set(sessions.map((session) => this.#session(session, home, lab)))] };
   }
 
   /** A volume that was wiped, or whose journal forked, keeps its key but starts another chain. */
@@ -79,14 +82,23 @@ export class Installer {
     });
   }
 
+  /** On a disk that ignores case, MCP-red may have copied a twin over the session's own folder. */
+  #nameIn(home: string, { run, session }: SessionName): string {
+    const name = this.destination.nameFor(home, session);
+    const held = name === session ? readSession(join(home, name)).opening : undefined;
+    const isTwin = held && fold(held.run) === fold(run) && fold(held.session) === fold(session);
+    return isTwin && (held.run !== run || held.session !== session) ? twinName(session) : name;
+  }
+
   #session(session: Session, home: string, lab?: string): string {
     const place = session.place!;
+    const usual = this.#nameIn(home, place);
     const folderOf = (name: string): string => join(home, sessionFolder({ ...place, run: '.', session: name }));
     // Every run gets the unrecorded sessions, and later attempts lie inside the first, so those stay in the stage.
     const isMovable = lab !== undefined && place.attempt === 1 && listFolder(session.folder).every(isOwnEntry);
-    const isMoved = isMovable && this.destination.adopt(session.folder, folderOf(place.session));
-    const isDisplaced = !isMoved && session.opening && this.#isTaken(folderOf(place.session), session);
-    const name = isDisplaced ? displacedName(session.opening!) : place.session;
+    const isMoved = isMovable && this.destination.adopt(session.folder, folderOf(usual));
+    const isDisplaced = !isMoved && session.opening && this.#isTaken(folderOf(usual), session);
+    const name = isDisplaced ? displacedName(session.opening!) : usual;
     const wasSealed = !isMoved && isFile(join(folderOf(name), FILES.manifest));
     if (!isMoved) this.#files(session, folderOf(name), wasSealed);
     for (const [from, to] of lab ? Object.entries(GLOBAL_COPIES) : []) {

@@ -14,6 +14,8 @@ const ROOT_VARIABLE = 'APTL_CAPTURE_ROOT';
 /** Where a copy goes. Paths are relative to the folder that is copied. */
 export interface Target {
   folder: string;
+  /** Where a file or folder goes, at or below `folder`. */
+  pathOf(path: string): string;
   wants(path: string): boolean;
   /** Told of a link or a device, which is never copied. */
   refuse(path: string): void;
@@ -27,7 +29,7 @@ export interface Source {
 }
 
 function copyTree(root: string, target: Target, prefix = ''): void {
-  mkdirSync(join(target.folder, prefix), { recursive: true, mode: FOLDER_MODE });
+  mkdirSync(target.pathOf(prefix), { recursive: true, mode: FOLDER_MODE });
   for (const entry of listFolder(join(root, prefix))) {
     const path = join(prefix, entry.name);
     if (!target.wants(path)) continue;
@@ -36,8 +38,8 @@ function copyTree(root: string, target: Target, prefix = ''): void {
     else {
       // A live volume renames and removes files.
       unlessMissing(() => {
-        copyFileSync(join(root, path), join(target.folder, path), constants.COPYFILE_FICLONE);
-        chmodSync(join(target.folder, path), FILE_MODE);
+        copyFileSync(join(root, path), target.pathOf(path), constants.COPYFILE_FICLONE);
+        chmodSync(target.pathOf(path), FILE_MODE);
       });
     }
   }

@@ -15,6 +15,7 @@ import {
 } from '../evidence/layout.js';
 import { locate, unownedCopies, type Evidence, type Session } from '../evidence/locate.js';
 import { sessionFiles } from '../evidence/session.js';
+import { TwinNames } from '../evidence/twins.js';
 import { soundHistory, type History } from '../verify/history.js';
 import type { Source } from './source.js';
 
@@ -90,12 +91,15 @@ function* omissionsIn(staged: Evidence, history: History, { run, session }: Sele
 export class Stage {
   readonly volume: string;
   readonly problems = new Set<string>();
+  readonly #names = new TwinNames();
 
   constructor(
     private readonly source: Source,
     private readonly folder: string,
   ) {
     this.volume = join(folder, 'volume');
+    // A run may be named `_Journal`.
+    for (const name of Object.values(LAB_FOLDERS)) this.#names.of(name);
   }
 
   /** The journal is copied first, so that all that it names is there to be copied. */
@@ -131,8 +135,10 @@ export class Stage {
 
   /** A second copy goes over the first, so it can only add to it. */
   #copy(part: string, volume = this.volume): Promise<boolean> {
+    const pathOf = (path: string): string => join(volume, this.#names.of(join(part, path)));
     return this.source.copy(part, {
-      folder: join(volume, part),
+      folder: pathOf('.'),
+      pathOf,
       wants: (path) => part !== '.' || isEvidence(path.split('/')[0]!),
       refuse: (path) =>
         this.problems.add(`${join(part)}/${path} in ${this.source.name} is not a regular file, and was not copied`),

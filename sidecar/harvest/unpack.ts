@@ -20,11 +20,11 @@ export async function unpack(archive: Readable, target: Target): Promise<Error |
       target.refuse(names.join('/'));
       entry.resume();
     } else if (entry.type === 'Directory') {
-      mkdirSync(join(target.folder, path), { recursive: true, mode: FOLDER_MODE });
+      mkdirSync(target.pathOf(path), { recursive: true, mode: FOLDER_MODE });
       entry.resume();
     } else {
-      mkdirSync(dirname(join(target.folder, path)), { recursive: true, mode: FOLDER_MODE });
-      const fd = openSync(join(target.folder, path), 'w', FILE_MODE);
+      mkdirSync(dirname(target.pathOf(path)), { recursive: true, mode: FOLDER_MODE });
+      const fd = openSync(target.pathOf(path), 'w', FILE_MODE);
       entry.on('end', () => closeSync(fd)).on('data', (bytes) => writeFileSync(fd, bytes));
     }
   };

@@ -7,6 +7,7 @@ import { WriteEntry } from 'tar';
 import { CaptureError, UsageError } from '../errors.js';
 import { FILE_MODE, isRunId } from '../evidence/layout.js';
 import { locate, STATE, type Evidence } from '../evidence/locate.js';
+import { twinName, TwinNames } from '../evidence/twins.js';
 import { harvest } from '../harvest/harvest.js';
 import { withScratch } from '../harvest/scratch.js';
 import { folderSource } from '../harvest/source.js';
@@ -41,7 +42,15 @@ function* walk(folder: string, path: string): Generator<string> {
 
 /** Entries are written one by one, because node-tar's `Pack` stalls on files with several hard links. */
 async function* archive(prefix: string, contents: [folder: string, paths: string[]][]): AsyncGenerator<Buffer> {
-  const options = { prefix, strict: true, maxReadSize: 1 << 20, linkCache: new Map() };
+  // The archive may be unpacked on a disk that ignores case.
+  const names = new TwinNames();
+  const rename = (path: string): string =>
+    names.of(path).replace(/(?<=^mcp-side\/sessions\/)(.*)\.jsonl~\w+$/, (_, id: string) => `${twinName(id)}.jsonl`);
+  const onWriteEntry = (entry: WriteEntry): void => {
+    entry.path = rename(entry.path) + (entry.type === 'Directory' ? '/' : '');
+    if (entry.type === 'Link') entry.linkpath = rename(entry.linkpath!);
+  };
+  const options = { prefix, strict: true, maxReadSize: 1 << 20, linkCache: new Map(), onWriteEntry };
   for (const [cwd, paths] of contents) {
     for (const top of paths) for (const path of walk(cwd, top)) yield* new WriteEntry(path, { ...options, cwd });
   }

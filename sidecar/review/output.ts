@@ -6,6 +6,7 @@ import { setImmediate } from 'node:timers/promises';
 import { unlessMissing, UsageError } from '../errors.js';
 import { FILE_MODE } from '../evidence/layout.js';
 import { STATE, type Evidence } from '../evidence/locate.js';
+import { meantPath } from '../evidence/twins.js';
 import { printable } from '../printable.js';
 
 const BATCH_CHARACTERS = 64 * 1024;
@@ -58,7 +59,7 @@ export async function writeOutputFile(
     throw new UsageError('BAD_OUTPUT', `cannot write ${given}: give a file's name in a folder that exists`);
   }
   const path = existing ? realpathSync(given) : join(folder, basename(given));
-  const holder = evidenceHolding(path, evidence);
+  const holder = evidenceHolding(meantPath(path), evidence);
   if (holder) throw new UsageError('BAD_OUTPUT', `${holder} is evidence: write ${basename(given)} somewhere else`);
   const part = `${path}.${process.pid}.part`;
   try {

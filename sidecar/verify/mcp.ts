@@ -1,12 +1,14 @@
-import { join } from 'node:path';
+import { dirname, join, relative } from 'node:path';
 import { CaptureError } from '../errors.js';
 import { readAccount } from '../evidence/account.js';
 import { listFolder } from '../evidence/files.js';
 import { isId } from '../evidence/layout.js';
 import { sessionsAround, type Evidence, type Session } from '../evidence/locate.js';
 import { readSessionCopy, type CopiedChunk } from '../evidence/mcp.js';
-import { endedCleanly, startOf } from '../evidence/session.js';
+import { keptApart, repeatedIn } from '../evidence/runs.js';
+import { endedCleanly, readSession, startOf } from '../evidence/session.js';
 import { readTerminal } from '../evidence/terminal.js';
+import { fold, idOf } from '../evidence/twins.js';
 import { compareCopy, type Attempt } from './copy.js';
 import { finding, type Finding } from './findings.js';
 
@@ -37,26 +39,54 @@ function compareId(mcpSide: string, id: string, attempts: Session[]): Finding[] 
   return [finding('COPY_NOT_COMPARED', attempts[0]!.label, `compared with MCP-red's copy up to ${skipped[0]}`)];
 }
 
+function groupBy(sessions: Session[], key: (session: Session) => string): Map<string, Session[]> {
+  const groups = new Map<string, Session[]>();
+  for (const session of sessions) groups.set(key(session), [...(groups.get(key(session)) ?? []), session]);
+  return groups;
+}
+
 /** Holds each of MCP-red's copies against the recordings of its id. `reported` are the sessions known to be absent. */
 export function checkMcpCopies(evidence: Evidence, run: string, reported: Set<string>): Finding[] {
-  const mcpSide = evidence.runs[0]?.mcpSide;
-  if (!mcpSide) return [];
-  const byId = new Map<string, Session[]>();
-  for (const session of sessionsAround(evidence).filter((each) => each.mcpSide)) {
-    byId.set(session.session, [...(byId.get(session.session) ?? []), session]);
-  }
-  const copied = listFolder(join(mcpSide, 'sessions')).flatMap(({ name }) => /^(.*)\.jsonl$/.exec(name)?.[1] ?? []);
-  const ids =
-    evidence.scope === 'session' ? [...new Set(evidence.sessions.map(({ session }) => session))] : copied.sort();
+  const home = evidence.runs[0];
+  if (!home?.harvested) return [];
+  const isSingle = evidence.scope === 'session';
+  if (isSingle && !home.mcpSide) return [];
+  const around = sessionsAround(evidence);
+  const apart = repeatedIn(home, around).map((session) => ({ session, kept: keptApart(session, home)! }));
+  const notes = (isSingle ? [] : apart).map(({ session, kept }) => {
+    const [stray, whole] = [session.folder, kept].map((folder) => relative(dirname(home.folder), folder));
+    return finding(
+      'RENAMED',
+      run,
+      `${stray} is shared with an id in another case, and is not read: ${whole} has its recording`,
+    );
+  });
+  const { mcpSide } = home;
+  if (!mcpSide) return notes;
+
+  const copies = new Map(
+    listFolder(join(mcpSide, 'sessions')).flatMap(({ name }) => {
+      const stem = /^(.*)\.jsonl$/.exec(name)?.[1];
+      return stem && isId(idOf(stem)) ? [[idOf(stem), stem]] : [];
+    }),
+  );
+  // On a disk that ignores case, twins append to one copy, which has the name of the first.
+  const shared = new Map([...copies.keys()].map((id) => [fold(id), id]));
+  const copyOf = ({ session }: Session): string =>
+    copies.has(session) ? session : (shared.get(fold(session)) ?? session);
+  const ofOtherRuns = apart.flatMap(({ session, kept }) => (session.run === run ? [] : readSession(kept)));
+  const byId = groupBy([...around.filter((each) => each.mcpSide), ...ofOtherRuns], copyOf);
+  const ids = isSingle ? [...new Set(evidence.sessions.map(copyOf))] : [...copies.keys()].sort();
   // A session that the journal has is among `reported`.
   const why =
     evidence.labs.length > 0
       ? ', and the journal lacks it: it was not recorded, or began after the last harvest'
       : ': harvest the run';
-  return ids.filter(isId).flatMap((id) => {
+  const findings = ids.filter(isId).flatMap((id) => {
     const attempts = byId.get(id);
-    if (attempts) return compareId(mcpSide, id, attempts);
+    if (attempts?.some(({ session }) => session === id)) return compareId(mcpSide, copies.get(id) ?? id, attempts);
     const label = `${run}/${id}`;
-    return reported.has(label) ? [] : finding('NOT_HARVESTED', label, `only MCP-red's copy is here${why}`);
+    return isSingle || reported.has(label) ? [] : finding('NOT_HARVESTED', label, `only MCP-red's copy is here${why}`);
   });
+  return [...notes, ...findings];
 }

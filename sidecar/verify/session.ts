@@ -1,10 +1,11 @@
 import { basename } from 'node:path';
 import { plural } from '../amounts.js';
 import { FILES, FORMAT_VERSION, sessionFolder } from '../evidence/layout.js';
-import { displacedName } from '../evidence/locate.js';
+import { displacedName } from '../evidence/runs.js';
 import type { Digest, Manifest, Opening } from '../evidence/schema.js';
 import { CLEAN_ENDS } from '../evidence/session.js';
 import { decodePublicKey, isSignedBy } from '../evidence/signature.js';
+import { twinName } from '../evidence/twins.js';
 import type { SessionFacts } from './examine.js';
 import { finding, gapFinding, type Finding } from './findings.js';
 import type { Measure } from './measure.js';
@@ -33,7 +34,7 @@ function signedFormat(bytes: Buffer): unknown {
 }
 
 function checkPlace({ label, folder, place }: SessionFacts, opening: Opening): Finding[] {
-  const names = [opening.session, displacedName(opening)];
+  const names = [opening.session, displacedName(opening), twinName(opening.session)];
   const holds = `this folder holds the recording of ${sessionFolder(opening)}`;
   if (!place) {
     const usual = opening.attempt === 1 ? names : [`attempt-${opening.attempt}`];

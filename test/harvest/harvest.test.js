@@ -172,6 +172,7 @@ t.test('links are neither copied nor followed', async (t) => {
   const [folder, refused] = [join(newDir(), 'in'), []];
   await unpack(Readable.from([...entries, Buffer.alloc(1024)]), {
     folder,
+    pathOf: (path) => join(folder, path),
     wants: () => true,
     refuse: (path) => refused.push(path),
   });
