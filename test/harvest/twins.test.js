@@ -101,9 +101,9 @@ t.test('on a disk that ignores case', needsCaselessDisk(), async (t) => {
       async (t) => {
         const [volume, state] = [volumeOf(names), newDir(disk)];
         for (const label of names) {
-asMcpRed(volume, state, label);
-remount();
-}
+          asMcpRed(volume, state, label);
+          remount();
+        }
         t.not((await verifyPath(state)).verdict, 'altered');
         t.match(await harvest(folderSource(volume.folder), {}, state), { failed: false });
         await assertWhole(t, state, names);

@@ -1,0 +1,111 @@
+import { cpSync, mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync } from 'node:fs';
+import { constants } from 'node:os';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { getSystemErrorMap } from 'node:util';
+import t from 'tap';
+import { VERBS } from '../sidecar/cli/catalog.js';
+import { errorName, signalName } from '../sidecar/review/activity/linux-names.js';
+import { CLI, needs, run } from './fixtures/lab.js';
+import { releasedEvidence } from './fixtures/released.js';
+
+const path = (name) => fileURLToPath(new URL(`../${name}`, import.meta.url));
+const node = (args, options) => run('env', ['-u', 'NODE_OPTIONS', process.execPath, ...args], options);
+
+/** The package without node_modules, in a folder that has none above it. */
+const bare = (await run('mktemp', ['-d'])).stdout.trim();
+t.teardown(() => rmSync(bare, { recursive: true }));
+for (const name of ['package.json', 'dist', 'sidecar', 'kali'])
+  cpSync(path(name), join(bare, name), { recursive: true });
+const BARE_CLI = join(bare, 'dist/cli.js');
+const AS_MACOS = ['--require', path('test/fixtures/macos.cjs')];
+
+t.test("errno and signal names are Linux's", async (t) => {
+  for (const [number, [name]] of getSystemErrorMap()) {
+    if (number > -1000) t.equal(errorName(-number), name === 'ENOTSUP' ? 'EOPNOTSUPP' : name);
+  }
+  for (let number = 1; number < 32; number++) t.equal(constants.signals[signalName(number)], number);
+  t.same([errorName(115), errorName(41), signalName(40)], ['EINPROGRESS', 'errno 41', 'signal 40']);
+});
+
+t.test('on macOS, in any locale and time zone, evidence reads as it does on Linux', async (t) => {
+  const cwd = join(releasedEvidence(t, 'format-1/small-volume'), '..');
+  const [volume] = readdirSync(cwd);
+  const [at, session] = ['.aptl/runs/fixture', '.aptl/runs/fixture/kali-side/shell'];
+  const COMMANDS = [
+    ['harvest', '--all', '--from', volume],
+    ['verify', at],
+    ['ls', at],
+    ['timeline', at],
+    ['timeline', at, '--json'],
+    ['search', 'typed', at],
+    ['replay', session, '--speed', '1000'],
+    ...['asciicast', 'text', 'pcap'].map((format) => ['export', session, '--format', format]),
+    ['correlate', at],
+    ['report', at, '-o', 'report.html'],
+    ['bundle', at, '-o', 'run.tgz'],
+  ];
+  async function readAll(start, env) {
+    rmSync(join(cwd, '.aptl'), { recursive: true, force: true });
+    const results = {};
+    for (const args of COMMANDS) {
+      const { exitCode, stdout, stderr } = await node([...start, ...args], { cwd, env, encoding: 'latin1' });
+      t.equal(exitCode, 0, args.join(' '), { stderr });
+      results[args.join(' ')] = { stdout, stderr };
+    }
+    const packed = (await run('tar', ['-tf', 'run.tgz'], { cwd })).stdout;
+    return { ...results, packed, report: readFileSync(join(cwd, 'report.html'), 'utf8') };
+  }
+  const onLinux = await readAll([CLI], { TZ: 'UTC', LC_ALL: 'C' });
+  const onMacos = await readAll([...AS_MACOS, BARE_CLI], { TZ: 'Pacific/Chatham', LC_ALL: 'tr_TR.UTF-8' });
+  for (const [name, expected] of Object.entries(onLinux)) t.strictSame(onMacos[name], expected, name);
+  t.match(onMacos[`timeline ${at}`].stdout, 'EINPROGRESS');
+});
+
+t.test('every verb has its help without Linux or addons, and the others say what they need', async (t) => {
+  for (const verb of Object.keys(VERBS)) {
+    t.match(await node([...AS_MACOS, BARE_CLI, verb, '--help']), { exitCode: 0, stderr: /^$/ }, verb);
+  }
+  for (const args of [
+    'demo',
+    'lab',
+    'sidecar',
+    'witness',
+    'health',
+    'metrics',
+    'capabilities',
+    'mode',
+    'prune --older-than 1d',
+    'stage x',
+  ]) {
+    const { exitCode, stderr } = await node([...AS_MACOS, BARE_CLI, ...args.split(' ')]);
+    t.match([exitCode, stderr], [1, /^aptl-capture: \w+ needs Linux: .* \[NEEDS_LINUX\]\n$/], args);
+  }
+  t.match(await node([BARE_CLI, 'sidecar']), { exitCode: 1, stderr: /^aptl-capture: this needs the addon koffi.*\n$/ });
+  mkdirSync(join(bare, 'node_modules'));
+  symlinkSync(path('node_modules/koffi'), join(bare, 'node_modules/koffi'));
+  t.match(await node([BARE_CLI, 'sidecar']), {
+    exitCode: 1,
+    stderr: /^aptl-capture: this needs the addon node-pty.*\n$/,
+  });
+});
+
+t.test('the local lab says that it needs root', needs('root'), async (t) => {
+  await run('chmod', ['-R', 'a+rX', bare]);
+  const asNobody = ['--import', 'data:text/javascript,process.setuid(65534)'];
+  for (const verb of ['demo', 'lab']) {
+    t.match(await node([...asNobody, BARE_CLI, verb]), { exitCode: 1, stderr: /^aptl-capture: .*needs root.*\n$/ });
+  }
+});
+
+t.test('no package is for Linux alone, unless it is optional, and the addons come built', async (t) => {
+  const { packages } = JSON.parse(readFileSync(path('package-lock.json')));
+  t.same(
+    Object.keys(packages).filter((name) => packages[name].os && !packages[name].optional),
+    [],
+  );
+  for (const system of ['darwin-arm64', 'darwin-x64', 'linux-arm64', 'linux-x64']) {
+    for (const name of [`@esbuild/${system}`, `@koromix/koffi-${system}`]) t.ok(packages[`node_modules/${name}`], name);
+    t.ok(readdirSync(path(`node_modules/node-pty/prebuilds/${system}`)).includes('pty.node'), system);
+  }
+});
