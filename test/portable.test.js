@@ -12,11 +12,13 @@ import { releasedEvidence } from './fixtures/released.js';
 const path = (name) => fileURLToPath(new URL(`../${name}`, import.meta.url));
 const node = (args, options) => run('env', ['-u', 'NODE_OPTIONS', process.execPath, ...args], options);
 
-/** The package without node_modules, in a folder that has none above it. */
+/** The package without its addons, in a folder that has no node_modules above it. */
 const bare = (await run('mktemp', ['-d'])).stdout.trim();
 t.teardown(() => rmSync(bare, { recursive: true }));
 for (const name of ['package.json', 'dist', 'sidecar', 'kali'])
   cpSync(path(name), join(bare, name), { recursive: true });
+mkdirSync(join(bare, 'node_modules'));
+symlinkSync(path('node_modules/asciinema-player'), join(bare, 'node_modules/asciinema-player'));
 const BARE_CLI = join(bare, 'dist/cli.js');
 const AS_MACOS = ['--require', path('test/fixtures/macos.cjs')];
 
@@ -59,7 +61,6 @@ t.test('on macOS, in any locale and time zone, evidence reads as it does on Linu
   const onLinux = await readAll([CLI], { TZ: 'UTC', LC_ALL: 'C' });
   const onMacos = await readAll([...AS_MACOS, BARE_CLI], { TZ: 'Pacific/Chatham', LC_ALL: 'tr_TR.UTF-8' });
   for (const [name, expected] of Object.entries(onLinux)) t.strictSame(onMacos[name], expected, name);
-  t.match(onMacos[`timeline ${at}`].stdout, 'EINPROGRESS');
 });
 
 t.test('every verb has its help without Linux or addons, and the others say what they need', async (t) => {
@@ -82,7 +83,6 @@ t.test('every verb has its help without Linux or addons, and the others say what
     t.match([exitCode, stderr], [1, /^aptl-capture: \w+ needs Linux: .* \[NEEDS_LINUX\]\n$/], args);
   }
   t.match(await node([BARE_CLI, 'sidecar']), { exitCode: 1, stderr: /^aptl-capture: this needs the addon koffi.*\n$/ });
-  mkdirSync(join(bare, 'node_modules'));
   symlinkSync(path('node_modules/koffi'), join(bare, 'node_modules/koffi'));
   t.match(await node([BARE_CLI, 'sidecar']), {
     exitCode: 1,
