@@ -6,6 +6,9 @@ import { getSystemErrorMap } from 'node:util';
 import t from 'tap';
 import { VERBS } from '../sidecar/cli/catalog.js';
 import { errorName, signalName } from '../sidecar/review/activity/linux-names.js';
+import { at, record } from './fixtures/engagement.js';
+import { Volume } from './fixtures/evidence.js';
+import { auditProcess, TARGET } from './fixtures/kernel-records.js';
 import { CLI, needs, run } from './fixtures/lab.js';
 import { releasedEvidence } from './fixtures/released.js';
 
@@ -33,19 +36,19 @@ t.test("errno and signal names are Linux's", async (t) => {
 t.test('on macOS, in any locale and time zone, evidence reads as it does on Linux', async (t) => {
   const cwd = join(releasedEvidence(t, 'format-1/small-volume'), '..');
   const [volume] = readdirSync(cwd);
-  const [at, session] = ['.aptl/runs/fixture', '.aptl/runs/fixture/kali-side/shell'];
+  const [folder, session] = ['.aptl/runs/fixture', '.aptl/runs/fixture/kali-side/shell'];
   const COMMANDS = [
     ['harvest', '--all', '--from', volume],
-    ['verify', at],
-    ['ls', at],
-    ['timeline', at],
-    ['timeline', at, '--json'],
-    ['search', 'typed', at],
+    ['verify', folder],
+    ['ls', folder],
+    ['timeline', folder],
+    ['timeline', folder, '--json'],
+    ['search', 'typed', folder],
     ['replay', session, '--speed', '1000'],
     ...['asciicast', 'text', 'pcap'].map((format) => ['export', session, '--format', format]),
-    ['correlate', at],
-    ['report', at, '-o', 'report.html'],
-    ['bundle', at, '-o', 'run.tgz'],
+    ['correlate', folder],
+    ['report', folder, '-o', 'report.html'],
+    ['bundle', folder, '-o', 'run.tgz'],
   ];
   async function readAll(start, env) {
     rmSync(join(cwd, '.aptl'), { recursive: true, force: true });
@@ -61,6 +64,14 @@ t.test('on macOS, in any locale and time zone, evidence reads as it does on Linu
   const onLinux = await readAll([CLI], { TZ: 'UTC', LC_ALL: 'C' });
   const onMacos = await readAll([...AS_MACOS, BARE_CLI], { TZ: 'Pacific/Chatham', LC_ALL: 'tr_TR.UTF-8' });
   for (const [name, expected] of Object.entries(onLinux)) t.strictSame(onMacos[name], expected, name);
+});
+
+t.test("on macOS, a failed call and a fatal signal have Linux's names", async (t) => {
+  const [volume, nc] = [new Volume(t.testdir()), auditProcess({ ses: 1, pid: 10 })];
+  const audit = [nc.exec(at(1), ['nc']), nc.connect(at(2), TARGET, 80, -111)];
+  const pacct = [{ pid: 10, comm: 'nc', start: at(1), elapsed: 200, status: 10 }];
+  record(volume, { from: 0, to: 5, auditSession: 1, audit, pacct });
+  t.match((await node([...AS_MACOS, BARE_CLI, 'timeline', volume.folder])).stdout, /SIGUSR1[^]*ECONNREFUSED/);
 });
 
 t.test('every verb has its help without Linux or addons, and the others say what they need', async (t) => {
