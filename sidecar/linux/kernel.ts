@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { close, O_CLOEXEC, read, write } from './descriptors.js';
 import { libc, must } from './libc.js';
 import { socket } from './socket.js';
@@ -15,6 +15,7 @@ const STA_NANO = 0x2000;
 
 const adjtimex = libc('adjtimex', 'int', 'void *');
 const clockResolution = libc('clock_getres', 'int', 'int', 'void *');
+const personality = libc('personality', 'int', 'ulong');
 const sendto = libc('sendto', 'long', 'int', 'void *', 'size_t', 'int', 'void *', 'uint');
 
 export const bootId = (): string => readFileSync('/proc/sys/kernel/random/boot_id', 'utf8').trim();
@@ -44,6 +45,15 @@ export function auditStatus(): AuditStatus {
   } finally {
     close(fd);
   }
+}
+
+/** False only where the kernel shows that it has no 32-bit emulation, or the processor no 32-bit mode. */
+export function runs32BitPrograms(): boolean {
+  if (process.arch === 'x64') return existsSync('/proc/sys/abi/vsyscall32');
+  const [PER_LINUX32, EINVAL] = [8, 22];
+  const before = personality(PER_LINUX32);
+  if (before >= 0) personality(before);
+  return before !== -EINVAL;
 }
 
 /** The kernel's own view of its wall clock, or undefined where seccomp hides it. */

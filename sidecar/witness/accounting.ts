@@ -9,6 +9,7 @@ import type { Logger } from '../log.js';
 import type { Settings } from '../settings.js';
 import { PACCT_RECORD_SIZE } from '../sources/pacct/record.js';
 import { SPOOL, type Part } from '../sources/spool/status.js';
+import { accountingRefusal, refuseSecondWitness } from './causes.js';
 import type { Duty } from './duty.js';
 import { BOUNDS, mirror, rotate, sizeOf, type Mirror } from './spool.js';
 
@@ -21,12 +22,12 @@ function isAccountedTo(path: string): boolean {
   return sizeOf(path) > before;
 }
 
-async function accton(argument: string): Promise<void> {
-  const { failed, all, code } = await execa('accton', [argument], { all: true, reject: false });
-  if (!failed) return;
-  const remedy =
-    'the witness needs the acct package, SYS_PACCT, a rootful engine and a kernel with BSD_PROCESS_ACCT_V3';
-  throw new CaptureError('accton-failed', `accton failed (${code ?? all.trim()}): ${remedy}`);
+async function accton(argument: string, log: Logger): Promise<void> {
+  const result = await execa('accton', [argument], { reject: false });
+  if (!result.failed) return;
+  const error = accountingRefusal(result);
+  if (error.code === 'accton-failed') log.warn({ said: result.stderr ?? result.code }, 'accton failed');
+  throw error;
 }
 
 /** Keeps process accounting coming into the spool. The kernel has one accounting file, so the host's comes first. */
@@ -34,6 +35,7 @@ export class AccountingDuty implements Duty<Part> {
   private readonly paths: { host: string; spool: string };
   private host?: Mirror;
   private epoch = randomHex(8);
+  private started = false;
   private checks = 0;
 
   constructor(
@@ -44,6 +46,8 @@ export class AccountingDuty implements Duty<Part> {
   }
 
   async start(): Promise<void> {
+    refuseSecondWitness();
+    this.started = true;
     if (!isAccountedTo(this.paths.host)) return isAccountedTo(this.paths.spool) ? undefined : this.accountToSpool();
     const records = { size: PACCT_RECORD_SIZE, whole: ({ length }: Buffer) => length - (length % PACCT_RECORD_SIZE) };
     this.host = mirror(this.paths, BOUNDS.pacct, records, () => (this.epoch = randomHex(8)));
@@ -70,20 +74,20 @@ export class AccountingDuty implements Duty<Part> {
 
   async stop(): Promise<void> {
     this.host?.stop();
-    if (this.host || isAccountedTo(this.paths.host)) return;
-    await accton('off').catch(() => undefined);
+    if (!this.started || this.host || isAccountedTo(this.paths.host)) return;
+    await accton('off', this.log).catch(() => undefined);
   }
 
   private async accountToSpool(): Promise<void> {
     writeFileSync(this.paths.spool, '', { flag: 'a', mode: FILE_MODE });
-    await accton(this.paths.spool);
+    await accton(this.paths.spool, this.log);
   }
 
   /** The kernel has left the old file before a reader can find the new one. */
   private async switchFile(): Promise<void> {
     const next = `${this.paths.spool}.next`;
     writeFileSync(next, '', { mode: FILE_MODE });
-    await accton(next);
+    await accton(next, this.log);
     rotate(this.paths.spool, BOUNDS.pacct);
     renameSync(next, this.paths.spool);
   }

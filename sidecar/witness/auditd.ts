@@ -7,11 +7,13 @@ import type { Logger } from '../log.js';
 import { Service } from '../supervisor/service.js';
 import { BOUNDS, sizeOf } from './spool.js';
 
+/** Starts the name of the configuration's folder, which shows in auditd's command line. */
+export const AUDITD_FOLDER = 'aptl-auditd-';
 const NETLINK_AUDIT = '9';
 const HUNG_AFTER_CHECKS = 3;
 
 function writeConfiguration(logFile: string): string {
-  const folder = mkdtempSync(join(tmpdir(), 'aptl-auditd-'));
+  const folder = mkdtempSync(join(tmpdir(), AUDITD_FOLDER));
   const settings = {
     log_file: logFile,
     log_format: 'RAW',

@@ -2,6 +2,7 @@ import { chmodSync, mkdirSync, openSync, renameSync, rmSync, writeFileSync } fro
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { clock } from '../clock.js';
+import { CaptureError, codeOf } from '../errors.js';
 import { FILE_MODE, FOLDER_MODE } from '../evidence/layout.js';
 import { tryLock } from '../linux/descriptors.js';
 import { createLog } from '../log.js';
@@ -34,6 +35,18 @@ function statusWriter(path: string, read: () => Omit<WitnessStatus, 'beatUs'>): 
   };
 }
 
+function openSpool(spool: string): number {
+  try {
+    mkdirSync(spool, { recursive: true, mode: FOLDER_MODE });
+    chmodSync(spool, FOLDER_MODE);
+    return openSync(spool, 'r');
+  } catch (cause) {
+    const remedy =
+      'mount it writable, with label=disable under SELinux, or set APTL_MOUNTS=no-host on a rootless engine';
+    throw new CaptureError('SPOOL_DENIED', `cannot use the spool ${spool} (${codeOf(cause)}): ${remedy}`, { cause });
+  }
+}
+
 /** Runs auditd and accounting into the spool until it is told to stop. It takes no input from any lab. */
 export async function runWitness(settings: Settings): Promise<void> {
   const log = createLog('witness', settings.logLevel);
@@ -41,9 +54,7 @@ export async function runWitness(settings: Settings): Promise<void> {
   void Promise.race([stopRequested(), startHeartbeat()]).then(() => stop.abort());
   const pause = (ms: number): Promise<boolean> => sleep(ms, true, { signal: stop.signal }).catch(() => false);
 
-  mkdirSync(settings.spool, { recursive: true, mode: FOLDER_MODE });
-  chmodSync(settings.spool, FOLDER_MODE);
-  const lock = openSync(settings.spool, 'r');
+  const lock = openSpool(settings.spool);
   if (!tryLock(lock)) log.info('another witness serves this host; waiting to take over from it');
   while (!tryLock(lock)) if (!(await pause(POLL_MS))) return;
 

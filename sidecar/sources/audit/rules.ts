@@ -1,6 +1,7 @@
 import { LOGIN_UIDS } from '../../store/identity.js';
 import type { AuditEvent } from './assemble.js';
 import { pathItemsOf } from './fields.js';
+import { syscallName } from './syscalls.js';
 
 /** `exit` only ties processes to their session, for accounting. Its events are not stored. */
 export const KEYS = { exec: 'aptl_exec', net: 'aptl_net', fs: 'aptl_fs', exit: 'aptl_exit' } as const;
@@ -28,6 +29,9 @@ const OLD_CHANGES = words('creat rename unlink mkdir rmdir mknod link symlink ch
 const CHANGES_32 = words('truncate64 ftruncate64 chown32 fchown32 lchown32 412');
 
 interface Abi {
+  /** AUDIT_ARCH_* of linux/audit.h, in hex. */
+  id: string;
+  exitGroup: number;
   opens: string[];
   changes: string[];
   /** i386 has no accept of its own, and may reach every socket call through socketcall. */
@@ -35,26 +39,49 @@ interface Abi {
 }
 
 const OLD_32 = { opens: OLD_OPENS, changes: [...OLD_CHANGES, ...CHANGES_32] };
-const ABIS: Record<string, Record<'b64' | 'b32', Abi>> = {
+const ABIS: Record<string, Record<32 | 64, Abi>> = {
   x64: {
-    b64: { opens: OLD_OPENS, changes: [...OLD_CHANGES, 'utime'] },
-    b32: { ...OLD_32, changes: [...OLD_32.changes, 'utime'], socketcall: true },
+    64: { id: 'c000003e', exitGroup: 231, opens: OLD_OPENS, changes: [...OLD_CHANGES, 'utime'] },
+    32: { id: '40000003', exitGroup: 252, ...OLD_32, changes: [...OLD_32.changes, 'utime'], socketcall: true },
   },
-  arm64: { b64: { opens: [], changes: [] }, b32: OLD_32 },
+  arm64: {
+    64: { id: 'c00000b7', exitGroup: 94, opens: [], changes: [] },
+    32: { id: '40000028', exitGroup: 248, ...OLD_32 },
+  },
 };
+
+function numbersOf({ id, exitGroup }: Abi): Map<string | undefined, number> {
+  const numbers = Array.from({ length: 512 }, (_, number) => [syscallName(id, String(number)), number] as const);
+  return new Map(numbers).set('exit_group', exitGroup);
+}
 
 const [AF_INET, AF_INET6, AF_PACKET] = [2, 10, 17];
 /** socket, bind, connect, listen, accept and accept4. */
 const SOCKETCALLS = [1, 2, 3, 4, 5, 18];
 
-/** Lines for `auditctl -R`. They go first in the kernel's list, and match only the labs' login uids. */
-export function auditRules(arch: string): string[] {
-  return Object.entries(ABIS[arch] ?? {}).flatMap(([bits, abi]) => {
-    const rule = (key: string, calls: string[], filter = ''): string =>
-      `-A always,exit -F arch=${bits} -S ${calls.join(',')} -F auid>=${LOGIN_UIDS.first} -F auid<=${LOGIN_UIDS.last}${filter} -k ${key}`;
+export interface Rule {
+  key: string;
+  bits: 32 | 64;
+  /** auditctl's arguments. */
+  line: string;
+  /** The same with each call's number, for an auditctl that does not know a name. */
+  numbered: string;
+}
+
+/** The rules go first in the kernel's list, and match only the labs' login uids. */
+export function rulesFor(arch: string): Rule[] {
+  return ([64, 32] as const).flatMap((bits) => {
+    const abi = ABIS[arch]?.[bits];
+    if (!abi) return [];
+    const numbers = numbersOf(abi);
+    const rule = (key: string, calls: string[], filter = '', first = ''): Rule => {
+      const lineOf = (list: (string | number)[]): string =>
+        `-A always,exit${first} -F arch=b${bits} -S ${list.join(',')} -F auid>=${LOGIN_UIDS.first} -F auid<=${LOGIN_UIDS.last}${filter} -k ${key}`;
+      return { key, bits, line: lineOf(calls), numbered: lineOf(calls.map((call) => numbers.get(call) ?? call)) };
+    };
     return [
-      // auditctl 4 widens a perm rule to every call that can write, bind among them. Added first, it is tried last.
-      rule(KEYS.fs, [...OPENS, ...abi.opens], ' -F perm=wa'),
+      // After `arch`, auditctl 4 adds calls of its own to a perm rule, and 4.0 then refuses those that arm64 lacks.
+      rule(KEYS.fs, [...OPENS, ...abi.opens], '', ' -F perm=wa'),
       rule(KEYS.fs, [...CHANGES, ...abi.changes]),
       rule(KEYS.exec, words('execve execveat')),
       rule(KEYS.exit, words('exit_group')),

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { clock } from '../../clock.js';
 import { unlessMissing } from '../../errors.js';
-import { FILES } from '../../evidence/layout.js';
+import { FILES, type SourceName } from '../../evidence/layout.js';
 import { coarseClockResolutionUs } from '../../linux/kernel.js';
 import { mark, prepareLogin } from '../../linux/marker.js';
 import { randomHex } from '../../linux/process.js';
@@ -27,6 +27,10 @@ const NO_LOGIN_UID: Cause = {
   reason: 'no-login-uid',
   detail: 'the login uid cannot be set: use a kernel with audit, and a rootful engine that no login session started',
 };
+const UNBOUND: Cause = {
+  reason: 'unbound',
+  detail: "the wrapper's login uid was not set, so no record can be tied to this session",
+};
 
 /** Every system call that ended before `atMs` is in the evidence. So is the audit record of each exit before `pid`'s. */
 export interface Barrier {
@@ -49,6 +53,8 @@ export class AuditSource implements Source {
   private readonly catchUp = coalesced(() => this.readAll());
   private readonly hasLoginUid: boolean;
   private onCanary?: RouterEvents['canary'];
+  /** Why the witness audits only some of the calls. */
+  private shortfall?: Cause;
   private ticks = 0;
 
   constructor(private readonly context: SourceContext) {
@@ -69,17 +75,12 @@ export class AuditSource implements Source {
   }
 
   detach(recording: Recording): void {
-    const bound = this.reader.router.forget(recording);
-    for (const source of !bound && this.state.ok ? (['audit', 'pacct'] as const) : []) {
-      const detail = "the wrapper's login uid was not set, so no record can be tied to this session";
-      recording.lose({
-        source,
-        reason: 'unbound',
-        count: 'unknown',
-        detail,
-        fromMs: Date.parse(recording.opening.openedAt),
-      });
-    }
+    const unbound = !this.reader.router.forget(recording) && this.state.ok;
+    const lose = (source: SourceName, cause: Cause): void =>
+      recording.lose({ source, ...cause, count: 'unknown', fromMs: Date.parse(recording.opening.openedAt) });
+    if (unbound) lose('audit', UNBOUND);
+    // Only an audited call ties a process to its session.
+    if (unbound || this.shortfall) lose('pacct', this.shortfall ?? UNBOUND);
     this.state.detach(recording);
   }
 
@@ -100,8 +101,10 @@ export class AuditSource implements Source {
   /** Turns the witness's news into gaps. Undefined if there is no point in a canary. */
   private checkWitness(): WitnessStatus | undefined {
     const witness = readWitnessStatus(this.context.settings.spool);
-    const { epoch, lost, cause = this.hasLoginUid ? undefined : NO_LOGIN_UID } = witness.audit;
-    if (cause) return void this.state.fail(cause);
+    const { epoch, lost, cause, partial } = witness.audit;
+    if (cause && !partial) return void this.state.fail(cause);
+    if (!this.hasLoginUid) return void this.state.fail(NO_LOGIN_UID);
+    this.shortfall = cause;
     const { seen } = this.reader;
     const { bootId } = this.context.volume.identity;
     if (seen?.epoch === epoch && seen.lost === lost) return witness;
@@ -135,7 +138,8 @@ export class AuditSource implements Source {
     if (!(await pullUntil(pull, () => passed))) return void this.state.fail(NO_CANARY);
     this.reader.settle();
     const witness = this.checkWitness();
-    if (witness) this.state.prove(atMs);
+    if (witness && this.shortfall) this.state.fail(this.shortfall);
+    else if (witness) this.state.prove(atMs);
     return witness && { atMs, pid, witness };
   }
 }

@@ -6,6 +6,7 @@ import type { Cause } from '../state.js';
 import { captureFilter } from './filter.js';
 
 const RING_KIB = 32 * 1024;
+const LINES_KEPT = 5;
 
 export interface Counts {
   received: number;
@@ -18,12 +19,29 @@ export function parseCounts(line: string): Counts | undefined {
   return match ? { received: Number(match[1]), dropped: Number(match[2]) } : undefined;
 }
 
-function causeOf(lastLine: string, how: Awaited<Child>): Cause {
-  if (how.code === 'ENOENT')
-    return { reason: 'no-tcpdump', detail: 'tcpdump is not installed in the sidecar: install it' };
-  if (/permi/i.test(lastLine))
-    return { reason: 'no-permission', detail: 'tcpdump cannot open "any": give the sidecar NET_RAW and SETGID' };
-  return { reason: 'tcpdump-exited', detail: `tcpdump exited (${how.signal ?? lastLine}), and is being restarted` };
+/** libpcap's words differ between versions, and some take two lines. */
+const REFUSALS: [RegExp, Cause][] = [
+  [
+    /permi|NET_RAW|EPERM|EACCES|couldn't change/i,
+    { reason: 'no-permission', detail: 'tcpdump cannot open "any": give the sidecar NET_RAW and SETGID' },
+  ],
+  [/ENOENT/, { reason: 'no-tcpdump', detail: 'tcpdump is not installed in the sidecar: install it' }],
+  [
+    /family not supported|PF_PACKET.*not supported/i,
+    { reason: 'no-packet-socket', detail: 'this kernel has no packet sockets: use one with CONFIG_PACKET' },
+  ],
+  [
+    /allocate|mmap|out of memory/i,
+    { reason: 'no-packet-ring', detail: "there is no memory for tcpdump's buffer: raise the sidecar's memory limit" },
+  ],
+];
+
+export function causeOf(said: string, { code, signal }: Awaited<Child>): Cause {
+  const known = signal ? undefined : REFUSALS.find(([words]) => words.test(code ?? said));
+  const how = signal ? `was ended by ${signal}` : 'exited';
+  return (
+    known?.[1] ?? { reason: 'tcpdump-exited', detail: `tcpdump ${how}, and is being restarted: see the sidecar's log` }
+  );
 }
 
 export interface TcpdumpEvents {
@@ -39,20 +57,24 @@ export class Tcpdump {
   readonly service: Service;
   private child?: Child;
   private answer?: (counts: Counts | undefined) => void;
-  private lastLine = '';
+  /** The last of what this process printed. Warnings from before it listened did not end it. */
+  private said: string[] = [];
 
   constructor(sshPort: number, log: Logger, events: TcpdumpEvents) {
     const start = (): Child => {
       // -Z root: dropping to another user would need SETUID, and signalling it then KILL.
       const flags = ['-i', 'any', '-p', '-Z', 'root', '-U', '-B', String(RING_KIB), '-w', '-', captureFilter(sshPort)];
       const child = execa('tcpdump', flags, { stdin: 'ignore', buffer: false, reject: false, cleanup: false });
+      this.said = [];
       child.stdout.on('data', events.started());
       this.listening = new Promise((resolve) => {
         createInterface(child.stderr).on('line', (line) => {
           const counts = parseCounts(line);
           if (counts) this.answer?.(counts);
-          else if (line.includes('listening on')) resolve(true);
-          else this.lastLine = line;
+          else if (/listening on/i.test(line)) {
+            this.said = [];
+            resolve(true);
+          } else this.said = [...this.said, line].slice(-LINES_KEPT);
         });
         void child.then(() => resolve(false));
       });
@@ -60,7 +82,9 @@ export class Tcpdump {
     };
     const onExit = (how: Awaited<Child>): void => {
       this.listening = Promise.resolve(false);
-      events.exited(causeOf(this.lastLine, how));
+      const said = this.said.join('\n');
+      if (said) log.warn({ child: 'tcpdump', said }, 'a child gave its reason for exiting');
+      events.exited(causeOf(said, how));
       this.answer?.(undefined);
     };
     this.service = new Service({ name: 'tcpdump', start, onExit, graceMs: 500 }, log);

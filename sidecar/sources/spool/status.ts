@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
 import { clock } from '../../clock.js';
+import { codeOf } from '../../errors.js';
 import type { Cause } from '../state.js';
 
 /** The witness's files. A full log moves to `NAME.1`, and older ones up by one. */
@@ -20,7 +21,11 @@ export type Part = z.infer<typeof Part>;
 const WitnessStatus = z.object({
   /** CLOCK_MONOTONIC at the last beat. */
   beatUs: z.number(),
-  audit: Part.extend({ lost: z.number().optional() }),
+  audit: Part.extend({
+    lost: z.number().optional(),
+    /** Records still come, but for the calls that `cause` names. */
+    partial: z.boolean().optional(),
+  }),
   pacct: Part,
 });
 export type WitnessStatus = z.infer<typeof WitnessStatus>;
@@ -30,13 +35,26 @@ const NO_WITNESS: Cause = {
   detail: 'no witness is running: start `aptl-capture witness` on this host, with the same spool',
 };
 
+const STALE: Cause = {
+  reason: 'no-witness',
+  detail: "the witness has stopped reporting: start `aptl-capture witness` again, or free some of the spool's disk",
+};
+const DENIED: Cause = {
+  reason: 'spool-denied',
+  detail: 'the sidecar may not read the spool: give it label=disable under SELinux, or APTL_MOUNTS=no-host if rootless',
+};
+
+const without = (cause: Cause): WitnessStatus => ({
+  beatUs: 0,
+  audit: { epoch: '', cause },
+  pacct: { epoch: '', cause },
+});
+
 export function readWitnessStatus(spool: string): WitnessStatus {
-  const absent = { epoch: '', cause: NO_WITNESS };
   try {
     const status = WitnessStatus.parse(JSON.parse(readFileSync(join(spool, SPOOL.status), 'utf8')));
-    if (Math.abs(clock.monotonicUs() - status.beatUs) < STALE_AFTER_MS * 1000) return status;
-  } catch {
-    // A spool that is absent or unreadable has no witness either.
+    return Math.abs(clock.monotonicUs() - status.beatUs) < STALE_AFTER_MS * 1000 ? status : without(STALE);
+  } catch (error) {
+    return without(codeOf(error) === 'EACCES' ? DENIED : NO_WITNESS);
   }
-  return { beatUs: 0, audit: absent, pacct: absent };
 }
