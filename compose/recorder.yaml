@@ -54,7 +54,8 @@ services:
       service: kernel-witness
     container_name: ${APTL_LAB_NAME:-aptl}-kernel-witness
     # The kernel takes audit control, and accounts for other containers, only in the host's PID namespace.
-    pid: host
+    # A rootless engine may fail to start a container there, so `make up` empties the variable for it.
+    pid: ${APTL_WITNESS_PID-host}
     network_mode: none
     entrypoint: [tini, -s, --, aptl-capture, witness]
     # Podman's and CRI-O's seccomp filter refuses an audit socket to a container without AUDIT_WRITE.

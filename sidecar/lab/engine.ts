@@ -90,3 +90,6 @@ export function recorderMounts(engine: Engine, env = process.env): Record<'sidec
   const spool = `${source === 'private_spool' ? SPOOL_VOLUME : source}:${PATHS.spool}`;
   return { sidecar: [`${spool}:ro`], witness: [spool, ...(bindsHost ? ['/var/log:/host/var/log:ro'] : [])] };
 }
+
+/** A rootless engine may not mount /proc in the host's PID namespace. Its witness runs only to say why it is refused. */
+export const witnessPidFlags = ({ rootless }: Engine): string[] => (rootless ? [] : ['--pid=host']);

@@ -1,6 +1,7 @@
 import { chownSync, existsSync, readFileSync, renameSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
+import { recorderMounts } from '../../sidecar/lab/engine.js';
 import { repositoryPath, startCompose } from '../fixtures/compose.js';
 import { testGuards } from '../fixtures/guards.js';
 import { needs, run, waitFor } from '../fixtures/lab.js';
@@ -33,6 +34,41 @@ t.test('the defaults are the names and the port that MCP-red relies on', DOCKER,
     [],
   );
 });
+
+t.test(
+  'on macOS nothing of /var is bound, and only the recorder and the key maker lose their label',
+  DOCKER,
+  async (t) => {
+    const servicesWith = async (env) => {
+      const { stdout } = await run('docker', ['compose', 'config', '--format', 'json'], {
+        cwd: repositoryPath('compose'),
+        env,
+      });
+      const { services, volumes } = JSON.parse(stdout);
+      const mountsOf = (name) =>
+        services[name].volumes
+          .filter(({ target }) => /spool|^\/host/.test(target))
+          .map(
+            ({ source, target, read_only }) => `${volumes[source]?.name ?? source}:${target}${read_only ? ':ro' : ''}`,
+          );
+      const mounts = { sidecar: mountsOf('kali-capture'), witness: mountsOf('kernel-witness') };
+      t.strictSame(mounts, recorderMounts({ name: 'Docker' }, env), '`attach` mounts the same');
+      return services;
+    };
+    await servicesWith({});
+    await servicesWith({ APTL_SPOOL: 'private_spool' });
+    const services = await servicesWith({ __CF_USER_TEXT_ENCODING: '0x1F5:0:0' });
+    const having = (isSo) => Object.keys(services).filter((name) => isSo(services[name]));
+    t.strictSame(
+      having(({ volumes }) => volumes?.some(({ type }) => type === 'bind')),
+      ['keys'],
+    );
+    t.strictSame(
+      having(({ security_opt }) => security_opt?.includes('label=disable')),
+      ['kali-capture', 'kernel-witness', 'keys'],
+    );
+  },
+);
 
 t.test('the compose lab, with Kali outside seccomp as APTL runs it', DOCKER, async (t) => {
   const lab = await startCompose(t, { files, before: addOwnKey });

@@ -4,7 +4,7 @@ import { gatherFacts } from '../../lab/doctor/facts.js';
 import { printable, printableJson } from '../../printable.js';
 import { parseSettings } from '../../settings.js';
 
-function describe({ findings, records }: Diagnosis): string[] {
+function describe({ findings, records, unchecked }: Diagnosis): string[] {
   return [
     ...findings.flatMap(({ state, check, detail, remedy }) => [
       `${state.padEnd(6)}${check.padEnd(15)}${detail}`,
@@ -14,6 +14,7 @@ function describe({ findings, records }: Diagnosis): string[] {
     ...Object.entries(records).map(
       ([lab, sources]) => `The ${lab} lab ${sources ? `will record: ${sources.join(', ')}` : 'cannot run here'}.`,
     ),
+    ...(unchecked.length > 0 ? [`The compose lab adds ${unchecked.join(' and ')} if the engine's kernel allows.`] : []),
   ];
 }
 

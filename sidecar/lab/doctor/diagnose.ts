@@ -1,26 +1,18 @@
 import { SOURCES, type SourceName } from '../../evidence/layout.js';
+import { NEVER_TASK } from '../../linux/host.js';
 import { UNPORTABLE_NODE } from '../stage.js';
-import type { Disk, HostFacts } from './facts.js';
-
-export interface Finding {
-  check: string;
-  /** `warn` asks for a decision, or could not be checked; `fail` takes away a lab or a source. */
-  state: 'ok' | 'warn' | 'fail';
-  detail: string;
-  remedy?: string;
-}
+import { checkEngine } from './engine-checks.js';
+import type { HostFacts } from './facts.js';
+import type { Disk, LinuxFacts } from './linux-facts.js';
+import { fail, isWsl, LEAVE_NESTING, NESTED, ok, warn, type Verdict } from './verdict.js';
 
 export interface Diagnosis {
-  findings: Finding[];
+  findings: ({ check: string } & Verdict)[];
   /** What each lab will record, or null for one that cannot run here. */
   records: Record<'compose' | 'local', SourceName[] | null>;
+  /** What the compose lab records besides, if the engine's kernel allows. */
+  unchecked: SourceName[];
 }
-
-type Verdict = Omit<Finding, 'check'>;
-
-const ok = (detail: string): Verdict => ({ state: 'ok', detail });
-const warn = (detail: string, remedy?: string): Verdict => ({ state: 'warn', detail, remedy });
-const fail = (detail: string, remedy: string): Verdict => ({ state: 'fail', detail, remedy });
 
 const WITHOUT_KERNEL: SourceName[] = ['terminal', 'packets'];
 const GB = 1e9;
@@ -31,44 +23,45 @@ const ACCOUNTING_STOPS_AT = 0.02;
 const ACCOUNTING_RESUMES_AT = 0.04;
 
 export function diagnose(facts: HostFacts): Diagnosis {
-  const verdicts = {
-    engine: engine(facts),
-    'local lab': localLab(facts),
-    audit: audit(facts),
-    accounting: accounting(facts),
-    'other readers': otherReaders(facts),
+  const { linux } = facts;
+  const verdicts: Record<string, Verdict> = {
+    ...checkEngine(facts),
+    ...(typeof linux === 'string' ? checkOtherSystem(linux) : checkLinux(linux)),
   };
-  const fails = (check: keyof typeof verdicts) => verdicts[check].state === 'fail';
+  const fails = (check: string) => verdicts[check]?.state === 'fail';
   // Audit is what ties an accounting record to its session.
   const sources = fails('audit') ? WITHOUT_KERNEL : SOURCES.filter((name) => name !== 'pacct' || !fails('accounting'));
-  const rootless = typeof facts.engine !== 'string' && facts.engine.rootless;
+  const sharesChecks = verdicts.audit && !verdicts['engine audit'];
+  const isUnchecked = !sharesChecks && !fails('engine') && !fails('engine audit');
   return {
     findings: [
       ...Object.entries(verdicts).map(([check, verdict]) => ({ check, ...verdict })),
-      ...facts.disks.map((one) => ({ check: 'disk', ...disk(one) })),
+      ...(typeof linux === 'string' ? [] : linux.disks).map((one) => ({ check: 'disk', ...disk(one) })),
     ],
     records: {
-      compose: fails('engine') ? null : rootless ? WITHOUT_KERNEL : sources,
+      compose: fails('engine') ? null : sharesChecks ? sources : WITHOUT_KERNEL,
       local: fails('local lab') ? null : sources,
     },
+    unchecked: isUnchecked ? SOURCES.filter((name) => !WITHOUT_KERNEL.includes(name)) : [],
   };
 }
 
-function engine({ engine }: HostFacts): Verdict {
-  if (typeof engine === 'string') return fail(engine, 'start Docker or set DOCKER_HOST, or use the local lab');
-  const name = `Docker ${engine.version}`;
-  if (!engine.compose) return fail(`${name} has no compose plugin`, "install Docker's compose plugin");
-  if (engine.rootless) {
-    return warn(
-      `${name} is rootless, so the kernel refuses its witness`,
-      'use a rootful engine, or start with `make up` or APTL_SPOOL=private_spool to record without audit and pacct',
-    );
-  }
-  if (!engine.elsewhere) return ok(name);
-  return warn(`${name} runs on another kernel, which the checks below do not see`, 'read `aptl-capture health` there');
-}
+const checkLinux = (facts: LinuxFacts): Record<string, Verdict> => ({
+  'local lab': localLab(facts),
+  audit: audit(facts),
+  accounting: accounting(facts),
+  'other readers': otherReaders(facts),
+});
 
-function localLab(facts: HostFacts): Verdict {
+const checkOtherSystem = (why: string): Record<string, Verdict> => ({
+  'local lab': fail(
+    `it needs Linux with glibc and the optional packages, and ${why}`,
+    'use the compose lab, or `attach`',
+  ),
+  evidence: ok('harvest, verify and the review verbs run here'),
+});
+
+function localLab(facts: LinuxFacts): Verdict {
   const has = (name: string) => facts.programs.includes(name);
   const missing = ['ssh', 'ssh-keygen', 'nsenter', 'unshare'].filter((name) => !has(name));
   if (missing.length > 0) return fail(`${missing.join(', ')} not found`, "install OpenSSH's client and util-linux");
@@ -85,11 +78,12 @@ function localLab(facts: HostFacts): Verdict {
   );
 }
 
-function audit(facts: HostFacts): Verdict {
+function audit(facts: LinuxFacts): Verdict {
   const { audit } = facts;
-  if (!facts.inHostPidNamespace) {
-    return fail('this is a container, where the kernel refuses audit control', 'run the lab on a host or in a VM');
-  }
+  if (!facts.inHostPidNamespace)
+    return fail(`this is ${isWsl(facts.kernel) ? 'WSL2' : 'a container'}, ${NESTED}`, LEAVE_NESTING);
+  if (!facts.inHostUserNamespace)
+    return fail('this is a user namespace, where the kernel refuses audit control', 'run the lab outside it');
   if (audit === 'absent') return fail('the kernel has no audit', 'boot one with CONFIG_AUDITSYSCALL, and no audit=0');
   if (audit === 'unreadable')
     return warn('the kernel has audit, and tells its state only to root', 'run doctor with sudo');
@@ -99,14 +93,14 @@ function audit(facts: HostFacts): Verdict {
   if (audit.pid === 0) return ok('the witness will run its own auditd');
   if (facts.auditdIsWitness) return ok("another lab's witness is running, and will serve this one too");
   if (audit.enabled === 0) return fail("the host's auditd has auditing off", 'run `auditctl -e 1`');
-  if (/^-a\s+(never,task|task,never)\s*$/m.test(facts.auditRules)) {
+  if (NEVER_TASK.test(facts.auditRules)) {
     return fail("the host's rule `-a task,never` turns auditing off", 'remove it from /etc/audit/rules.d and reload');
   }
   if (facts.hostAuditLog) return ok(`the witness will follow the host's auditd, in ${facts.hostAuditLog}`);
   return fail(`the log of the host's auditd (pid ${audit.pid}) was not found`, 'set APTL_CAPTURE_HOST_AUDIT_LOG');
 }
 
-function accounting({ hasAccounting, hostPacct, disks: [spool] }: HostFacts): Verdict {
+function accounting({ hasAccounting, hostPacct, disks: [spool] }: LinuxFacts): Verdict {
   if (!hasAccounting) return fail('the kernel has no process accounting', 'boot one with CONFIG_BSD_PROCESS_ACCT_V3');
   if (spool && spool.freeBytes <= spool.totalBytes * ACCOUNTING_STOPS_AT) {
     return fail('the kernel pauses accounting on a disk with 2% free', `free 4% of the disk of ${spool.path}`);
@@ -116,7 +110,7 @@ function accounting({ hasAccounting, hostPacct, disks: [spool] }: HostFacts): Ve
   );
 }
 
-function otherReaders({ audit, auditdIsWitness, auditListeners }: HostFacts): Verdict {
+function otherReaders({ audit, auditdIsWitness, auditListeners }: LinuxFacts): Verdict {
   const readers = [
     ...(typeof audit !== 'string' && audit.pid !== 0 && !auditdIsWitness ? ["the host's auditd"] : []),
     ...(auditListeners > 0 ? [`${auditListeners} subscriber(s) to audit, usually journald`] : []),
