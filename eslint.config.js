@@ -19,6 +19,7 @@ const LAYERS = [
   'harvest',
   'review',
   'lab',
+  'attach',
   'cli',
 ];
 const nativeAddons = ['koffi', 'node-pty'].map((name) => ({

@@ -22,6 +22,18 @@ export function listProcesses(): Process[] {
   });
 }
 
+/** Whether a process runs in another container, or on the host. Anyone may read its mounts. */
+export function hasOtherRoot(pid: number): boolean {
+  const rootOf = (name: number | 'self'): string | undefined =>
+    /^\d+ \d+ (\S+ \S+) \/ /m.exec(readFileSync(`/proc/${name}/mountinfo`, 'latin1'))?.[1];
+  try {
+    return rootOf(pid) !== rootOf('self');
+  } catch {
+    // It has just exited.
+    return false;
+  }
+}
+
 export function signalEach(chosen: (process: Process) => boolean, signal: NodeJS.Signals): void {
   for (const { pid } of listProcesses().filter(chosen)) {
     try {

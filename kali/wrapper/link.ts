@@ -1,9 +1,9 @@
 import { Watchdog } from '../../sidecar/clock.js';
 import { close, createMemfd, write } from '../../sidecar/linux/descriptors.js';
 import type { Poller } from '../../sidecar/linux/poller.js';
-import { connectTo, peerOf } from '../../sidecar/linux/socket.js';
 import { Connection } from '../../sidecar/protocol/connection.js';
 import type { Open, Reply, Request } from '../../sidecar/protocol/messages.js';
+import { connectToSidecar, type SidecarAddress } from './find-sidecar.js';
 
 const HELLO_LIMIT_MS = 2000;
 
@@ -20,13 +20,9 @@ export interface LinkEvents {
  * they would hold the SSH channel open. From then on only EOF ends the link, since a sidecar that merely stalls
  * would go on relaying when it woke.
  */
-export function dial(socketPath: string, poller: Poller, events: LinkEvents): void {
-  const fd = connectTo(socketPath);
-  // A listener with a pid is inside Kali, so it is not the sidecar.
-  if (fd === undefined || peerOf(fd).pid !== 0) {
-    if (fd !== undefined) close(fd);
-    return events.lost();
-  }
+export function dial(address: SidecarAddress, poller: Poller, events: LinkEvents): void {
+  const fd = connectToSidecar(address);
+  if (fd === undefined) return events.lost();
   let settled = false;
   let deadline: Watchdog | undefined;
   const stopWaiting = (): void => {

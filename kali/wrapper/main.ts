@@ -18,7 +18,7 @@ import { startShell } from './shell.js';
 
 function runUnrelayed(request: SessionRequest): void {
   const tell = (text: string): void => tellClient(undefined, text);
-  const denial = refusalWhileAway(request.socketPath, request.run, clock.wallMs());
+  const denial = refusalWhileAway(request.sidecar.socket, request.run, clock.wallMs());
   tell(denial ?? 'warning: only a terminal or pipes can be recorded, so this command runs unrecorded');
   if (denial) exitNow(EXIT_DENIED);
   startShell(request.program(undefined), [], { unstartable: tell, exited: exitLike });

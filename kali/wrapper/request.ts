@@ -1,13 +1,17 @@
-import { readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { clock } from '../../sidecar/clock.js';
 import { isId, isRunId, UNBOUND_RUN } from '../../sidecar/evidence/layout.js';
 import { randomHex, type Program } from '../../sidecar/linux/process.js';
 import { PATHS } from '../../sidecar/paths.js';
+import { ATTACHED_LAB } from '../../sidecar/policy/published.js';
 import { MAX_COMMAND_BYTES } from '../../sidecar/protocol/frames.js';
 import { shellQuote } from '../../sidecar/quote.js';
+import type { SidecarAddress } from './find-sidecar.js';
 
 const SHELL = '/bin/bash';
-const SFTP_SERVER = '/usr/lib/openssh/sftp-server';
+const SFTP_SERVERS = ['lib/openssh', 'libexec/openssh', 'lib/ssh', 'libexec'].map(
+  (folder) => `/usr/${folder}/sftp-server`,
+);
 
 /** What the client asked for. Strings are latin1, a character for each byte, because `process.env` is lossy. */
 export interface SessionRequest {
@@ -17,7 +21,7 @@ export interface SessionRequest {
   term: string | null;
   /** Null for an interactive shell. */
   command: string | null;
-  socketPath: string;
+  sidecar: SidecarAddress;
   /** `tty` is the name of the shell's terminal, if it has one. */
   program(tty: string | undefined): Program;
 }
@@ -29,7 +33,20 @@ const anonymous = (): string => `anon-${Math.floor(clock.wallMs() / 1000)}-${ran
 function shellArguments(command: string | null): string[] {
   if (command === null) return ['-bash'];
   // sshd implements internal-sftp itself, and takes the same options as the program.
-  return ['bash', '-c', command.replace(/^internal-sftp(?=\s|$)/, SFTP_SERVER)];
+  return [
+    'bash',
+    '-c',
+    command.replace(/^internal-sftp(?=\s|$)/, () => SFTP_SERVERS.find(existsSync) ?? 'sftp-server'),
+  ];
+}
+
+function sidecarAddress(): SidecarAddress {
+  try {
+    if (existsSync(ATTACHED_LAB)) return JSON.parse(readFileSync(ATTACHED_LAB, 'utf8')) as SidecarAddress;
+  } catch {
+    // A file that cannot be read must not break logins.
+  }
+  return { socket: process.env.APTL_CAPTURE_SOCKET || PATHS.socket };
 }
 
 /** Must run while the process is still dumpable: its /proc files then belong to root. */
@@ -46,7 +63,7 @@ export function readRequest(): SessionRequest {
     trace: isId(trace) ? trace : null,
     term: value('TERM')?.slice(0, 255) ?? null,
     command,
-    socketPath: process.env.APTL_CAPTURE_SOCKET || PATHS.socket,
+    sidecar: sidecarAddress(),
     program(tty) {
       for (const name of ['SSH_ORIGINAL_COMMAND', 'APTL_CAPTURE_SOCKET']) env.delete(name);
       if (!argv) env.set('SHELL', `SHELL=${SHELL}`);

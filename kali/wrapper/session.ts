@@ -4,10 +4,11 @@ import { markHere } from '../../sidecar/linux/marker.js';
 import { Poller } from '../../sidecar/linux/poller.js';
 import { exitLike, exitNow, randomHex, type ExitStatus } from '../../sidecar/linux/process.js';
 import { EXIT_DENIED } from '../../sidecar/policy/modes.js';
-import { readPublished, refusalWhileAway } from '../../sidecar/policy/published.js';
+import { readPublished, refusalWhileAway, type SessionTerms } from '../../sidecar/policy/published.js';
 import type { Reply } from '../../sidecar/protocol/messages.js';
 import { Relay } from '../../sidecar/relay/relay.js';
 import { tellClient, type Channel } from './channel.js';
+import { keepOutputOpen } from './late-output.js';
 import { dial, sendOpen, type Link } from './link.js';
 import type { SessionRequest } from './request.js';
 import { startShell } from './shell.js';
@@ -26,6 +27,9 @@ export class WrappedSession {
   private away?: { sinceUs: number; bytes: number };
   private refusal = 'the recorder is not reachable';
   private shell?: { pid?: number; status?: ExitStatus };
+  /** Fixed from the shell's start on. */
+  private terms?: SessionTerms;
+  private discardLateOutput?: () => void;
   private relayed = false;
   private resizeTimer?: NodeJS.Timeout;
 
@@ -38,8 +42,12 @@ export class WrappedSession {
     this.dial();
   }
 
+  private get closesOnExit(): boolean {
+    return this.channel.ends.kind === 'pipes' && this.terms?.closeOnExit === true;
+  }
+
   private dial(): void {
-    dial(this.request.socketPath, this.poller, {
+    dial(this.request.sidecar, this.poller, {
       reply: (reply, link) => this.handle(reply, link),
       lost: () => this.takeOver(),
     });
@@ -48,6 +56,7 @@ export class WrappedSession {
   private handle(reply: Reply, link: Link): void {
     switch (reply.type) {
       case 'hello':
+        if (!this.shell) this.terms = reply.lab;
         return this.handOver(link);
       case 'opened':
         this.away = undefined;
@@ -79,13 +88,18 @@ export class WrappedSession {
     };
     const typeahead = away ? { typed: new Uint8Array(), echoed: new Uint8Array() } : this.channel;
     const open = { run, session, trace, term, kind, size, ended, channel: this.channelId, nonce: this.nonce };
-    sendOpen(link, { ...open, away: away ?? null }, { command, typed: typeahead.typed, echoed: typeahead.echoed }, fds);
+    sendOpen(
+      link,
+      { ...open, away: away ?? null, ...(this.closesOnExit && { closeOnExit: true }) },
+      { command, typed: typeahead.typed, echoed: typeahead.echoed },
+      fds,
+    );
   }
 
   private takeOver(): void {
     this.link = undefined;
     if (this.relayed) return;
-    const denial = refusalWhileAway(this.request.socketPath, this.request.run, clock.wallMs());
+    const denial = refusalWhileAway(this.request.sidecar.socket, this.request.run, clock.wallMs());
     if (denial) {
       // The kernel's record of this login is the only trace that the sidecar can find later.
       if (!this.shell) this.beginAuditSession();
@@ -100,14 +114,14 @@ export class WrappedSession {
     if (!this.ownRelay) {
       const tap = { admit: () => true, chunk: (_kind: string, length: number) => (away.bytes += length), resize() {} };
       this.ownRelay = new Relay(this.channel.ends, this.poller, tap, { finished: () => this.finish() });
-      if (this.shell?.status) this.ownRelay.shellExited();
+      if (this.shell?.status) this.ownRelay.shellExited(this.closesOnExit);
     }
     setTimeout(() => this.dial(), REDIAL_MS);
   }
 
   private beginAuditSession(): void {
-    const lab = readPublished(this.request.socketPath);
-    if (lab) this.logIn(lab.loginUid);
+    this.terms ??= readPublished(this.request.sidecar.socket);
+    if (this.terms) this.logIn(this.terms.loginUid);
     markHere(this.nonce);
   }
 
@@ -120,8 +134,9 @@ export class WrappedSession {
       exited: (status) => {
         shell.status = status;
         if (this.relayed) exitLike(status);
+        if (this.closesOnExit) this.discardLateOutput = keepOutputOpen(this.channel.ends);
         this.link?.send({ type: 'exit', ...status });
-        this.ownRelay?.shellExited();
+        this.ownRelay?.shellExited(this.closesOnExit);
       },
     });
     if (typeof stdio !== 'string') closeAll(stdio);
@@ -138,6 +153,7 @@ export class WrappedSession {
   /** After a disconnect the shell may live on, as it would under plain sshd. */
   private finish(): void {
     this.relayed = true;
+    this.discardLateOutput?.();
     if (this.shell?.status) exitLike(this.shell.status);
     this.channel.ends.close();
   }

@@ -8,6 +8,7 @@ import { CaptureError, codeOf, messageOf } from '../errors.js';
 import { FILE_MODE, FOLDER_MODE, isRunId } from '../evidence/layout.js';
 import { MAX_OBSERVE_MS, type Mode } from '../policy/modes.js';
 import type { StoredOverride } from '../policy/overrides.js';
+import type { SessionTerms } from '../policy/published.js';
 import type { RecorderStatus } from '../recorder/recorder.js';
 import type { Settings } from '../settings.js';
 import type { Pruned } from '../store/prune.js';
@@ -17,6 +18,7 @@ const run = z.string().refine(isRunId, 'expected a run id');
 
 const AdminRequest = z.discriminatedUnion('type', [
   z.strictObject({ type: z.literal('status') }),
+  z.strictObject({ type: z.literal('earlier'), connections: z.array(z.string()) }),
   z.strictObject({ type: z.literal('modes') }),
   z.strictObject({ type: z.literal('observe'), run, forMs: z.number().positive().max(MAX_OBSERVE_MS) }),
   z.strictObject({ type: z.literal('enforce'), run }),
@@ -31,6 +33,7 @@ export interface Status extends Pick<RecorderStatus, 'losses' | 'sealed'> {
   refusals: Record<string, number>;
   defaultMode: Mode;
   settings: Settings;
+  terms: SessionTerms;
 }
 
 interface Modes {
@@ -40,6 +43,7 @@ interface Modes {
 
 export interface AdminAnswers {
   status: Status;
+  earlier: null;
   modes: Modes;
   observe: Modes;
   enforce: Modes;

@@ -1,10 +1,12 @@
-import { join } from 'node:path';
+import { mkdirSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { clock, iso } from '../clock.js';
 import type { SourceName } from '../evidence/layout.js';
 import type { Logger } from '../log.js';
+import { isAbstract } from '../paths.js';
 import { isInForce, judge, resolveMode, type DefaultMode, type Override, type Verdict } from '../policy/modes.js';
 import { listOf, loadOverrides, saveOverrides, type Overrides, type StoredOverride } from '../policy/overrides.js';
-import { publishedPath, runKey, type PublishedLab } from '../policy/published.js';
+import { publishedPath, runKey, type PublishedLab, type SessionTerms } from '../policy/published.js';
 import type { Settings } from '../settings.js';
 import { replaceFile } from '../store/replace.js';
 import type { RecorderLink } from './recorder-link.js';
@@ -18,7 +20,7 @@ export class Admission {
   constructor(
     private readonly settings: Settings,
     readonly defaultMode: DefaultMode,
-    private readonly loginUid: number,
+    readonly terms: SessionTerms,
     private readonly recorder: RecorderLink,
     log: Logger,
   ) {
@@ -50,10 +52,12 @@ export class Admission {
     return (this.changes = this.changes.then(apply, apply));
   }
 
-  publish(): Promise<void> {
+  async publish(): Promise<void> {
+    if (isAbstract(this.settings.socket)) return;
+    mkdirSync(dirname(this.settings.socket), { recursive: true, mode: 0o755 });
     const overrides = Object.fromEntries([...this.overrides].map(([run, override]) => [runKey(run), override]));
     const lab: PublishedLab = {
-      loginUid: this.loginUid,
+      ...this.terms,
       require: this.settings.require,
       defaultMode: this.defaultMode,
       overrides,

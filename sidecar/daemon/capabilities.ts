@@ -1,3 +1,4 @@
+import { exposedBy, type Exposed } from '../evidence/exposures.js';
 import { FORMAT_VERSION, SOURCES, type SourceName } from '../evidence/layout.js';
 import { SSHD_PROBE_ADDRESS } from '../paths.js';
 import { WATCHED_FOLDERS } from '../sources/audit/rules.js';
@@ -17,6 +18,8 @@ export interface Capabilities {
   channels: Record<SourceName, Channel & { recording: boolean; cause: string | null; required: boolean }>;
   admission: { profile: string; defaultMode: string };
   forwarding: boolean;
+  closeOnExit: boolean;
+  exposed: Exposed | null;
   budgetBytes: number;
 }
 
@@ -28,6 +31,9 @@ function channelsOf({ settings }: Status): Record<SourceName, Channel> {
       observerEffects: [
         'APTL_SESSION_ID, APTL_RUN_ID and APTL_TRACE_ID are in the environment',
         "the shell's parent is the wrapper, and its terminal or pipes are relayed",
+        ...(settings.closeOnExit
+          ? ["a channel closes when its shell exits, and a cat discards its jobs' later output"]
+          : []),
       ],
     },
     packets: {
@@ -69,6 +75,8 @@ export function capabilitiesOf(status: Status): Capabilities {
     channels: Object.fromEntries(live) as Capabilities['channels'],
     admission: { profile: settings.profile, defaultMode },
     forwarding: settings.allowForwarding,
+    closeOnExit: settings.closeOnExit,
+    exposed: exposedBy(settings.exposures) ?? null,
     budgetBytes: settings.budget,
   };
 }

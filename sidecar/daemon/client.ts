@@ -4,6 +4,7 @@ import type { SourceName } from '../evidence/layout.js';
 import type { End } from '../evidence/schema.js';
 import type { Poller } from '../linux/poller.js';
 import type { Peer } from '../linux/socket.js';
+import type { SessionTerms } from '../policy/published.js';
 import { Connection } from '../protocol/connection.js';
 import { Request, type Open, type Reply } from '../protocol/messages.js';
 import { takeHandoff, type Handoff } from './handoff.js';
@@ -44,8 +45,8 @@ export class Client {
     this.deadline = setTimeout(() => host.poller.guard(late), LIMITS.firstFrameMs);
   }
 
-  greet(): void {
-    this.connection.send({ type: 'hello' });
+  greet(lab: SessionTerms): void {
+    this.connection.send({ type: 'hello', lab });
   }
 
   refuse({ code, message }: CaptureError): void {

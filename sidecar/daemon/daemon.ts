@@ -1,10 +1,9 @@
-import { mkdirSync } from 'node:fs';
-import { dirname } from 'node:path';
 import { clock, iso, within } from '../clock.js';
 import { messageOf } from '../errors.js';
 import { createInterrupter } from '../linux/interrupt.js';
 import { Poller } from '../linux/poller.js';
 import { createLog, type Logger } from '../log.js';
+import { isAbstract } from '../paths.js';
 import type { DefaultMode, Override } from '../policy/modes.js';
 import type { Settings } from '../settings.js';
 import { Ring } from '../sources/terminal/ring.js';
@@ -32,8 +31,18 @@ function adminHandlers({ settings, recorder, feed, admission }: ServerParts, ser
       const status = (await within(LIVE_CHECK_LIMIT_MS, recorder.ask('check'))) ?? recorder.stalledStatus;
       const { openSessions, refusals } = server;
       const health = healthOf(status, feed.overflowingSinceMs);
-      return { health, losses: status.losses, sealed: status.sealed, openSessions, refusals, defaultMode, settings };
+      return {
+        health,
+        losses: status.losses,
+        sealed: status.sealed,
+        openSessions,
+        refusals,
+        defaultMode,
+        settings,
+        terms: admission.terms,
+      };
     },
+    earlier: ({ connections }) => recorder.ask('addEarlierConnections', connections).then(() => null),
     modes,
     observe: ({ run, forMs }) => change(run, { mode: 'observe', expiresAtMs: clock.wallMs() + forMs }),
     enforce: ({ run }) => change(run, { mode: 'enforce', expiresAtMs: null }),
@@ -66,13 +75,21 @@ export async function runDaemon(settings: Settings, defaultMode: DefaultMode): P
   const poller = new Poller(createInterrupter());
   const feed = new Feed(ring, recorder, poller.guard);
   const health = (): Health => healthOf(recorder.status, feed.overflowingSinceMs);
-  const admission = new Admission(settings, defaultMode, loginUid, recorder, log);
-  mkdirSync(dirname(settings.socket), { recursive: true, mode: 0o755 });
+  const admission = new Admission(
+    settings,
+    defaultMode,
+    { loginUid, closeOnExit: settings.closeOnExit },
+    recorder,
+    log,
+  );
   await admission.publish();
 
   let rejoin!: () => void;
   const rejoining = new Promise<string>((resolve) => (rejoin = () => resolve(REJOIN)));
-  const network = new NetworkWatch({ changed: (cause) => recorder.tell('strand', cause), rejoin });
+  const network = new NetworkWatch(isAbstract(settings.socket), {
+    changed: (cause) => recorder.tell('strand', cause),
+    rejoin,
+  });
   const parts: ServerParts = {
     ...{ settings, poller, feed, recorder, admission },
     announced: (claimed) => network.announced(claimed),

@@ -1,11 +1,13 @@
 import { chmodSync, rmSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { CaptureError } from '../errors.js';
+import { CaptureError, codeOf } from '../errors.js';
 import type { SourceName } from '../evidence/layout.js';
 import { close } from '../linux/descriptors.js';
 import { EAGAIN } from '../linux/libc.js';
 import { READABLE, type Poller, type Watch } from '../linux/poller.js';
+import { randomHex } from '../linux/process.js';
 import { accept, listenAt, peerOf, type Peer } from '../linux/socket.js';
+import { isAbstract } from '../paths.js';
 import type { Open } from '../protocol/messages.js';
 import type { Settings } from '../settings.js';
 import type { Admission } from './admission.js';
@@ -31,6 +33,22 @@ export interface ServerParts {
   lacks(source: SourceName): boolean;
 }
 
+function listenForKali(socket: string): number {
+  if (!isAbstract(socket)) {
+    rmSync(socket, { force: true });
+    const listener = listenAt(socket);
+    chmodSync(socket, 0o666);
+    return listener;
+  }
+  try {
+    return listenAt(socket);
+  } catch (error) {
+    // A process in Kali has taken the name. Wrappers look for this longer one too.
+    if (codeOf(error) === 'EADDRINUSE') return listenAt(`${socket}-${randomHex(8)}`);
+    throw error;
+  }
+}
+
 /** The socket that Kali reaches: who may connect, how many, and which sessions may run. */
 export class Server implements ClientHost {
   readonly poller: Poller;
@@ -46,11 +64,8 @@ export class Server implements ClientHost {
   private closed = false;
 
   constructor(private readonly parts: ServerParts) {
-    const { socket } = parts.settings;
     this.poller = parts.poller;
-    rmSync(socket, { force: true });
-    this.listener = listenAt(socket);
-    chmodSync(socket, 0o666);
+    this.listener = listenForKali(parts.settings.socket);
     this.watch = this.poller.watch(this.listener, READABLE, () => this.acceptSome());
   }
 
@@ -149,6 +164,6 @@ export class Server implements ClientHost {
         .next()
         .value!.refuse(new CaptureError('TOO_MANY_CONNECTIONS', 'too many connections sent nothing'));
     }
-    client.greet();
+    client.greet(this.parts.admission.terms);
   }
 }

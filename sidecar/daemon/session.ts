@@ -67,7 +67,7 @@ export class LiveSession {
   exited(status: ExitStatus): void {
     this.status ??= status;
     if (this.grace) this.close('disconnect');
-    else if (!this.closed) this.relay.shellExited();
+    else if (!this.closed) this.relay.shellExited(this.request.closeOnExit ?? false);
   }
 
   /** Records a denial once, and returns whether the session may go on. */

@@ -79,6 +79,10 @@ export const Opening = z.object({
   /** The kernel's boot id. Audit session numbers and pids mean something only within one. */
   bootId: z.string(),
   forwarding: z.boolean(),
+  /** The channel closes when the shell exits, so a job's later output is neither delivered nor recorded. */
+  closeOnExit: z.literal(true).optional(),
+  /** What Kali had been given, and the protections that this took away. */
+  exposed: z.object({ by: z.array(z.string()), voids: z.array(z.string()) }).optional(),
   clocks: z.array(ClockContext),
   publicKey,
 });

@@ -21,6 +21,7 @@ const memfdCreate = libc('memfd_create', 'int', 'str', 'uint');
 const splice = libc('splice', 'long', 'int', 'void *', 'int', 'void *', 'size_t', 'uint');
 const fallocate = libc('fallocate', 'int', 'int', 'int', 'long', 'long');
 const lseek = libc('lseek', 'long', 'int', 'long', 'int');
+const poll = libc('poll', 'int', 'void *', 'ulong', 'int');
 const flock = libc('flock', 'int', 'int', 'int');
 
 // These return -errno: an exception for each EAGAIN would cost more than the call.
@@ -49,7 +50,18 @@ export function makeNonblocking(fd: number): boolean {
 }
 
 export const isPipeEnd = (fd: number, end: 'read' | 'write'): boolean =>
-  fcntl(fd, F_GETPIPE_SZ, 0) > 0 && (fcntl(fd, F_GETFL, 0) & O_ACCMODE) === (end === 'read' ? 0 : 1);
+  pipeCapacity(fd) > 0 && (fcntl(fd, F_GETFL, 0) & O_ACCMODE) === (end === 'read' ? 0 : 1);
+
+/** Whether any process holds the other end of this read end. */
+export function hasWriter(pipe: number): boolean {
+  const POLLHUP = 0x10;
+  const request = Buffer.alloc(8);
+  request.writeInt32LE(pipe);
+  poll(request, 1, 0);
+  return (request.readUInt16LE(6) & POLLHUP) === 0;
+}
+
+export const pipeCapacity = (pipe: number): number => fcntl(pipe, F_GETPIPE_SZ, 0);
 
 /** Only files in memory have seals, so reading one never waits for a disk or a FUSE server. */
 export const isMemfd = (fd: number): boolean => fcntl(fd, F_GET_SEALS, 0) >= 0;

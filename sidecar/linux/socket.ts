@@ -1,3 +1,4 @@
+import { isAbstract } from '../paths.js';
 import { close, O_CLOEXEC, O_NONBLOCK } from './descriptors.js';
 import { libc, must, pinned } from './libc.js';
 
@@ -24,23 +25,25 @@ const getsockopt = libc('getsockopt', 'int', 'int', 'int', 'int', 'void *', 'voi
 const sendmsg = libc('sendmsg', 'long', 'int', 'void *', 'int');
 const recvmsg = libc('recvmsg', 'long', 'int', 'void *', 'int');
 
-function addressOf(path: string): Buffer {
+/** An abstract name begins with a NUL, and the address's length is what ends it. */
+function addressOf(name: string): [address: Buffer, length: number] {
   const address = Buffer.alloc(110);
   address.writeUInt16LE(AF_UNIX);
-  address.write(path, 2, 107);
-  return address;
+  const length = address.write(name.replace(/^@/, '\0'), 2, 107);
+  return [address, isAbstract(name) ? 2 + length : address.length];
 }
 
-export function listenAt(path: string): number {
+export function listenAt(name: string): number {
   const fd = must(socket(AF_UNIX, STREAM, 0), 'socket');
-  must(bind(fd, addressOf(path), 110), `cannot listen at ${path}`);
-  must(listen(fd, BACKLOG), `cannot listen at ${path}`);
+  const result = bind(fd, ...addressOf(name)) || listen(fd, BACKLOG);
+  if (result < 0) close(fd);
+  must(result, `cannot listen at ${name}`);
   return fd;
 }
 
-export function connectTo(path: string): number | undefined {
+export function connectTo(name: string): number | undefined {
   const fd = must(socket(AF_UNIX, STREAM, 0), 'socket');
-  if (connect(fd, addressOf(path), 110) === 0) return fd;
+  if (connect(fd, ...addressOf(name)) === 0) return fd;
   close(fd);
   return undefined;
 }

@@ -1,18 +1,28 @@
 import { readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import type { SourceName } from '../evidence/layout.js';
+import { isAbstract, PATHS } from '../paths.js';
 import { judge, resolveMode, type DefaultMode, type Override } from './modes.js';
 
-/** What Kali can read beside the socket, also while the sidecar is down. Only the sidecar can write it. */
-export interface PublishedLab {
+/** What a wrapper needs to know to start a session. */
+export interface SessionTerms {
   loginUid: number;
+  closeOnExit: boolean;
+}
+
+/** What Kali can read beside the socket, also while the sidecar is down. Only the sidecar can write it. */
+export interface PublishedLab extends SessionTerms {
   require: SourceName[];
   defaultMode: DefaultMode;
   /** By `runKey`. */
   overrides: Record<string, Override>;
 }
 
-export const publishedPath = (socketPath: string): string => join(dirname(socketPath), 'lab.json');
+/** An attached container has no such folder, and so no policy. `attach` leaves the terms here, with the socket's name. */
+export const ATTACHED_LAB = `${PATHS.attached}/lab.json`;
+
+export const publishedPath = (socket: string): string =>
+  isAbstract(socket) ? ATTACHED_LAB : join(dirname(socket), 'lab.json');
 
 /** A session can look up its own run, and learns no other's id. The wrapper rarely needs crypto, so it loads late. */
 export const runKey = (run: string): string =>
@@ -30,7 +40,7 @@ export function readPublished(socketPath: string): PublishedLab | undefined {
 /** The line for a session that may not run with no sidecar, which means with no source at all. */
 export function refusalWhileAway(socketPath: string, run: string, nowMs: number): string | undefined {
   const lab = readPublished(socketPath);
-  if (!lab?.require.length) return undefined;
+  if (!lab?.require?.length) return undefined;
   const verdict = judge(lab.require, resolveMode(lab.defaultMode, lab.overrides[runKey(run)], nowMs));
   return verdict.runs
     ? undefined

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { isId, isRunId } from '../evidence/layout.js';
+import type { SessionTerms } from '../policy/published.js';
 import { MAX_STREAM_BYTES } from '../relay/carriers.js';
 import { STREAMS, type Ending, type StreamName } from '../relay/ends.js';
 import { MAX_COMMAND_BYTES } from './frames.js';
@@ -28,6 +29,8 @@ const Open = z.strictObject({
     echoed: upTo(MAX_TYPEAHEAD_BYTES),
   }),
   ended: z.partialRecord(z.enum(STREAMS), z.enum(['eof', 'broken'])),
+  /** The wrapper keeps a job's pipes open, so the channel may close without waiting for their end. */
+  closeOnExit: z.literal(true).optional(),
   /** Set when the shell is already running: how long ago recording stopped, and what the wrapper relayed since. */
   away: z.strictObject({ ms: upTo(2 ** 40), bytes: upTo(MAX_STREAM_BYTES) }).nullable(),
 });
@@ -44,7 +47,7 @@ export const Request = z.discriminatedUnion('type', [
 export type Request = z.infer<typeof Request>;
 
 export type Reply =
-  | { type: 'hello' }
+  | { type: 'hello'; lab?: SessionTerms }
   | { type: 'opened' }
   | { type: 'released'; stream: StreamName; ending: Ending }
   | { type: 'sealed' }

@@ -15,10 +15,10 @@ export interface Arrival extends Relayed {
   command: Uint8Array | null;
 }
 
-export type Details = Omit<OpeningDetails, 'clocks' | 'forwarding'>;
+export type Details = Omit<OpeningDetails, 'clocks' | 'forwarding' | 'exposed'>;
 
 export function relayedDetails({ request, peer, openedMs, command }: Arrival): Details {
-  const { run, session, trace, channel, kind, term, size } = request;
+  const { run, session, trace, channel, kind, term, size, closeOnExit } = request;
   const bytes = command && Buffer.from(command);
   const exact = bytes && !isUtf8(bytes) ? { commandBase64: bytes.toString('base64') } : {};
   return {
@@ -33,6 +33,7 @@ export function relayedDetails({ request, peer, openedMs, command }: Arrival): D
     term,
     ...size,
     peer,
+    closeOnExit,
   };
 }
 

@@ -1,8 +1,10 @@
 import { within } from '../clock.js';
+import { exposedBy } from '../evidence/exposures.js';
 import { SOURCES, type SourceName } from '../evidence/layout.js';
 import type { Denial, End, JournalEntry } from '../evidence/schema.js';
 import type { Logger } from '../log.js';
 import type { Settings } from '../settings.js';
+import { AbsentSource } from '../sources/absent.js';
 import { AuditSource } from '../sources/audit/source.js';
 import { clockContexts, watchForSteps } from '../sources/clocks.js';
 import { PacctSource } from '../sources/pacct/source.js';
@@ -24,6 +26,11 @@ const TICKS_BETWEEN = { checkpoints: 10, unownedCheckpoints: 100 };
 const MAX_OPEN_UNRECORDED = 256;
 const LIVE_CHECK_LIMIT_MS = 1000;
 
+const HOST_NETWORK: Cause = {
+  reason: 'host-network',
+  detail: "Kali's packets cannot be told from the host's, so none are captured: give Kali a network of its own",
+};
+
 export interface RecorderStatus {
   sources: Record<SourceName, SourceStatus>;
   storage: StorageStatus;
@@ -37,7 +44,7 @@ const endOf = (reason: End['reason']): End => ({ reason, code: null, signal: nul
 export class Recorder {
   private readonly sources: Source[];
   private readonly terminal: TerminalSource;
-  private readonly packets: PacketSource;
+  private readonly packets: Source & { stranded?: Cause };
   private readonly relayed = new Map<number, Recording>();
   private readonly unrecorded = new Set<Recording>();
   /** Seals that the disk has refused so far. */
@@ -66,7 +73,9 @@ export class Recorder {
     };
     const audit = new AuditSource(context);
     this.terminal = new TerminalSource(context, ring);
-    this.packets = new PacketSource(context);
+    this.packets = settings.exposures.includes('host-network')
+      ? new AbsentSource('packets', HOST_NETWORK, context)
+      : new PacketSource(context);
     this.sources = [this.terminal, this.packets, audit, new PacctSource(context, audit)];
   }
 
@@ -110,6 +119,11 @@ export class Recorder {
 
   journal(entry: JournalEntry): void {
     this.volume.journal.append(entry);
+  }
+
+  addEarlierConnections(identities: string[]): void {
+    this.terminal.earlier.add(identities);
+    this.terminal.checkEarlier();
   }
 
   strand(cause: Cause | undefined): void {
@@ -159,6 +173,7 @@ export class Recorder {
     for (const chain of stepMs ? open() : []) chain.note({ type: 'clock-step', stepMs });
     if (stepMs) journal.append({ type: 'clock-step', stepMs });
     if (++this.ticks % TICKS_BETWEEN.checkpoints !== 0) return;
+    this.terminal.checkEarlier();
     for (const recording of open()) recording.checkpoint();
     for (const [recording, end] of this.unsealed) this.seal(recording, end);
     if (this.ticks % TICKS_BETWEEN.unownedCheckpoints === 0) unowned.checkpoint();
@@ -186,6 +201,7 @@ export class Recorder {
     const recording = this.volume.begin({
       ...details,
       forwarding: this.settings.allowForwarding,
+      exposed: exposedBy(this.settings.exposures),
       clocks: clockContexts(this.sources),
     });
     for (const source of recording ? this.sources : []) source.attach(recording!, relayed);

@@ -1,4 +1,4 @@
-import { makeNonblocking } from '../linux/descriptors.js';
+import { makeNonblocking, pipeCapacity } from '../linux/descriptors.js';
 import { FAILED, HUNG_UP, READABLE, WRITABLE, type Poller, type Watch } from '../linux/poller.js';
 import { hidesInput, resize, windowSize, type WindowSize } from '../linux/terminal.js';
 import { BufferCarrier, StageCarrier, type Carrier } from './carriers.js';
@@ -60,13 +60,20 @@ export class Relay {
     return this.ends.kind === 'pipes' || [...this.pumps.values()].every((pump) => pump.carrier.pending === 0);
   }
 
-  /** As sshd does: close the shell's stdin, then pass on its output up to EOF, or what a PTY holds now. */
-  shellExited(): void {
+  /**
+   * As sshd does: close the shell's stdin, then pass on its output up to EOF, or what a PTY holds now.
+   * With `closeOnExit`, pipes too end with what they hold now, whether or not a job keeps them open.
+   */
+  shellExited(closeOnExit: boolean): void {
     this.exited = true;
     if (this.ends.kind === 'pty') {
       this.pumps.get('input')?.stop();
       this.pumps.get('output')?.drain(MAX_PTY_DRAIN);
-    } else this.pumps.get('input')?.end('broken');
+    } else {
+      this.pumps.get('input')?.end('broken');
+      for (const [stream, [pipe]] of closeOnExit ? [...this.ends.held] : [])
+        this.pumps.get(stream)!.drain(pipeCapacity(pipe!));
+    }
     this.settle();
   }
 

@@ -29,6 +29,7 @@ const LEVELS = {
   NEWER_FORMAT: 'incomplete',
   COPY_DIFFERS: 'incomplete',
   COPY_NOT_COMPARED: 'note',
+  PROTECTIONS_VOID: 'note',
   NO_TRUSTED_KEY: 'note',
   NO_JOURNAL: 'note',
   RENAMED: 'note',

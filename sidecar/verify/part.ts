@@ -1,4 +1,5 @@
 import { dirname, join } from 'node:path';
+import { describeExposed } from '../evidence/exposures.js';
 import { isFile } from '../evidence/files.js';
 import { FILES, LAB_FOLDERS, sessionFolder } from '../evidence/layout.js';
 import type { Evidence, Session } from '../evidence/locate.js';
@@ -67,6 +68,8 @@ async function checkSessions(evidence: Evidence, history: History, scope: Scope,
     const findings = checkSession(facts);
     if (facts.opening && !findings.some(({ code }) => code.startsWith('BAD_'))) work.keys.add(facts.opening.publicKey);
     if (verdictOf(findings) !== 'altered') findings.push(...checkSeal(present, history, scope));
+    const { exposed, run } = facts.opening ?? {};
+    if (exposed) findings.push(finding('PROTECTIONS_VOID', run!, describeExposed(exposed)));
     checked.push(Object.assign(present, { session, findings }));
   }
   return checked;

@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import { capabilitiesOf } from '../../daemon/capabilities.js';
+import { describeExposed } from '../../evidence/exposures.js';
 import { askSidecar } from '../admin-client.js';
 
 export function define(command: Command): void {
@@ -11,5 +12,6 @@ export function define(command: Command): void {
       for (const [limit, value] of Object.entries(channel.limits)) console.log(`  ${limit}: ${value}`);
       for (const effect of channel.observerEffects) console.log(`  observer effect: ${effect}`);
     }
+    if (capabilities.exposed) console.log(describeExposed(capabilities.exposed));
   });
 }

@@ -3,6 +3,7 @@ import type { Recording } from '../../store/recording.js';
 import { coalesced } from '../coalesced.js';
 import type { Relayed, Source, SourceContext } from '../source.js';
 import { SourceState } from '../state.js';
+import { EarlierConnections } from './earlier.js';
 import type { Ring } from './ring.js';
 import { Transcript } from './transcript.js';
 
@@ -16,6 +17,7 @@ export class TerminalSource implements Source {
   readonly clock = { domain: 'monotonic', clock: 'CLOCK_MONOTONIC', resolutionUs: 1 };
   /** Never at once: the request may have come from `catchUp`, in the middle of a `tick`. */
   readonly flush = coalesced(async () => this.tick());
+  readonly earlier: EarlierConnections;
   private readonly transcripts = new Map<number, Transcript>();
   private readonly handles = new Map<Recording, number>();
 
@@ -24,7 +26,15 @@ export class TerminalSource implements Source {
     private readonly ring: Ring,
   ) {
     this.state = new SourceState(this.name, context);
-    this.state.prove(clock.wallMs());
+    this.earlier = new EarlierConnections(context.settings.state);
+    this.checkEarlier();
+  }
+
+  /** The relay needs no canary: only a connection that never reaches it makes this source incomplete. */
+  checkEarlier(): void {
+    const cause = this.earlier.cause();
+    if (cause) this.state.fail(cause);
+    else this.state.prove(clock.wallMs());
   }
 
   attach(recording: Recording, relayed?: Relayed): void {
