@@ -1,0 +1,81 @@
+// What `attach` and `detach` do inside the container, as its root. Each step is safe to repeat.
+import { chmodSync, existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { dirname } from 'node:path';
+import type { Applied, Plan, Survey, Undone } from '../../sidecar/attach/steps.js';
+import { PATHS, SSHD_PROBE_ADDRESS, WRAPPER } from '../../sidecar/paths.js';
+import { ATTACHED_LAB } from '../../sidecar/policy/published.js';
+import { shellQuote } from '../../sidecar/quote.js';
+import { Edits, readText } from '../install/edits.js';
+import { install } from '../install/install.js';
+import { otherForceCommands } from '../install/sshd-files.js';
+import { effectiveSettings } from '../install/sshd-settings.js';
+import { connectionsTo, findListeners, reload, type Listener } from './listeners.js';
+import { keepLogname, loginUsers } from './users.js';
+
+const UNDO_LIST = `${PATHS.attached}/undo.json`;
+/** Exists once sshd has been reloaded, and lists the connections that were open then. */
+const EARLIER = `${PATHS.attached}/earlier.json`;
+const TEST_KEY = `${PATHS.attached}/test-key.pub`;
+const STAND_IN = `${PATHS.attached}/stand-in`;
+
+/** The file exists only during the test, so the user's own authorized_keys is never touched. */
+const TEST_LOGIN = `
+# For the login with which attach tests the recording.
+Match Address ${SSHD_PROBE_ADDRESS}
+  AuthorizedKeysFile ${TEST_KEY}
+`;
+
+export async function survey(): Promise<Survey> {
+  const users = loginUsers();
+  const listeners = await findListeners(users[0]!);
+  return {
+    users,
+    addresses: listeners.flatMap(({ addresses }) => addresses),
+    forceCommands: [...new Set(listeners.flatMap(otherForceCommands))],
+  };
+}
+
+export async function apply({ users, allowForwarding, lab, testKey }: Plan): Promise<Applied> {
+  const listeners = await findListeners(users[0]!);
+  const [edits, own] = [new Edits(UNDO_LIST), new Edits()];
+  own.putFile(ATTACHED_LAB, JSON.stringify(lab));
+  own.putFile(TEST_KEY, testKey);
+  await install(edits, listeners, { users, allowForwarding, extra: TEST_LOGIN });
+  await keepLogname(edits, users[0]!, lab.loginUid);
+  const known = readText(EARLIER);
+  if (known === undefined || edits.changed) await Promise.all(listeners.map(reload));
+  const open = connectionsTo(listeners);
+  // Those that began under the wrapper stay under it, also when its settings change.
+  const earlier = known === undefined ? open : (JSON.parse(known) as string[]).filter((each) => open.includes(each));
+  own.putFile(EARLIER, JSON.stringify(earlier));
+  return { earlier };
+}
+
+export function endTest(): void {
+  rmSync(TEST_KEY, { force: true });
+}
+
+/** Connections that began while attached go on asking for the wrapper, so they get a script that does what sshd would. */
+async function writeStandIn(sshd: Listener, user: string): Promise<void> {
+  const forced = (await effectiveSettings(sshd, user)).get('forcecommand')?.[0] ?? 'none';
+  const shell = 'export SHELL=/bin/bash';
+  const plain = '[ -z "${SSH_ORIGINAL_COMMAND+set}" ] && exec bash -l\nexec bash -c "$SSH_ORIGINAL_COMMAND"';
+  const path = WRAPPER.replace(PATHS.runtime, STAND_IN);
+  mkdirSync(dirname(path), { recursive: true });
+  writeFileSync(path, `#!/bin/sh\n${shell}\n${forced === 'none' ? plain : `exec bash -c ${shellQuote(forced)}`}\n`);
+  for (const each of [STAND_IN, dirname(path), path]) chmodSync(each, 0o755);
+}
+
+export async function undo(): Promise<Undone> {
+  const [user = 'root'] = loginUsers();
+  const edits = new Edits(UNDO_LIST);
+  const wasReloaded = existsSync(EARLIER);
+  edits.undo();
+  // Where no sshd runs, the restored files serve the next one.
+  const listeners = edits.changed || wasReloaded ? await findListeners(user).catch(() => []) : [];
+  await Promise.all(listeners.map(reload));
+  const earlier = JSON.parse(readText(EARLIER) ?? '[]') as string[];
+  const lingering = connectionsTo(listeners).filter((each) => !earlier.includes(each)).length;
+  if (lingering > 0) await writeStandIn(listeners[0]!, user);
+  return { lingering };
+}
