@@ -15,4 +15,4 @@ done
 patchelf --set-interpreter "$lib/${loader##*/}" --force-rpath --set-rpath "$lib" "$runtime"
 
 # Not for the runtime: `attach` lends it to a container that cannot otherwise name the lab's login uid.
-install -m 644 "$(dpkg -L libnss-extrausers | grep '/libnss_extrausers\.so\.2$')" "$lib/"
+install -m 644 /usr/lib/libnss_extrausers.so.2 "$lib/"
