@@ -54,6 +54,11 @@ export interface PathItem {
   role: string;
 }
 
+type LoggedItem = Omit<PathItem, 'path'> & { record: AuditRecord };
+
+/** Stands for the last part of a path, where the kernel gave only its folder. */
+export const LOST_NAME = '?';
+
 const AT_CALL = /at(?:2|_time64)?$/;
 const TWO_FOLDER_CALL = /^(?:renameat2?|linkat)$/;
 const ABNORMAL = /\/\.{0,2}(?:\/|$)/;
@@ -72,19 +77,36 @@ function startsAtCwd(call: AuditRecord | undefined, index: number, role: string)
 
 /** The PATH items that are not a PARENT, or the PARENT items if there is no other. */
 export function pathItemsOf(event: AuditEvent): PathItem[] {
-  const all: PathItem[] = [];
+  const all: LoggedItem[] = [];
   for (const record of event.records) {
     if (record.type !== 'PATH') continue;
     const role = field(record, 'nametype') ?? field(record, 'objtype') ?? 'UNKNOWN';
-    all.push({ path: undefined, name: textField(record, 'name'), role });
+    all.push({ record, name: textField(record, 'name'), role });
   }
   const children = all.filter(({ role }) => role !== 'PARENT');
-  const items = children.length > 0 ? children : all;
-  items.forEach((item, index) => (item.path = resolve(event, item, index)));
-  return items;
+  return (children.length > 0 ? children : all).map((item, index) => {
+    const { name, role } = item;
+    const parents = name ? [] : namedParentsOf(item, all);
+    if (parents.length === 0) return { path: resolve(event, item, index), name, role };
+    const [folder, ...others] = parents.map((parent) => resolve(event, parent, index));
+    const known = folder !== undefined && others.every((other) => other === folder);
+    return { path: known ? posix.join(folder, LOST_NAME) : undefined, name: LOST_NAME, role };
+  });
 }
 
-function resolve(event: AuditEvent, { name, role }: PathItem, index: number): string | undefined {
+/**
+ * Before Linux 6.14, a name that ends in a slash is not logged. The kernel logs its folder again instead, without a
+ * name, just before it. The nameless pairs of overlayfs are on another device, so they match no named folder.
+ */
+function namedParentsOf(child: LoggedItem, all: LoggedItem[]): LoggedItem[] {
+  const before = all[all.indexOf(child) - 1];
+  if (before?.role !== 'PARENT' || before.name) return [];
+  const isSame = ({ record }: LoggedItem): boolean =>
+    ['inode', 'dev'].every((name) => field(record, name) === field(before.record, name));
+  return all.filter((item) => item.role === 'PARENT' && item.name && isSame(item));
+}
+
+function resolve(event: AuditEvent, { name, role }: LoggedItem, index: number): string | undefined {
   if (!name) return undefined;
   const absolute = name[0] === '/';
   if (absolute && role !== 'PARENT') return ABNORMAL.test(name) ? posix.resolve(name) : name;
