@@ -13,7 +13,7 @@ async function before({ keys }) {
 }
 
 t.test(
-  'a lab with an image of its own, which had another ForceCommand and a wide AcceptEnv',
+  'a lab with its own image, entry script, init, profile, ForceCommand, AcceptEnv and recorder',
   needs('docker'),
   async (t) => {
     const lab = await startCompose(t, { files, before });
@@ -25,6 +25,13 @@ t.test(
       t.match(await lab.cli('verify', folder), { exitCode: 0 });
       return folder;
     };
+
+    await t.test('keeps its entry script, and runs this recorder alone', async (t) => {
+      t.equal((await lab.exec(lab.kali, 'cat', '/home/kali/briefing')).stdout, 'provisioned by the entry script\n');
+      t.notMatch((await lab.compose('logs', 'kali')).stdout, /tini|"level":[45]0/i);
+      const sidecar = JSON.parse((await lab.compose('config', '--format', 'json')).stdout).services['kali-capture'];
+      t.strictSame([sidecar.build, sidecar.cap_add], [undefined, ['NET_RAW', 'SETGID']]);
+    });
 
     await t.test('records SSH', async (t) => {
       const ids = { run: 'r', session: 'ssh' };
