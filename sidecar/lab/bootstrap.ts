@@ -1,4 +1,4 @@
-import { mkdirSync } from 'node:fs';
+import { accessSync, constants, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { CaptureError } from '../errors.js';
@@ -26,19 +26,19 @@ const CAUSES: [sign: RegExp, code: string, meaning: string][] = [
     `root may not make namespaces here, as in an unprivileged container: run it on a host, ${COMPOSE_LAB}`,
   ],
   [
-    /\bnoexec\b|\bnodev\b/,
-    'LAB_CACHE_MOUNT',
-    'its folder is mounted with noexec or nodev: set APTL_LAB_CACHE to a folder on another file system',
-  ],
-  [
     /apt-get: (command )?not found|(cannot|can't) (find|exec) "?(apt|dpkg)/i,
     'LAB_NO_APT',
     `that takes apt and dpkg, which this host lacks: install them and mmdebstrap, ${COMPOSE_LAB}`,
   ],
   [
+    /^E: apt cannot fetch mmdebstrap/m,
+    'LAB_NO_MMDEBSTRAP',
+    `mmdebstrap is not installed, and apt cannot fetch it: check the network and apt's sources (Ubuntu has it in universe), ${COMPOSE_LAB}`,
+  ],
+  [
     /not valid yet|is expired|Not live until/,
     'LAB_CLOCK',
-    "the mirror's index is not valid at this host's date: set the clock",
+    "the mirror's index is not valid at this host's date: check the clock, and whether the mirror is out of date",
   ],
   [
     /^E: the mirror's keyring|^E: .*(is not signed|Hash Sum mismatch)/m,
@@ -46,18 +46,13 @@ const CAUSES: [sign: RegExp, code: string, meaning: string][] = [
     "what came from Debian's mirror does not have Debian's signature: check any proxy on the way",
   ],
   [
-    /^E: Failed to fetch/m,
+    /^[EW]: Failed to fetch/m,
     'LAB_NO_MIRROR',
     'apt cannot fetch from its mirror: check the network, and set http_proxy if it needs a proxy',
   ],
-  [
-    /^E: (Unable to locate package|Can't select|Can't find a source)/m,
-    'LAB_NO_MMDEBSTRAP',
-    `mmdebstrap is not installed, and apt does not find it: check the network and apt's sources (Ubuntu has it in universe), ${COMPOSE_LAB}`,
-  ],
 ];
 
-export function buildFailure(output: string): CaptureError {
+function buildFailure(output: string): CaptureError {
   // The last errors only say that an earlier step failed.
   const first = /^(E|dpkg|unshare): .*/m.exec(output)?.[0] ?? output.trimEnd().split('\n').at(-1);
   const [, code, meaning] = CAUSES.find(([sign]) => sign.test(output)) ?? [
@@ -68,10 +63,22 @@ export function buildFailure(output: string): CaptureError {
   return new CaptureError(code, `cannot build the lab's root: ${meaning}`);
 }
 
+function checkExecutable(folder: string): void {
+  const probe = join(folder, 'probe');
+  writeFileSync(probe, '', { mode: 0o700 });
+  try {
+    accessSync(probe, constants.X_OK);
+  } catch {
+    const remedy = 'set APTL_LAB_CACHE to a folder on another disk';
+    throw new CaptureError('LAB_CACHE_NOEXEC', `the lab's root cannot run from ${folder}, a noexec mount: ${remedy}`);
+  }
+}
+
 /** Builds Kali's stand-in, a Debian root with these packages, inside the empty folder `scratch`. Gives its path. */
 export async function bootstrap(scratch: string, packages: string[]): Promise<string> {
   const [root, keys] = [join(scratch, 'root'), join(scratch, 'keys')];
   mkdirSync(keys);
+  checkExecutable(scratch);
   const options = [
     '--verbose',
     '--mode=root',

@@ -24,6 +24,8 @@ const printing = (text) =>
 
 const CAUSES = {
   LAB_NO_MIRROR: [printing('E: Failed to fetch http://mirror/dists/trixie/InRelease  Temporary failure resolving')],
+  LAB_NO_MMDEBSTRAP: ['for file in $(which -a mmdebstrap); do mount --bind /dev/null "$file"; done'],
+  LAB_CACHE_NOEXEC: ['mount -t tmpfs -o noexec none "$APTL_LAB_CACHE"'],
   LAB_DISK_FULL: [printing('E: Failed to fetch http://mirror/a.deb  write (28: No space left on device)')],
   LAB_CLOCK: [printing('E: Release file for http://mirror/dists/trixie/InRelease is not valid yet')],
   LAB_UNTRUSTED_MIRROR: [printing("E: The repository 'http://mirror trixie InRelease' is not signed.")],
