@@ -54,7 +54,7 @@ const CAUSES: [sign: RegExp, code: string, meaning: string][] = [
 
 function buildFailure(output: string): CaptureError {
   // The last errors only say that an earlier step failed.
-  const first = /^(E|dpkg|unshare): .*/m.exec(output)?.[0] ?? output.trimEnd().split('\n').at(-1);
+  const first = /^(E: |dpkg: error|unshare: ).*/m.exec(output)?.[0] ?? output.trimEnd().split('\n').at(-1);
   const [, code, meaning] = CAUSES.find(([sign]) => sign.test(output)) ?? [
     0,
     'LAB_BUILD_FAILED',

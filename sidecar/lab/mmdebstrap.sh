@@ -21,7 +21,9 @@ apt download mmdebstrap $library >&2 || {
 }
 for package in "$tools"/*.deb; do dpkg-deb --extract "$package" "$tools"; done
 
-# PERL5LIB would also reach the new root's Perl, which is another version.
-set -- "$tools/usr/bin/mmdebstrap" "$@"
-for folder in "$tools"/usr/share/perl/"$version" "$tools"/usr/lib/*/perl/"$version"; do set -- -I "$folder" "$@"; done
-exec perl "$@"
+# Old versions start themselves again, so the script must find its library. PERL5LIB would reach the new root's Perl.
+for folder in "$tools"/usr/share/perl/"$version" "$tools"/usr/lib/*/perl/"$version"; do
+  export FETCHED_PERL="${FETCHED_PERL:+$FETCHED_PERL:}$folder"
+done
+sed -i '1a use lib split /:/, $ENV{FETCHED_PERL};' "$tools/usr/bin/mmdebstrap"
+exec "$tools/usr/bin/mmdebstrap" "$@"
