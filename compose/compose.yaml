@@ -89,6 +89,8 @@ services:
     build: { <<: *build, target: target }
     restart: unless-stopped
     cap_add: [AUDIT_WRITE, CHOWN, DAC_OVERRIDE, FOWNER, KILL, SETGID, SETUID, SYS_CHROOT]
+    # Docker lets any process listen on a low port, and Podman does not.
+    sysctls: { net.ipv4.ip_unprivileged_port_start: 0 }
     networks: [range]
     volumes: ['target_keys:/host-ssh-keys:ro']
     depends_on:

@@ -7,6 +7,12 @@ if ! engine=$(docker info --format '{{json .}}'); then
   echo 'No container engine answers: start it, or set DOCKER_HOST. `aptl-capture doctor` says more.' >&2
   exit 1
 fi
+if docker compose version 2>&1 | grep -q podman-compose; then
+  echo "podman-compose cannot start this lab: Podman refuses its inhibit_ipv4, and it leaves out the spool." >&2
+  echo "Install Docker's compose plugin, which Podman prefers, and start podman.socket." >&2
+  exit 1
+fi
+
 # sidecar/lab/engine.ts reads the same signs. Each has a second form where `docker` is Podman under that name.
 engine_has() { printf '%s\n' "$engine" | grep -Eq "$1"; }
 

@@ -115,6 +115,11 @@ t.test('on macOS it loads no addon, and says what runs there', async (t) => {
   t.match(stdout, /^The compose lab will record: terminal, packets\.\n.*\nThe compose lab adds audit and pacct if/m);
 });
 
+t.test('on Linux without its addons, it says that the local lab cannot run', async (t) => {
+  const flags = ['--import', 'data:text/javascript,process.dlopen = () => { throw new Error() }'];
+  t.match((await doctorWith(t, 'exit 1', flags)).stdout, /^fail +local lab +.*addons do not load/m);
+});
+
 for (const script of [
   `echo '{"ServerErrors":["Got permission denied while trying to connect"]}'`,
   `echo '{}'; echo 'permission denied while trying to connect to the docker API' >&2; exit 1`,

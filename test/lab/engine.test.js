@@ -36,9 +36,9 @@ const ENGINES = {
   'rootless Podman as docker': [podmanItself(true), 'no-host', { name: 'Podman', rootless: true }],
 };
 
-function upWith(t, info) {
+function upWith(t, info, version = 'Docker Compose version v2.40.0') {
   const dir = t.testdir();
-  const script = `case "$*" in info*) ${info} ;; *' up '*) echo "mounts=\${APTL_MOUNTS:-host} pid=\${APTL_WITNESS_PID-host}" ;; *port*) echo 127.0.0.1:2023 ;; esac`;
+  const script = `case "$*" in info*) ${info} ;; *' up '*) echo "mounts=\${APTL_MOUNTS:-host} pid=\${APTL_WITNESS_PID-host}" ;; *version) echo ${version} ;; *port*) echo 127.0.0.1:2023 ;; esac`;
   writeFileSync(join(dir, 'docker'), `#!/bin/sh\n${script}\n`, { mode: 0o755 });
   return run(repositoryPath('compose/up.sh'), { env: { PATH: `${dir}:${process.env.PATH}`, APTL_KEYS_DIR: dir } });
 }
@@ -59,6 +59,11 @@ t.test('an engine that does not answer is none', async (t) => {
   for (const text of ['', 'null', '{"ServerVersion":"","ServerErrors":["Cannot connect"]}'])
     t.equal(parseEngine(text), undefined);
   t.match(await upWith(t, 'exit 1'), { exitCode: 1, stderr: /^No container engine answers/ });
+});
+
+t.test('podman-compose is refused, with the remedy', async (t) => {
+  const up = await upWith(t, `echo '${JSON.stringify(podmanItself(false))}'`, 'podman-compose version 1.6.0');
+  t.match(up, { exitCode: 1, stdout: /^$/, stderr: /inhibit_ipv4.*Install Docker's compose plugin/s });
 });
 
 t.test("a Mac's own engine gets the volume, as under plain compose, and a remote one the host's folder", async (t) => {

@@ -16,7 +16,7 @@ type EngineVerdicts = { engine: Verdict; 'engine audit'?: Verdict; isolation?: V
 export function checkEngine({ engine }: HostFacts): EngineVerdicts {
   if (typeof engine === 'string') return { engine: NO_ENGINE[engine] };
   const name = `${engine.name} ${engine.version}`;
-  if (!engine.compose) return { engine: fail(`${name} has no compose plugin`, "install Docker's compose plugin") };
+  if (!engine.compose) return { engine: fail(`${name} lacks Docker's compose plugin`, 'install it') };
   if (engine.remapsUsers) {
     const detail = `${name} has userns-remap, under which it does not start a witness`;
     return { engine: fail(detail, 'take userns-remap out of daemon.json, or use another engine') };

@@ -1,6 +1,7 @@
 // What `doctor` learns of a host. Learning it changes nothing there.
 import { release } from 'node:os';
 import { execa } from 'execa';
+import { koffi, nodePty } from '../../linux/addons.js';
 import type { Settings } from '../../settings.js';
 import { isRemote, parseEngine, type Engine } from '../engine.js';
 import type { LinuxFacts } from './linux-facts.js';
@@ -8,6 +9,7 @@ import type { LinuxFacts } from './linux-facts.js';
 export interface EngineFacts extends Engine {
   /** It runs under another kernel than this one: on a remote host, or in a virtual machine. */
   elsewhere: boolean;
+  /** podman-compose does not count: it cannot start the lab. */
   compose: boolean;
 }
 
@@ -26,10 +28,15 @@ export async function gatherFacts(settings: Settings): Promise<HostFacts> {
   const engine = await askEngine();
   if (process.platform !== 'linux')
     return { engine, linux: `this is ${SYSTEMS[process.platform] ?? process.platform}` };
-  // This loads an addon, which exists only for Linux with glibc.
-  const linux = await import('./linux-facts.js').catch(() => undefined);
+  try {
+    for (const load of [koffi, nodePty]) load();
+  } catch {
+    return { engine, linux: 'its addons do not load here' };
+  }
+  // Importing this loads koffi.
+  const { linuxFacts } = await import('./linux-facts.js');
   const dataFolder = typeof engine === 'string' || engine.elsewhere ? undefined : engine.dataFolder;
-  return { engine, linux: linux?.linuxFacts(settings, dataFolder) ?? 'the addon koffi does not load' };
+  return { engine, linux: linuxFacts(settings, dataFolder) };
 }
 
 async function askEngine(): Promise<HostFacts['engine']> {
@@ -43,5 +50,5 @@ async function askEngine(): Promise<HostFacts['engine']> {
   // Some clients put the error in their JSON, and others on stderr.
   if (!engine) return /permission denied/i.test(`${info.stdout} ${info.stderr}`) ? 'denied' : 'silent';
   const elsewhere = engine.kernel !== release() || engine.name === 'Docker Desktop' || isRemote();
-  return { ...engine, elsewhere, compose: !compose.failed };
+  return { ...engine, elsewhere, compose: !compose.failed && !compose.stdout.includes('podman-compose') };
 }
