@@ -85,6 +85,18 @@ t.test('Podman records everything, and says that the host is within reach', need
   await recordSession(t, engine, {
     async whileUp(lab) {
       t.comment(lab.doctor.findings[0].detail);
+      const flags = ['--rm', '--pid=host', '--network=none', '--cap-drop=ALL', '--cap-add=AUDIT_CONTROL'];
+      const untilItReports = `aptl-capture witness >&2 & until cat /var/lib/aptl-capture/spool/status.json; do sleep 0.2; done; kill $!; wait`;
+      const bare = await engine.beside([
+        'docker',
+        'run',
+        ...flags,
+        '--entrypoint=sh',
+        'aptl-capture',
+        '-c',
+        untilItReports,
+      ]);
+      t.match(bare.stdout, '"no-audit-socket"', 'a witness without AUDIT_WRITE names that');
       t.strictSame([await reachesHost(engine, lab.ssh), ...warnsOfIsolation(lab)], [true, true, true]);
       t.strictSame(lab.doctor.records.compose, ALL);
     },
