@@ -8,7 +8,8 @@ import { needs, run } from '../fixtures/lab.js';
 const OLD_KEYRING = `cd /usr/share/keyrings
   rm -f *bookworm* *trixie* /etc/apt/trusted.gpg.d/*bookworm* /etc/apt/trusted.gpg.d/*trixie*
   cat debian-archive-bullseye-*.gpg >debian-archive-keyring.gpg`;
-const withPackage = (name) => `apt-get update -qq && apt-get install -qq -y --no-install-recommends ${name} >/dev/null`;
+const withPackage = (name) =>
+  `apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends ${name} >/dev/null`;
 
 const HOSTS = {
   'an old keyring, and no mmdebstrap': ['bullseye', OLD_KEYRING, /fetching mmdebstrap[^]*fetching Debian 13's keys/],
