@@ -4,7 +4,7 @@ import { execa } from 'execa';
 import type { Status } from '../daemon/admin.js';
 import { CaptureError } from '../errors.js';
 import { sha256 } from '../evidence/signature.js';
-import { recorderMounts, type Engine } from '../lab/engine.js';
+import { recorderMounts, witnessPidFlags, type Engine } from '../lab/engine.js';
 import { PATHS } from '../paths.js';
 import { docker, inspect, isUp, type Container } from './docker.js';
 
@@ -52,7 +52,11 @@ export class Recorder {
   async startWitness(engine: Engine, image: string, settings: Record<string, string>): Promise<void> {
     const own = Object.entries(settings).filter(([name]) => WITNESS_SETTINGS.test(name));
     await this.ensure(this.witness, [
-      ...['--pid=host', '--network=none', ...flagsFor('cap-add', ['AUDIT_CONTROL', 'AUDIT_WRITE', 'SYS_PACCT'])],
+      ...[
+        ...witnessPidFlags(engine),
+        '--network=none',
+        ...flagsFor('cap-add', ['AUDIT_CONTROL', 'AUDIT_WRITE', 'SYS_PACCT']),
+      ],
       ...(engine.remapsUsers ? ['--userns=host'] : []),
       ...flagsFor('volume', recorderMounts(engine).witness),
       ...envFlags([...own, ['APTL_CAPTURE_HOST_ROOT', '/host']]),

@@ -232,7 +232,9 @@ export class Recorder {
 
   /** A source that is degraded is not waited for: its gap already covers this moment. */
   private flush(): Promise<unknown> {
-    return Promise.all(this.sources.flatMap((source) => (source.state.presumedOk ? source.flush() : [])));
+    return Promise.all(
+      this.sources.flatMap((source) => (source === this.terminal || source.state.presumedOk ? source.flush() : [])),
+    );
   }
 
   private finish(recording: Recording | undefined, end: End, detached?: () => void): Promise<void> {

@@ -186,7 +186,7 @@ t.test('a lab whose entry script starts sshd, beside a recorder of its own', DOC
     t.match(await lab.cli(['detach', lab.name]), { exitCode: 0, stdout: /is detached/ });
     const folder = join(lab.state, 'runs/last/kali-side/open');
     t.match([manifestIn(folder).end.reason, typescriptIn(folder)], ['shutdown', 'open\n']);
-    t.match(await lab.cli(['verify', join(lab.state, 'runs/first')]), { exitCode: 0 });
+    t.match(await lab.cli(['verify', join(lab.state, 'runs/first/kali-side/first')]), { exitCode: 0 });
     t.match(await open.end('goes on').done, { stdout: 'open\ngoes on', exitCode: 0 });
     t.equal((await ssh.run('echo new channel')).stdout, 'other-wrapper\nnew channel\n');
     ssh.end();

@@ -1,6 +1,6 @@
 import { closeSync, fstatSync, openSync, readSync, statSync, type BigIntStats } from 'node:fs';
 import * as z from 'zod';
-import { unlessMissing } from '../../errors.js';
+import { codeOf, unlessMissing } from '../../errors.js';
 
 const READ_BYTES = 512 * 1024;
 
@@ -18,8 +18,14 @@ interface Generation {
 const identityOf = ({ ino, birthtimeNs }: BigIntStats): string => `${ino}:${birthtimeNs}`;
 
 function generationAt(path: string): Generation | undefined {
-  const stats = statSync(path, { bigint: true, throwIfNoEntry: false });
-  return stats && { path, file: identityOf(stats), size: Number(stats.size) };
+  try {
+    const stats = statSync(path, { bigint: true, throwIfNoEntry: false });
+    return stats && { path, file: identityOf(stats), size: Number(stats.size) };
+  } catch (error) {
+    // The witness's status cannot be read either, and health gives that cause.
+    if (codeOf(error) === 'EACCES') return undefined;
+    throw error;
+  }
 }
 
 /** Oldest first. A rotation moves files the way this scan goes, one at a time, so none is missed. */
