@@ -7,6 +7,8 @@ export const PATHS = {
   adminSocket: '/run/aptl-capture-admin/admin.sock',
   readyFile: '/run/aptl-kali-capture-ready',
   runtime: '/opt/aptl-capture',
+  /** In Kali: what policy decided while the sidecar was away. */
+  denials: '/var/spool/aptl-capture',
   /** What `attach` keeps in a container, beside the runtime. */
   attached: '/opt/aptl-capture-attached',
 } as const;

@@ -13,6 +13,7 @@ import { Edits } from '../install/edits.js';
 import { install } from '../install/install.js';
 import { keywordsInTheWay } from '../install/sshd-files.js';
 import { DEFAULT_SSHD } from '../install/sshd-settings.js';
+import { deliverDenials, makeDenialsFolder } from './denials.js';
 import { installKeys } from './keys.js';
 import { poll } from './poll.js';
 import { listProcesses } from './processes.js';
@@ -42,6 +43,7 @@ export async function runKali(settings: Settings, log: Logger): Promise<void> {
   });
   if (existsSync(socketFolder)) watch(socketFolder, refreshAlias).unref();
   refreshAlias();
+  tolerant(log, makeDenialsFolder)();
   await installKeys(USER, log);
   const { sshd, wrapped } = await startSshd(settings, log);
 
@@ -56,6 +58,7 @@ export async function runKali(settings: Settings, log: Logger): Promise<void> {
     sidecar = await announce(settings.socket);
     refreshAlias();
     refreshReadyFile();
+    if (sidecar) await deliverDenials(settings.socket).catch((error) => log.warn(messageOf(error)));
     await sleep(REFRESH_MS, undefined, { signal: stopping.signal }).catch(() => undefined);
   }
   rmSync(KALI_READY_FILE, { force: true });

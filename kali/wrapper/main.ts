@@ -1,4 +1,3 @@
-import { clock } from '../../sidecar/clock.js';
 import { prepareLogin } from '../../sidecar/linux/marker.js';
 import {
   exitLike,
@@ -10,15 +9,15 @@ import {
   SIGUSR1,
 } from '../../sidecar/linux/process.js';
 import { EXIT_DENIED } from '../../sidecar/policy/modes.js';
-import { refusalWhileAway } from '../../sidecar/policy/published.js';
 import { createChannel, tellClient } from './channel.js';
+import { PolicyWhileAway } from './denial.js';
 import { readRequest, type SessionRequest } from './request.js';
 import { WrappedSession } from './session.js';
 import { startShell } from './shell.js';
 
 function runUnrelayed(request: SessionRequest): void {
   const tell = (text: string): void => tellClient(undefined, text);
-  const denial = refusalWhileAway(request.sidecar.socket, request.run, clock.wallMs());
+  const denial = new PolicyWhileAway(request).refusal();
   tell(denial ?? 'warning: only a terminal or pipes can be recorded, so this command runs unrecorded');
   if (denial) exitNow(EXIT_DENIED);
   startShell(request.program(undefined), [], { unstartable: tell, exited: exitLike });

@@ -4,10 +4,11 @@ import { markHere } from '../../sidecar/linux/marker.js';
 import { Poller } from '../../sidecar/linux/poller.js';
 import { exitLike, exitNow, randomHex, type ExitStatus } from '../../sidecar/linux/process.js';
 import { EXIT_DENIED } from '../../sidecar/policy/modes.js';
-import { readPublished, refusalWhileAway, type SessionTerms } from '../../sidecar/policy/published.js';
+import { readPublished, type SessionTerms } from '../../sidecar/policy/published.js';
 import type { Reply } from '../../sidecar/protocol/messages.js';
 import { Relay } from '../../sidecar/relay/relay.js';
 import { tellClient, type Channel } from './channel.js';
+import { PolicyWhileAway } from './denial.js';
 import { keepOutputOpen } from './late-output.js';
 import { dial, sendOpen, type Link } from './link.js';
 import type { SessionRequest } from './request.js';
@@ -20,6 +21,7 @@ const RESIZE_INTERVAL_MS = 25;
 export class WrappedSession {
   private readonly poller = new Poller();
   private readonly channelId = randomHex(16);
+  private readonly policy: PolicyWhileAway;
   private nonce = '';
   /** Set from the `open` on: the sidecar may then be relaying. */
   private link?: Link;
@@ -38,6 +40,7 @@ export class WrappedSession {
     private readonly channel: Channel,
     private readonly logIn: (loginUid: number) => void,
   ) {
+    this.policy = new PolicyWhileAway(request);
     if (channel.ends.kind === 'pty') process.on('SIGWINCH', () => this.resized());
     this.dial();
   }
@@ -60,6 +63,7 @@ export class WrappedSession {
         return this.handOver(link);
       case 'opened':
         this.away = undefined;
+        this.policy.sidecarIsBack();
         return this.shell ? markHere(this.nonce) : this.start();
       case 'released':
         return this.channel.ends.release(reply.stream, reply.ending);
@@ -99,9 +103,9 @@ export class WrappedSession {
   private takeOver(): void {
     this.link = undefined;
     if (this.relayed) return;
-    const denial = refusalWhileAway(this.request.sidecar.socket, this.request.run, clock.wallMs());
+    const denial = this.policy.refusal();
     if (denial) {
-      // The kernel's record of this login is the only trace that the sidecar can find later.
+      // Unlike the note of the denial, the kernel's record of this login is out of root's reach.
       if (!this.shell) this.beginAuditSession();
       this.deny(denial);
     }

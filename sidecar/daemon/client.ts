@@ -6,7 +6,7 @@ import type { Poller } from '../linux/poller.js';
 import type { Peer } from '../linux/socket.js';
 import type { SessionTerms } from '../policy/published.js';
 import { Connection } from '../protocol/connection.js';
-import { Request, type Open, type Reply } from '../protocol/messages.js';
+import { Request, type Denied, type Open, type Reply } from '../protocol/messages.js';
 import { takeHandoff, type Handoff } from './handoff.js';
 import { LIMITS } from './limits.js';
 import type { LiveSession, SessionOwner } from './session.js';
@@ -17,6 +17,7 @@ export interface ClientHost {
   open(request: Open, peer: Peer, handoff: Handoff, owner: SessionOwner): LiveSession;
   opened(client: Client): void;
   announced(network: number): void;
+  denied(request: Denied): Promise<void>;
   refused(code: string): void;
   gone(client: Client): void;
 }
@@ -75,6 +76,8 @@ export class Client {
     if (request.type === 'open') this.open(request);
     else if (request.type === 'resize') this.session!.resized();
     else if (request.type === 'exit') this.session!.exited(request);
+    else if (request.type === 'denied')
+      void this.host.denied(request).then(() => this.connection.send({ type: 'noted' }));
     else {
       this.drop('protocol');
       this.host.announced(request.network);

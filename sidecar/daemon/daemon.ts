@@ -6,13 +6,13 @@ import { createLog, type Logger } from '../log.js';
 import { isAbstract } from '../paths.js';
 import type { DefaultMode, Override } from '../policy/modes.js';
 import type { Settings } from '../settings.js';
-import { Ring } from '../sources/terminal/ring.js';
 import { replaceFile } from '../store/replace.js';
 import { stopRequested } from '../supervisor/service.js';
 import { EXIT_REJOIN, startHeartbeat } from '../supervisor/supervise.js';
 import { serveAdmin, type AdminHandlers } from './admin.js';
 import { Admission } from './admission.js';
 import { Feed } from './feed.js';
+import { watchForHang } from './hang.js';
 import { healthOf, readyText, type Health } from './health.js';
 import { NetworkWatch } from './network.js';
 import { RecorderLink } from './recorder-link.js';
@@ -21,6 +21,7 @@ import { Server, type ServerParts } from './server.js';
 const REVIEW_MS = 250;
 const LIVE_CHECK_LIMIT_MS = 1200;
 const REJOIN = 'a restart of Kali';
+const HANG = "a hang of the recorder's thread";
 
 function adminHandlers({ settings, recorder, feed, admission }: ServerParts, server: Server): AdminHandlers {
   const defaultMode = admission.defaultMode.mode;
@@ -68,12 +69,11 @@ function readyFileWriter(path: string, log: Logger): (health: Health) => Promise
 export async function runDaemon(settings: Settings, defaultMode: DefaultMode): Promise<number> {
   const log = createLog('sidecar', settings.logLevel);
   const stopping = Promise.race([stopRequested(), startHeartbeat()]);
-  const ring = new Ring();
-  const recorder = new RecorderLink({ settings, memory: ring.memory });
+  const recorder = new RecorderLink(settings);
   const { loginUid } = await recorder.start();
 
   const poller = new Poller(createInterrupter());
-  const feed = new Feed(ring, recorder, poller.guard);
+  const feed = new Feed(recorder.stream, recorder, poller.guard);
   const health = (): Health => healthOf(recorder.status, feed.overflowingSinceMs);
   const admission = new Admission(
     settings,
@@ -84,8 +84,9 @@ export async function runDaemon(settings: Settings, defaultMode: DefaultMode): P
   );
   await admission.publish();
 
-  let rejoin!: () => void;
-  const rejoining = new Promise<string>((resolve) => (rejoin = () => resolve(REJOIN)));
+  let end!: (reason: string) => void;
+  const ending = new Promise<string>((resolve) => (end = resolve));
+  const rejoin = (): void => end(REJOIN);
   const network = new NetworkWatch(isAbstract(settings.socket), {
     changed: (cause) => recorder.tell('strand', cause),
     rejoin,
@@ -100,18 +101,22 @@ export async function runDaemon(settings: Settings, defaultMode: DefaultMode): P
   const writeReadyFile = readyFileWriter(settings.readyFile, log);
   await writeReadyFile(health());
   const admin = await serveAdmin(settings.adminSocket, adminHandlers(parts, server));
+  const hasHung = watchForHang(recorder.threadId, REVIEW_MS);
   const review = setInterval(() => {
+    if (hasHung(recorder.stalled)) end(HANG);
     network.check();
     server.enforce();
     void writeReadyFile(health());
   }, REVIEW_MS);
   log.info({ status: health().status, require: settings.require, mode: defaultMode.mode }, 'listening');
 
-  const reason = await Promise.race([stopping, rejoining]);
+  const reason = await Promise.race([stopping, ending]);
   log.info({ reason }, 'stopping');
   clearInterval(review);
   admin.close();
   await server.close();
+  // An exit would wait for the thread. The supervisor starts the next daemon, which seals what this one leaves.
+  if (reason === HANG) process.kill(process.pid, 'SIGKILL');
   await recorder.ask('stop', reason, reason === REJOIN);
   return reason === REJOIN ? EXIT_REJOIN : 0;
 }

@@ -1,12 +1,13 @@
 import { clock } from '../clock.js';
+import { STREAM_BYTES, type Stream } from '../recorder/stream.js';
 import type { Tap } from '../relay/relay.js';
-import { RING_BYTES, type RecordKind, type Ring } from '../sources/terminal/ring.js';
+import type { ChunkKind } from '../sources/terminal/transcript.js';
 import type { RecorderLink } from './recorder-link.js';
 
-/** How long sessions wait for the recorder to empty half of the ring. After that they flow on, and bytes are lost. */
+/** How long sessions wait for the recorder to empty half of the stream. After that they flow on, and bytes are lost. */
 const PATIENCE_MS = 1000;
 const DRAIN_EVERY_BYTES = 512 * 1024;
-/** Bulk output leaves this much of the ring to keystrokes and prompts, which then never wait behind it. */
+/** Bulk output leaves this much of the stream to keystrokes and prompts, which then never wait behind it. */
 const KEPT_FOR_SMALL = 256 * 1024;
 const SMALL_BYTES = 512;
 
@@ -16,7 +17,7 @@ export interface SessionTap extends Tap {
   settle(): void;
 }
 
-/** Puts what the relays deliver into the ring, and decides between waiting and losing when that is full. */
+/** Puts what the relays deliver into the stream, and decides between waiting and losing when that is full. */
 export class Feed {
   /** Set while bytes are being lost. */
   overflowingSinceMs?: number;
@@ -26,14 +27,14 @@ export class Feed {
   private readonly unsettled = new Set<SessionTap>();
 
   constructor(
-    private readonly ring: Ring,
-    private readonly recorder: Pick<RecorderLink, 'tell'>,
+    private readonly stream: Stream,
+    private readonly recorder: Pick<RecorderLink, 'tell' | 'isBackedUp'>,
     private readonly guard: (work: () => void) => void,
   ) {}
 
   tapFor(handle: number): SessionTap {
     let lost: { count: number; fromMs: number; toMs: number } | undefined;
-    const record = (kind: RecordKind, length: number, fill: (target: Buffer) => void): void => {
+    const record = (kind: ChunkKind, length: number, fill: (target: Buffer) => void): void => {
       if (this.hasRoom(length)) return this.write(handle, kind, length, fill);
       const toMs = clock.wallMs();
       lost = { count: (lost?.count ?? 0) + (kind === 'resize' ? 0 : length), fromMs: lost?.fromMs ?? toMs, toMs };
@@ -58,32 +59,32 @@ export class Feed {
   }
 
   private hasRoom(length: number): boolean {
-    return this.ring.roomAfter(length) >= (length <= SMALL_BYTES ? 0 : KEPT_FOR_SMALL);
+    return !this.recorder.isBackedUp && this.stream.roomAfter(length) >= (length <= SMALL_BYTES ? 0 : KEPT_FOR_SMALL);
   }
 
-  private write(handle: number, kind: RecordKind, length: number, fill: (target: Buffer) => void): void {
-    this.ring.write(handle, kind, clock.monotonicUs(), length, fill);
+  private write(handle: number, kind: ChunkKind, length: number, fill: (target: Buffer) => void): void {
+    this.stream.write(handle, kind, clock.monotonicUs(), length, fill);
     if ((this.undrained += length) >= DRAIN_EVERY_BYTES) this.askToDrain();
   }
 
   private askToDrain(): void {
     this.undrained = 0;
-    this.recorder.tell('drain');
+    this.stream.wake();
   }
 
   /** Returns true if there is to be no waiting. */
   private waitForRoom(retry: () => void): boolean {
     if (this.overflowingSinceMs !== undefined) return true;
     this.waiters.push(retry);
-    if (!this.watcher) this.watchRing();
+    if (!this.watcher) this.watchStream();
     return false;
   }
 
-  private watchRing(): void {
+  private watchStream(): void {
     let waitedMs = 0;
     this.askToDrain();
     this.watcher = setInterval(() => {
-      if (this.ring.used <= RING_BYTES / 2) {
+      if (this.stream.used <= STREAM_BYTES / 2) {
         clearInterval(this.watcher);
         this.watcher = this.overflowingSinceMs = undefined;
         for (const tap of this.unsettled) tap.settle();

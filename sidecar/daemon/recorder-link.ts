@@ -1,34 +1,46 @@
+import { serialize } from 'node:v8';
 import { Worker } from 'node:worker_threads';
 import { clock, iso } from '../clock.js';
 import { CaptureError, codeOf } from '../errors.js';
 import { SOURCES } from '../evidence/layout.js';
 import type { Recorder, RecorderStatus } from '../recorder/recorder.js';
-import type { Call, Report, ThreadData } from '../recorder/thread.js';
+import { Stream } from '../recorder/stream.js';
+import type { Call, Method, Report, ThreadData } from '../recorder/thread.js';
+import type { Settings } from '../settings.js';
 
 const STALLED_AFTER_MS = 2000;
+const RETRY_MS = 1;
 
-type Result<Method extends keyof Recorder> = Awaited<ReturnType<Recorder[Method]>>;
+type Result<Name extends Method> = Awaited<ReturnType<Recorder[Name]>>;
 
 /** The relay's side of the recorder's thread. */
 export class RecorderLink {
   onStatus?: () => void;
-  private readonly worker: Worker;
+  readonly stream = new Stream();
+  /** The kernel's id of the thread, once it has started. */
+  threadId = 0;
+  /** Calls that wait for room in the stream. */
+  private readonly backlog: Buffer[] = [];
   private readonly pending = new Map<number, { resolve(result: never): void; reject(error: Error): void }>();
   private lastId = 0;
   private heardUs = clock.monotonicUs();
   private latest?: RecorderStatus;
 
-  constructor(workerData: ThreadData) {
-    this.worker = new Worker(new URL('./recorder.js', import.meta.url), {
-      workerData,
-    });
-    this.worker.on('message', (report: Report) => this.receive(report));
-    this.worker.on('error', (error: Error) => {
+  constructor(settings: Settings) {
+    const workerData: ThreadData = { settings, memory: this.stream.memory };
+    const worker = new Worker(new URL('./recorder.js', import.meta.url), { workerData });
+    worker.on('message', (report: Report) => this.receive(report));
+    worker.on('error', (error: Error) => {
       // Once it runs, a recorder that fails takes the process along: the wrappers take over, and the next boot seals.
       if (this.latest || this.pending.size === 0) throw error;
       for (const { reject } of this.pending.values())
         reject(new CaptureError(codeOf(error) ?? 'FAILED', error.message));
     });
+  }
+
+  /** Terminal bytes must not pass the calls that came before them. */
+  get isBackedUp(): boolean {
+    return this.backlog.length > 0;
   }
 
   get stalled(): boolean {
@@ -42,7 +54,12 @@ export class RecorderLink {
   /** The last report, with a stall counted against every source. */
   get stalledStatus(): RecorderStatus {
     const since = iso(clock.wallMs() - (clock.monotonicUs() - this.heardUs) / 1000);
-    const stall = { state: 'degraded', reason: 'disk-stalled', cause: 'writes to the volume do not return', since };
+    const stall = {
+      state: 'degraded',
+      reason: 'disk-stalled',
+      cause: 'the recorder does not answer: writes to the volume may have stalled',
+      since,
+    };
     return {
       ...this.latest!,
       sources: Object.fromEntries(SOURCES.map((name) => [name, stall])) as RecorderStatus['sources'],
@@ -55,18 +72,31 @@ export class RecorderLink {
     return started;
   }
 
-  tell<Method extends keyof Recorder>(method: Method, ...args: Parameters<Recorder[Method]>): void {
-    this.worker.postMessage({ method, args } satisfies Call);
+  tell<Name extends Method>(method: Name, ...args: Parameters<Recorder[Name]>): void {
+    this.send({ method, args });
   }
 
-  ask<Method extends keyof Recorder>(method: Method, ...args: Parameters<Recorder[Method]>): Promise<Result<Method>> {
-    this.worker.postMessage({ id: ++this.lastId, method, args } satisfies Call);
+  ask<Name extends Method>(method: Name, ...args: Parameters<Recorder[Name]>): Promise<Result<Name>> {
+    this.send({ id: ++this.lastId, method, args });
     return new Promise((resolve, reject) => this.pending.set(this.lastId, { resolve, reject }));
+  }
+
+  private send(call: Call): void {
+    if (this.backlog.push(serialize(call)) === 1) this.writeBacklog();
+  }
+
+  private writeBacklog(): void {
+    for (let call; (call = this.backlog[0]) && this.stream.roomAfter(call.length) >= 0; this.backlog.shift()) {
+      this.stream.write(0, 'call', 0, call.length, (target) => target.set(this.backlog[0]!));
+    }
+    this.stream.wake();
+    if (this.isBackedUp) setTimeout(() => this.writeBacklog(), RETRY_MS);
   }
 
   private receive(report: Report): void {
     this.heardUs = clock.monotonicUs();
     if ('status' in report) {
+      this.threadId = report.threadId;
       this.latest &&= report.status;
       return this.onStatus?.();
     }

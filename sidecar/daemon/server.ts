@@ -1,5 +1,6 @@
 import { chmodSync, rmSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { iso } from '../clock.js';
 import { CaptureError, codeOf } from '../errors.js';
 import type { SourceName } from '../evidence/layout.js';
 import { close } from '../linux/descriptors.js';
@@ -8,7 +9,7 @@ import { READABLE, type Poller, type Watch } from '../linux/poller.js';
 import { randomHex } from '../linux/process.js';
 import { accept, listenAt, peerOf, type Peer } from '../linux/socket.js';
 import { isAbstract } from '../paths.js';
-import type { Open } from '../protocol/messages.js';
+import type { Denied, Open } from '../protocol/messages.js';
 import type { Settings } from '../settings.js';
 import type { Admission } from './admission.js';
 import { Client, denialError, type ClientHost } from './client.js';
@@ -87,11 +88,7 @@ export class Server implements ClientHost {
       throw new CaptureError('TOO_MANY_SESSIONS', `the recorder holds its limit of ${LIMITS.sessions} sessions`);
     }
     this.unsealed++;
-    const ended: SessionOwner['ended'] = (reason) => {
-      this.unsealed--;
-      owner.ended(reason);
-    };
-    const session = new LiveSession(request, peer, handoff, this.parts, { ...owner, ended });
+    const session = new LiveSession(request, peer, handoff, this.parts, { ...owner, sealed: () => this.unsealed-- });
     session.accept(verdict);
     return session;
   }
@@ -103,6 +100,13 @@ export class Server implements ClientHost {
 
   announced(network: number): void {
     this.parts.announced(network);
+  }
+
+  async denied({ run, session, missing, mode, atMs }: Denied): Promise<void> {
+    const { settings, recorder } = this.parts;
+    // Without a policy, no wrapper denies anything.
+    if (settings.require.length === 0) return;
+    await recorder.ask('journal', { type: 'denial', run, session, missing, mode, claimedAt: iso(atMs) });
   }
 
   refused(code: string): void {

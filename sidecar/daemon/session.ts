@@ -14,13 +14,16 @@ import type { RecorderLink } from './recorder-link.js';
 
 /** After a disconnect, how long the seal waits for the shell's exit status. */
 const EXIT_GRACE_MS = 200;
-const SEAL_LIMIT_MS = 10_000;
-const SEAL_POLL_MS = 100;
+/** MCP-red waits 3 s for a channel to close. This counts from the shell's exit, or else from the end of the relay. */
+const RELEASE_LIMIT_MS = 1500;
+/** A client that took its time to read the output still gives the seal this long. */
+const MIN_SEAL_WAIT_MS = 400;
 
 export interface SessionOwner {
   send(reply: Reply): void;
-  /** The session holds no descriptor any more, and is sealed unless the recorder is stalled. */
+  /** The session holds no descriptor any more, and is sealed unless that would take too long. */
   ended(reason: End['reason']): void;
+  sealed?(): void;
 }
 
 const signalName = (signal: number): string =>
@@ -35,6 +38,7 @@ export class LiveSession {
   private readonly relay: Relay;
   private readonly denials = new Set<string>();
   private status?: ExitStatus;
+  private exitedUs?: number;
   private grace?: NodeJS.Timeout;
   private closed = false;
 
@@ -66,6 +70,7 @@ export class LiveSession {
 
   exited(status: ExitStatus): void {
     this.status ??= status;
+    this.exitedUs ??= clock.monotonicUs();
     if (this.grace) this.close('disconnect');
     else if (!this.closed) this.relay.shellExited(this.request.closeOnExit ?? false);
   }
@@ -104,16 +109,12 @@ export class LiveSession {
   /** The client waits for this, so that its harvest finds finished files. It does not wait for a stalled disk. */
   private async seal(end: End): Promise<void> {
     const { recorder } = this.services;
-    let waitedMs = 0;
-    let poll: NodeJS.Timeout | undefined;
-    await new Promise<void>((resolve) => {
-      void recorder.ask('close', this.handle, end).then(resolve);
-      poll = setInterval(
-        () => (recorder.stalled || (waitedMs += SEAL_POLL_MS) >= SEAL_LIMIT_MS) && resolve(),
-        SEAL_POLL_MS,
-      );
-    });
-    clearInterval(poll);
+    const sealing = recorder.ask('close', this.handle, end).then(this.owner.sealed);
+    const spentMs = this.exitedUs === undefined ? 0 : (clock.monotonicUs() - this.exitedUs) / 1000;
+    let limit: NodeJS.Timeout | undefined;
+    const waitMs = recorder.stalled ? 0 : Math.max(MIN_SEAL_WAIT_MS, RELEASE_LIMIT_MS - spentMs);
+    await Promise.race([sealing, new Promise((resolve) => (limit = setTimeout(resolve, waitMs)))]);
+    clearTimeout(limit);
     this.owner.ended(end.reason);
   }
 }

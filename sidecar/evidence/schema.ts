@@ -139,7 +139,8 @@ export const JournalEntry = z.discriminatedUnion('type', [
   entry('prune', identity),
   /** A file of `_audit/`, `_proc-acct/` or `_pcap/`, by its first path. Until `final`, it may grow. */
   entry('segment', { file, ...Digest.shape, final: z.boolean() }),
-  entry('denial', { run: id, session: id, ...Denial.shape }),
+  /** With `claimedAt`, a wrapper decided it then, while the sidecar was away, and this is Kali's word for it. */
+  entry('denial', { run: id, session: id, ...Denial.shape, claimedAt: time.optional() }),
   entry('override', { run: id, mode: mode.nullable(), expiresAt: time.nullable() }),
   /** An unfinished last line was cut off at boot. */
   entry('torn', { base64: z.base64() }),

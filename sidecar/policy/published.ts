@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import type { SourceName } from '../evidence/layout.js';
 import { isAbstract, PATHS } from '../paths.js';
-import { judge, resolveMode, type DefaultMode, type Override } from './modes.js';
+import { judge, resolveMode, type DefaultMode, type Override, type Verdict } from './modes.js';
 
 /** What a wrapper needs to know to start a session. */
 export interface SessionTerms {
@@ -37,12 +37,10 @@ export function readPublished(socketPath: string): PublishedLab | undefined {
   }
 }
 
-/** The line for a session that may not run with no sidecar, which means with no source at all. */
-export function refusalWhileAway(socketPath: string, run: string, nowMs: number): string | undefined {
+/** With no sidecar, a session has no source at all. Undefined where there is no policy. */
+export function verdictWhileAway(socketPath: string, run: string, nowMs: number): Verdict<SourceName> | undefined {
   const lab = readPublished(socketPath);
-  if (!lab?.require?.length) return undefined;
-  const verdict = judge(lab.require, resolveMode(lab.defaultMode, lab.overrides[runKey(run)], nowMs));
-  return verdict.runs
-    ? undefined
-    : `denied: policy requires ${lab.require.join(', ')}, and the recorder is not available`;
+  return lab?.require?.length
+    ? judge(lab.require, resolveMode(lab.defaultMode, lab.overrides[runKey(run)], nowMs))
+    : undefined;
 }

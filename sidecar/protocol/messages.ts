@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { isId, isRunId } from '../evidence/layout.js';
+import { isId, isRunId, SOURCES } from '../evidence/layout.js';
 import type { SessionTerms } from '../policy/published.js';
 import { MAX_STREAM_BYTES } from '../relay/carriers.js';
 import { STREAMS, type Ending, type StreamName } from '../relay/ends.js';
@@ -36,8 +36,20 @@ const Open = z.strictObject({
 });
 export type Open = z.infer<typeof Open>;
 
+/** What a wrapper decided by itself, while the sidecar was away. */
+export const Denied = z.strictObject({
+  type: z.literal('denied'),
+  run: z.string().refine(isRunId),
+  session: id,
+  atMs: upTo(2 ** 44),
+  missing: z.array(z.enum(SOURCES)).max(SOURCES.length),
+  mode: z.enum(['enforce', 'observe']),
+});
+export type Denied = z.infer<typeof Denied>;
+
 export const Request = z.discriminatedUnion('type', [
   Open,
+  Denied,
   /** The sidecar reads the new size from the outer terminal. */
   z.strictObject({ type: z.literal('resize') }),
   z.strictObject({ type: z.literal('exit'), code: upTo(255).nullable(), signal: upTo(64).nullable() }),
@@ -51,4 +63,5 @@ export type Reply =
   | { type: 'opened' }
   | { type: 'released'; stream: StreamName; ending: Ending }
   | { type: 'sealed' }
+  | { type: 'noted' }
   | { type: 'error'; code: string; message: string };

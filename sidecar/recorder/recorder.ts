@@ -1,17 +1,15 @@
 import { within } from '../clock.js';
 import { exposedBy } from '../evidence/exposures.js';
-import { SOURCES, type SourceName } from '../evidence/layout.js';
+import type { SourceName } from '../evidence/layout.js';
 import type { Denial, End, JournalEntry } from '../evidence/schema.js';
 import type { Logger } from '../log.js';
 import type { Settings } from '../settings.js';
 import { AbsentSource } from '../sources/absent.js';
-import { AuditSource } from '../sources/audit/source.js';
 import { clockContexts, watchForSteps } from '../sources/clocks.js';
-import { PacctSource } from '../sources/pacct/source.js';
+import { KernelSource } from '../sources/kernel/source.js';
 import { PacketSource } from '../sources/packets/source.js';
 import type { Relayed, Source, SourceContext } from '../sources/source.js';
-import type { Cause, SourceStatus } from '../sources/state.js';
-import type { Ring } from '../sources/terminal/ring.js';
+import type { Cause, SourceState, SourceStatus } from '../sources/state.js';
 import { TerminalSource } from '../sources/terminal/source.js';
 import type { Loss, LossTotals } from '../store/losses.js';
 import { prune, type Pruned } from '../store/prune.js';
@@ -26,6 +24,7 @@ const TICKS_BETWEEN = { checkpoints: 10, unownedCheckpoints: 100 };
 const MAX_OPEN_UNRECORDED = 256;
 const LIVE_CHECK_LIMIT_MS = 1000;
 
+const LATE_CANARY = { state: 'degraded', reason: 'late-canary', cause: 'a canary has not come through in a second' };
 const HOST_NETWORK: Cause = {
   reason: 'host-network',
   detail: "Kali's packets cannot be told from the host's, so none are captured: give Kali a network of its own",
@@ -42,8 +41,9 @@ const endOf = (reason: End['reason']): End => ({ reason, code: null, signal: nul
 
 /** Owns the volume and the sources, on a thread of its own: a disk that stalls it stalls no session. */
 export class Recorder {
+  readonly terminal: TerminalSource;
   private readonly sources: Source[];
-  private readonly terminal: TerminalSource;
+  private readonly states: SourceState[];
   private readonly packets: Source & { stranded?: Cause };
   private readonly relayed = new Map<number, Recording>();
   private readonly unrecorded = new Set<Recording>();
@@ -59,8 +59,7 @@ export class Recorder {
     private readonly settings: Settings,
     private readonly log: Logger,
     private readonly volume: Volume,
-    ring: Ring,
-    thread: Pick<SourceContext, 'catchUp' | 'stateChanged'>,
+    thread: Pick<SourceContext, 'isBehind' | 'stateChanged'>,
   ) {
     for (const recording of interruptedRecordings(volume)) this.seal(recording, endOf('interrupted'));
     const context: SourceContext = {
@@ -71,17 +70,18 @@ export class Recorder {
       openUnrecorded: (ses, atMs) => this.openUnrecorded(ses, atMs),
       closeUnrecorded: (recording) => void this.closeUnrecorded(recording),
     };
-    const audit = new AuditSource(context);
-    this.terminal = new TerminalSource(context, ring);
+    const kernel = new KernelSource(context);
+    this.terminal = new TerminalSource(context);
     this.packets = settings.exposures.includes('host-network')
       ? new AbsentSource('packets', HOST_NETWORK, context)
-      : new PacketSource(context);
-    this.sources = [this.terminal, this.packets, audit, new PacctSource(context, audit)];
+      : new PacketSource(context, kernel);
+    this.sources = [this.terminal, this.packets, kernel];
+    this.states = this.sources.flatMap(({ states }) => states);
   }
 
   /** Settles once each source has been tried. */
   async start(): Promise<{ loginUid: number }> {
-    await Promise.all(this.sources.map((source) => source.flush()));
+    await Promise.all(this.sources.map((source) => source.flush?.()));
     this.volume.journal.losses.flush(true);
     void this.volume.storage.measure();
     return { loginUid: this.volume.identity.loginUid };
@@ -101,11 +101,6 @@ export class Recorder {
   close(handle: number, end: End): Promise<void> {
     const recording = this.relayed.get(handle);
     return this.finish(recording, end, () => this.relayed.delete(handle));
-  }
-
-  /** The relay asks for this when the ring is filling. */
-  drain(): void {
-    this.terminal.tick();
   }
 
   lose(handle: number | undefined, loss: Loss): void {
@@ -128,7 +123,7 @@ export class Recorder {
 
   strand(cause: Cause | undefined): void {
     this.packets.stranded = cause;
-    void this.packets.flush();
+    void this.packets.flush?.();
   }
 
   prune(beforeMs: number, dryRun: boolean): Promise<Pruned[]> {
@@ -136,29 +131,26 @@ export class Recorder {
   }
 
   status(): RecorderStatus {
-    const sources = Object.fromEntries(this.sources.map(({ name, state }) => [name, state.status]));
+    const sources = Object.fromEntries(this.states.map(({ source, status }) => [source, status]));
     const { storage, lossTotals: losses } = this.volume;
     return { sources: sources as RecorderStatus['sources'], storage: storage.status, losses, sealed: this.sealed };
   }
 
   /** The status after a fresh canary through each source. */
   async check(): Promise<RecorderStatus> {
-    const answers = await Promise.all(
-      this.sources.map((source) =>
-        within(
-          LIVE_CHECK_LIMIT_MS,
-          source.flush().then(() => true),
-        ),
+    const isLate = await Promise.all(
+      this.sources.map(
+        async (source) =>
+          source.flush &&
+          !(await within(
+            LIVE_CHECK_LIMIT_MS,
+            source.flush().then(() => true),
+          )),
       ),
     );
     const status = this.status();
-    for (const [index, name] of SOURCES.entries()) {
-      const late = {
-        state: 'degraded',
-        reason: 'late-canary',
-        cause: 'a canary has not come through in a second',
-      } as const;
-      if (!answers[index] && status.sources[name].state === 'ok') Object.assign(status.sources[name], late);
+    for (const { source, ok } of this.sources.flatMap(({ states }, index) => (isLate[index] ? states : []))) {
+      if (ok) Object.assign(status.sources[source], LATE_CANARY);
     }
     return status;
   }
@@ -168,7 +160,7 @@ export class Recorder {
     const { storage, journal, unowned } = this.volume;
     const open = (): Recording[] => [...this.relayed.values(), ...this.unrecorded];
     storage.refresh();
-    for (const source of this.sources) source.tick();
+    for (const source of this.sources) source.tick?.();
     const stepMs = this.clockStep();
     for (const chain of stepMs ? open() : []) chain.note({ type: 'clock-step', stepMs });
     if (stepMs) journal.append({ type: 'clock-step', stepMs });
@@ -189,7 +181,7 @@ export class Recorder {
     await Promise.all(this.closing);
     // A Kali that has stopped, and not come back, has sent nothing that could be lost.
     const idle = this.packets.stranded && !rejoining ? this.packets : undefined;
-    for (const source of this.sources) if (source !== idle) source.state.endOutage();
+    for (const state of this.states) if (!idle?.states.includes(state)) state.endOutage();
     await Promise.all(this.sources.map((source) => source.stop?.()));
     this.volume.unowned.close();
     this.volume.journal.losses.flush(true);
@@ -202,7 +194,7 @@ export class Recorder {
       ...details,
       forwarding: this.settings.allowForwarding,
       exposed: exposedBy(this.settings.exposures),
-      clocks: clockContexts(this.sources),
+      clocks: clockContexts(this.states),
     });
     for (const source of recording ? this.sources : []) source.attach(recording!, relayed);
     if (!recording) {
@@ -233,13 +225,13 @@ export class Recorder {
   /** A source that is degraded is not waited for: its gap already covers this moment. */
   private flush(): Promise<unknown> {
     return Promise.all(
-      this.sources.flatMap((source) => (source === this.terminal || source.state.presumedOk ? source.flush() : [])),
+      this.sources.map((source) => source.states.some(({ presumedOk }) => presumedOk) && source.flush?.()),
     );
   }
 
   private finish(recording: Recording | undefined, end: End, detached?: () => void): Promise<void> {
     if (!recording) return Promise.resolve();
-    // This may be called in the middle of a source's read, which must end first.
+    // The audit reader closes an unrecorded login in the middle of a read, which must end first.
     const closing = Promise.resolve().then(async () => {
       await this.flush();
       for (const source of this.sources) source.detach(recording);

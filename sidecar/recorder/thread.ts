@@ -1,36 +1,44 @@
-// The recorder's thread: it runs the Recorder's methods for the relay's thread, and reports its status.
-import { parentPort, receiveMessageOnPort, workerData } from 'node:worker_threads';
+// The recorder's thread. All that the relay's thread has to say comes in one stream, which is read here and nowhere else.
+import { readlinkSync } from 'node:fs';
+import { basename } from 'node:path';
+import { deserialize } from 'node:v8';
+import { parentPort, workerData } from 'node:worker_threads';
 import { codeOf, messageOf } from '../errors.js';
 import { createLog } from '../log.js';
 import type { Settings } from '../settings.js';
-import { Ring } from '../sources/terminal/ring.js';
 import { Volume } from '../store/volume.js';
 import { Recorder, TICK_MS, type RecorderStatus } from './recorder.js';
+import { Stream } from './stream.js';
+
+/** Room goes back to the relay after each batch, and a batch stays in the processor's cache for its hash. */
+const BATCH_BYTES = 512 * 1024;
 
 export interface ThreadData {
   settings: Settings;
   memory: SharedArrayBuffer;
 }
 
-/** A call with no id wants no answer. */
+export type Method = Exclude<keyof Recorder, 'terminal'>;
+
+/** A call of one of the Recorder's methods. With no id, it wants no answer. */
 export interface Call {
   id?: number;
-  method: keyof Recorder;
+  method: Method;
   args: unknown[];
 }
 
 export type Report =
-  | { status: RecorderStatus }
+  | { status: RecorderStatus; threadId: number }
   | { id: number; result: unknown }
   | { id: number; error: { code: string; message: string } };
 
 const { settings, memory } = workerData as ThreadData;
-const port = parentPort!;
-const report = (message: Report): void => port.postMessage(message);
-const reportStatus = (): void => report({ status: recorder.status() });
-const drains: Call[] = [];
+const stream = new Stream(memory);
+const threadId = Number(basename(readlinkSync('/proc/thread-self')));
+const report = (message: Report): void => parentPort!.postMessage(message);
+const reportStatus = (): void => report({ status: recorder.status(), threadId });
 
-function handle({ id, method, args }: Call): void {
+function answer({ id, method, args }: Call): void {
   const result = (recorder[method] as (...args: unknown[]) => unknown)(...args);
   if (id === undefined) return;
   void Promise.resolve(result).then(
@@ -39,23 +47,31 @@ function handle({ id, method, args }: Call): void {
   );
 }
 
-/** Runs inside a source's read, so it leaves draining, which is such a read, for afterwards. */
-function catchUp(): void {
-  for (let next; (next = receiveMessageOnPort(port));) {
-    const call = next.message as Call;
-    if (call.method !== 'drain') handle(call);
-    else if (drains.push(call) === 1) setImmediate(() => handle(drains.splice(0)[0]!));
+function readStream(): void {
+  const { terminal } = recorder;
+  for (let waiting = stream.used; waiting > 0;) {
+    const span = stream.read(Math.min(waiting, BATCH_BYTES), (handle, kind, atUs, bytes) => {
+      if (kind !== 'call') return terminal.add(handle, kind, atUs, bytes);
+      terminal.commit();
+      // A copy, because the arguments outlive their place in the stream.
+      answer(deserialize(Buffer.from(bytes)) as Call);
+    });
+    terminal.commit();
+    stream.release(span);
+    waiting -= span;
   }
 }
 
 const log = createLog('recorder', settings.logLevel);
-const recorder = new Recorder(settings, log, await Volume.open(settings), new Ring(memory), {
-  catchUp,
+const recorder = new Recorder(settings, log, await Volume.open(settings), {
+  isBehind: () => stream.holdsCalls,
   stateChanged: () => queueMicrotask(reportStatus),
 });
-port.on('message', handle);
 let ticks = 0;
 setInterval(() => {
+  readStream();
   recorder.tick();
   if (++ticks % 2 === 0) reportStatus();
 }, TICK_MS);
+reportStatus();
+stream.onWake(readStream);

@@ -5,15 +5,12 @@ import { SourceState, type Cause } from './state.js';
 
 /** Stands for a source that must not run here. Every session gets a gap that says why. */
 export class AbsentSource implements Source {
-  readonly state: SourceState;
-  readonly clock = { domain: 'wall', clock: 'CLOCK_REALTIME', resolutionUs: 1 };
+  readonly states: SourceState[];
+  private readonly state: SourceState;
 
-  constructor(
-    readonly name: SourceName,
-    cause: Cause,
-    context: SourceContext,
-  ) {
-    this.state = new SourceState(name, context);
+  constructor(name: SourceName, cause: Cause, context: SourceContext) {
+    this.state = new SourceState(name, { domain: 'wall', clock: 'CLOCK_REALTIME', resolutionUs: 1 }, context);
+    this.states = [this.state];
     this.state.fail(cause);
   }
 
@@ -24,8 +21,4 @@ export class AbsentSource implements Source {
   detach(recording: Recording): void {
     this.state.detach(recording);
   }
-
-  async flush(): Promise<void> {}
-
-  tick(): void {}
 }

@@ -1,7 +1,7 @@
 import { clock, iso } from '../clock.js';
 import type { ClockContext } from '../evidence/schema.js';
 import { clockDiscipline } from '../linux/kernel.js';
-import type { Source } from './source.js';
+import type { SourceState } from './state.js';
 
 /** `Date.now` counts whole milliseconds. */
 const WALL_READING_US = 1000;
@@ -10,12 +10,12 @@ const MIN_STEP_MS = 50;
 const wallLeadMs = (): number => clock.wallMs() - clock.monotonicUs() / 1000;
 
 /** The monotonic clock is measured against the wall clock, and that against true time only if the kernel knows how. */
-export function clockContexts(sources: readonly Source[]): ClockContext[] {
+export function clockContexts(states: readonly SourceState[]): ClockContext[] {
   const discipline = clockDiscipline();
   const known = discipline?.synchronized ? discipline : undefined;
   const synchronization = !discipline ? 'unknown' : known ? 'synchronized' : 'unsynchronized';
-  return sources.map(({ name, clock: kind }) => ({
-    source: name,
+  return states.map(({ source, clock: kind }) => ({
+    source,
     ...kind,
     synchronization,
     ...(kind.domain === 'monotonic'

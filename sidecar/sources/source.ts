@@ -1,5 +1,3 @@
-import type { SourceName } from '../evidence/layout.js';
-import type { ClockContext } from '../evidence/schema.js';
 import type { Logger } from '../log.js';
 import type { Settings } from '../settings.js';
 import type { Recording } from '../store/recording.js';
@@ -19,8 +17,8 @@ export interface SourceContext {
   settings: Settings;
   log: Logger;
   volume: Volume;
-  /** Handles the relay's waiting messages. A source calls it first, so that it knows each session whose data it reads. */
-  catchUp(): void;
+  /** Whether a session may have opened that the recorder has yet to hear of. A source then leaves what it has read for a later turn. */
+  isBehind(): boolean;
   /** A source has become degraded or ok, which policy must hear of even if it lasts only a moment. */
   stateChanged(): void;
   /** For a login that the kernel saw and no wrapper claimed. */
@@ -29,14 +27,13 @@ export interface SourceContext {
 }
 
 export interface Source {
-  readonly name: SourceName;
-  readonly state: SourceState;
-  readonly clock: Pick<ClockContext, 'domain' | 'clock' | 'resolutionUs'>;
+  /** One for each kind of record that it gives. */
+  readonly states: readonly SourceState[];
   attach(recording: Recording, relayed?: Relayed): void;
   detach(recording: Recording): void;
   /** Writes all that has happened up to now, and so proves or disproves the source. It never rejects. */
-  flush(): Promise<void>;
+  flush?(): Promise<void>;
   /** Called ten times a second. */
-  tick(): void;
+  tick?(): void;
   stop?(): Promise<void>;
 }

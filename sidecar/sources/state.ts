@@ -1,5 +1,6 @@
 import { clock, iso } from '../clock.js';
 import type { SourceName } from '../evidence/layout.js';
+import type { ClockContext } from '../evidence/schema.js';
 import type { Count, Loss } from '../store/losses.js';
 import type { Recording } from '../store/recording.js';
 import type { SourceContext } from './source.js';
@@ -11,6 +12,8 @@ export interface Cause {
   detail: string;
 }
 
+export type SourceClock = Pick<ClockContext, 'domain' | 'clock' | 'resolutionUs'>;
+
 export interface SourceStatus {
   state: 'ok' | 'degraded';
   reason: string | null;
@@ -21,12 +24,15 @@ export interface SourceStatus {
 /** Whether a source is proven to work. Each stretch in which it is not becomes a gap, for every session it touches. */
 export class SourceState {
   readonly attached = new Set<Recording>();
+  /** Called for each loss, and when an outage begins. */
+  onLoss?: () => void;
   private cause?: Cause = { reason: 'starting', detail: 'no canary has come through yet' };
   private sinceMs = clock.wallMs();
   private provenAtMs?: number;
 
   constructor(
-    private readonly source: SourceName,
+    readonly source: SourceName,
+    readonly clock: SourceClock,
     private readonly context: Pick<SourceContext, 'volume' | 'log' | 'stateChanged'>,
   ) {}
 
@@ -61,6 +67,7 @@ export class SourceState {
     const known = this.cause?.reason === cause.reason;
     this.cause = cause;
     if (known) return;
+    this.onLoss?.();
     this.context.log.warn({ source: this.source, ...cause }, 'source is degraded');
     this.context.stateChanged();
   }
@@ -68,6 +75,7 @@ export class SourceState {
   /** A loss since the last proof that any open session may have suffered. */
   lose(reason: string, count: Count, detail?: string, fromMs = this.provenAtMs ?? this.sinceMs): void {
     const loss: Loss = { source: this.source, reason, count, detail, fromMs };
+    this.onLoss?.();
     this.context.volume.unowned.lose(loss);
     for (const recording of this.attached) recording.lose(this.clipped(loss, recording));
   }

@@ -88,12 +88,19 @@ for (const [profile, fallback] of [
     const stored = join(lab.dir, 'state/overrides.json');
     await whileAway(lab, async () => {
       for (const [runId, mode] of Object.entries(expected)) {
-        const { exitCode } = await ssh.run('true', session(lab, { run: runId }));
+        const { exitCode } = await ssh.run('sleep 0.3', session(lab, { run: runId, name: 'away' }));
         t.equal(exitCode, mode === 'enforce' ? 77 : 0, `${runId} with no sidecar`);
       }
       t.notMatch((await ssh.run('cat /run/aptl-capture/lab.json', { ids: { run: 'watched' } })).stdout, 'strict');
       writeFileSync(stored, readFileSync(stored, 'utf8').replace(/"expiresAt": ".*"/, '"expiresAt": null'));
     });
+    const claimed = () => journalOf(lab).filter(({ type, session }) => type === 'denial' && session === 'away');
+    await waitFor(() => claimed().length >= Object.keys(expected).length);
+    t.strictSame(
+      claimed().map(({ run, mode, claimedAt, at }) => [run, mode, claimedAt < at]),
+      Object.entries(expected).map((entry) => [...entry, true]),
+      'what the wrappers decided is journalled once the sidecar is back',
+    );
     await expectOutcome(t, lab, ssh, 'watched', 'enforce', ['audit', 'pacct']);
     t.match(lab.log('sidecar'), /"level":40.*override of run watched has no valid expiry/);
   });

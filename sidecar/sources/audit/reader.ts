@@ -53,8 +53,8 @@ export class AuditReader {
   /** Returns false when there is nothing more to read for now. */
   pull(): boolean {
     const advanced = this.follower.pull((bytes) => {
+      if (this.context.isBehind()) return 'later';
       const length = wholeLines(bytes);
-      this.context.catchUp();
       if (length > 0) for (const line of bytes.toString('latin1', 0, length - 1).split('\n')) this.assembler.push(line);
       return length;
     });

@@ -12,6 +12,8 @@ const MAX_WRAPPERS = 4096;
 export interface RouterEvents {
   /** With no owner, the event belongs in `_audit/`. */
   store(owner: Recording | undefined, event: AuditEvent): void;
+  /** Every call of the lab's, whether or not it is stored. */
+  call(owner: Recording | undefined, event: AuditEvent): void;
   /** This process is in this audit session. */
   tie(pid: number, ses: number, atMs: number): void;
   canary(nonce: string, pid: number): void;
@@ -76,6 +78,7 @@ export class Router {
     if (this.logins.has(ses)) this.openUnrecorded(ses);
     const owner = this.owners.get(ses);
     if (call) this.events.tie(pid, ses, timeOf(event));
+    if (call) this.events.call(owner, event);
     if (key !== KEYS.exit && nonce !== '' && (key !== KEYS.fs || touchesWatchedPath(event)))
       this.events.store(owner, event);
     const unclaimed = owner && this.unrecorded.get(owner);

@@ -8,7 +8,8 @@ import { mark, prepareLogin } from '../../linux/marker.js';
 import { randomHex } from '../../linux/process.js';
 import type { Recording } from '../../store/recording.js';
 import { coalesced } from '../coalesced.js';
-import type { Relayed, Source, SourceContext } from '../source.js';
+import type { KernelListener } from '../kernel/view.js';
+import type { Relayed, SourceContext } from '../source.js';
 import { readWitnessStatus, type WitnessStatus } from '../spool/status.js';
 import { pullUntil } from '../spool/wait.js';
 import { SourceState, type Cause } from '../state.js';
@@ -39,16 +40,16 @@ export interface Barrier {
   witness: WitnessStatus;
 }
 
-export class AuditSource implements Source {
+export class AuditSource {
   readonly name = 'audit';
   readonly state: SourceState;
-  readonly clock = { domain: 'wall', clock: 'CLOCK_REALTIME_COARSE', resolutionUs: coarseClockResolutionUs() };
   /** Undefined while the source does not work. It waits a turn, so that one serves both audit and pacct. */
   readonly barrier = coalesced(
     () => this.raiseBarrier(),
     () => nextTurn(),
   );
   readonly reader: AuditReader;
+  listener?: KernelListener;
   onTie: RouterEvents['tie'] = () => undefined;
   private readonly catchUp = coalesced(() => this.readAll());
   private readonly hasLoginUid: boolean;
@@ -58,8 +59,14 @@ export class AuditSource implements Source {
   private ticks = 0;
 
   constructor(private readonly context: SourceContext) {
-    this.state = new SourceState(this.name, context);
+    this.state = new SourceState(
+      this.name,
+      { domain: 'wall', clock: 'CLOCK_REALTIME_COARSE', resolutionUs: coarseClockResolutionUs() },
+      context,
+    );
+    this.state.onLoss = () => this.listener?.lost();
     this.reader = new AuditReader(context, this.state, {
+      call: (...call) => this.listener?.call(...call),
       tie: (...tie) => this.onTie(...tie),
       canary: (...canary) => this.onCanary?.(...canary),
     });

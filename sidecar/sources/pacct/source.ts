@@ -4,7 +4,7 @@ import { Note } from '../../store/note.js';
 import type { Recording } from '../../store/recording.js';
 import type { AuditSource, Barrier } from '../audit/source.js';
 import { coalesced } from '../coalesced.js';
-import type { Source, SourceContext } from '../source.js';
+import type { SourceContext } from '../source.js';
 import { endOf, Follower, Position } from '../spool/follower.js';
 import { Outbox } from '../spool/outbox.js';
 import { SPOOL } from '../spool/status.js';
@@ -22,10 +22,9 @@ const NO_CANARY: Cause = {
   detail: 'an exit did not reach the spool: the kernel pauses accounting below 2% free disk, so free some',
 };
 
-export class PacctSource implements Source {
+export class PacctSource {
   readonly name = 'pacct';
   readonly state: SourceState;
-  readonly clock = { domain: 'wall', clock: 'CLOCK_REALTIME', resolutionUs: 1_000_000 };
   readonly flush = coalesced(() => this.check());
   private readonly ties = new Ties();
   private readonly cursor: Note<Position>;
@@ -40,7 +39,11 @@ export class PacctSource implements Source {
     private readonly audit: AuditSource,
   ) {
     const { settings, volume } = context;
-    this.state = new SourceState(this.name, context);
+    this.state = new SourceState(
+      this.name,
+      { domain: 'wall', clock: 'CLOCK_REALTIME', resolutionUs: 1_000_000 },
+      context,
+    );
     const path = join(settings.spool, SPOOL.pacct);
     this.outbox = new Outbox(this.name, volume);
     this.cursor = new Note(join(settings.state, 'pacct-cursor'), Position);
@@ -113,6 +116,7 @@ export class PacctSource implements Source {
         const record = decodePacct(bytes, at);
         if (!record) this.state.lose('bad-record', 1, 'the kernel must write accounting records of version 3');
         const ses = record && this.ties.take(record);
+        if (ses !== undefined) this.audit.listener?.exited(record!.pid);
         if (ses !== undefined)
           this.outbox.add(this.audit.reader.router.ownerOf(ses), bytes.subarray(at, at + PACCT_RECORD_SIZE));
         arrived = record?.pid === pid && record.start * 1000 > atMs - MARKER_AGE_MS;

@@ -7,6 +7,7 @@ import { EvidenceFile } from '../../store/file.js';
 import type { Recording } from '../../store/recording.js';
 import { stampOf } from '../../store/unowned.js';
 import { coalesced } from '../coalesced.js';
+import type { KernelView } from '../kernel/view.js';
 import type { Relayed, Source, SourceContext } from '../source.js';
 import { SourceState, type Cause } from '../state.js';
 import { borrowsPort } from './filter.js';
@@ -30,8 +31,8 @@ interface Window {
 /** Splits one tcpdump's stream into every open session, or into `_pcap/` while none is open. */
 export class PacketSource implements Source {
   readonly name = 'packets';
-  readonly state: SourceState;
-  readonly clock = { domain: 'wall', clock: 'CLOCK_REALTIME', resolutionUs: 1 };
+  readonly states: SourceState[];
+  private readonly state: SourceState;
   readonly flush = coalesced(() => this.check());
   /** Set while Kali has left this network namespace. */
   stranded?: Cause;
@@ -45,8 +46,12 @@ export class PacketSource implements Source {
   private waiting?: { watchdog: Watchdog; abort(): void };
   private ticks = 0;
 
-  constructor(private readonly context: SourceContext) {
-    this.state = new SourceState(this.name, context);
+  constructor(
+    private readonly context: SourceContext,
+    readonly kernel: KernelView,
+  ) {
+    this.state = new SourceState(this.name, { domain: 'wall', clock: 'CLOCK_REALTIME', resolutionUs: 1 }, context);
+    this.states = [this.state];
     this.unowned = this.unownedRing();
     this.tcpdump = new Tcpdump(context.settings.sshPort, context.log, {
       started: () => this.consumer(),
@@ -117,16 +122,20 @@ export class PacketSource implements Source {
       isOwn: (...packet) => this.markers.recognise(...packet),
       batch: (batch) => this.distribute(batch),
     }));
-    return (chunk) => {
-      this.waiting?.watchdog.feed();
-      this.context.catchUp();
+    const held: Buffer[] = [];
+    const take = (): void => {
+      if (this.context.isBehind()) return void setImmediate(take);
       try {
-        stream?.push(chunk);
+        for (const chunk of held.splice(0)) stream?.push(chunk);
       } catch (error) {
         if (!(error instanceof CaptureError)) throw error;
         stream = undefined;
         this.tcpdump.service.killHung();
       }
+    };
+    return (chunk) => {
+      this.waiting?.watchdog.feed();
+      if (held.push(chunk) === 1) take();
     };
   }
 

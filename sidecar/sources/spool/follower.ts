@@ -45,6 +45,9 @@ export function endOf(path: string, recordBytes = 1): Position {
   return { file, offset: size - (size % recordBytes) };
 }
 
+/** Takes some of the bytes and says how many, or wants to be offered them again. */
+type Consume = (bytes: Buffer) => number | 'later';
+
 /** Reads a log across renames, from a position that may be several rotations old. */
 export class Follower {
   private fd?: number;
@@ -56,9 +59,9 @@ export class Follower {
     private readonly onLoss: (reason: string, detail: string) => void,
   ) {}
 
-  /** Offers new bytes to `consume`, which says how many it took. Returns false once there is nothing more for now. */
-  pull(consume: (bytes: Buffer) => number): boolean {
-    if (this.fd !== undefined && this.read(consume).taken > 0) return true;
+  /** Offers new bytes to `consume`. Returns false once there is nothing more for now. */
+  pull(consume: Consume): boolean {
+    if (this.fd !== undefined && this.read(consume).goesOn) return true;
     const newest = generationAt(this.path);
     if (this.fd !== undefined && newest?.file === this.position.file) {
       return newest.size < this.position.offset && this.restart('the log was truncated');
@@ -69,8 +72,8 @@ export class Follower {
     // A writer may keep to a renamed file for a while. It has left it once a newer one has content.
     const next = generations.slice(index + 1).find(({ size }) => size > 0);
     if (!next) return false;
-    const { taken, left } = this.fd === undefined ? { taken: 0, left: 0 } : this.read(consume);
-    if (taken > 0) return true;
+    const { goesOn, left } = this.fd === undefined ? { goesOn: false, left: 0 } : this.read(consume);
+    if (goesOn) return true;
     const overrun = index < 0 && this.position.file !== null;
     if (!this.open(next, 0)) return true;
     if (left > 0) this.onLoss('cut-record', `${left} stray bytes ended a file of the spool`);
@@ -84,16 +87,17 @@ export class Follower {
     return this.buffer.subarray(0, length);
   }
 
-  private read(consume: (bytes: Buffer) => number): { taken: number; left: number } {
+  private read(consume: Consume): { goesOn: boolean; left: number } {
     const bytes = this.peek();
     const { length } = bytes;
     let taken = length > 0 ? consume(bytes) : 0;
+    if (taken === 'later') return { goesOn: true, left: length };
     if (taken === 0 && length === READ_BYTES) {
       this.onLoss('cut-record', `${length} bytes of the spool held no whole record`);
       taken = length;
     }
     this.position.offset += taken;
-    return { taken, left: length - taken };
+    return { goesOn: taken > 0, left: length - taken };
   }
 
   private restart(detail: string): true {

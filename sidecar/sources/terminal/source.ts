@@ -1,31 +1,26 @@
 import { clock } from '../../clock.js';
 import type { Recording } from '../../store/recording.js';
-import { coalesced } from '../coalesced.js';
 import type { Relayed, Source, SourceContext } from '../source.js';
 import { SourceState } from '../state.js';
 import { EarlierConnections } from './earlier.js';
-import type { Ring } from './ring.js';
-import { Transcript } from './transcript.js';
+import { Transcript, type ChunkKind } from './transcript.js';
 
-/** Room goes back to the relay after each batch, and a batch stays in the processor's cache for its hash. */
-const BATCH_BYTES = 512 * 1024;
-
-/** Writes what the relay put into the ring. */
+/** Writes what the relay has delivered. */
 export class TerminalSource implements Source {
-  readonly name = 'terminal';
-  readonly state: SourceState;
-  readonly clock = { domain: 'monotonic', clock: 'CLOCK_MONOTONIC', resolutionUs: 1 };
-  /** Never at once: the request may have come from `catchUp`, in the middle of a `tick`. */
-  readonly flush = coalesced(async () => this.tick());
+  readonly states: SourceState[];
+  private readonly state: SourceState;
+  private readonly uncommitted = new Set<Transcript>();
   readonly earlier: EarlierConnections;
   private readonly transcripts = new Map<number, Transcript>();
   private readonly handles = new Map<Recording, number>();
 
-  constructor(
-    private readonly context: SourceContext,
-    private readonly ring: Ring,
-  ) {
-    this.state = new SourceState(this.name, context);
+  constructor(private readonly context: SourceContext) {
+    this.state = new SourceState(
+      'terminal',
+      { domain: 'monotonic', clock: 'CLOCK_MONOTONIC', resolutionUs: 1 },
+      context,
+    );
+    this.states = [this.state];
     this.earlier = new EarlierConnections(context.settings.state);
     this.checkEarlier();
   }
@@ -54,19 +49,15 @@ export class TerminalSource implements Source {
     this.handles.delete(recording);
   }
 
-  tick(): void {
-    let waiting = this.ring.used;
-    this.context.catchUp();
-    while (waiting > 0) {
-      const touched = new Set<Transcript | undefined>();
-      const span = this.ring.read(Math.min(waiting, BATCH_BYTES), (handle, kind, atUs, bytes) => {
-        const transcript = this.transcripts.get(handle);
-        transcript?.add(kind, atUs, bytes);
-        touched.add(transcript);
-      });
-      for (const transcript of touched) transcript?.commit();
-      this.ring.release(span);
-      waiting -= span;
-    }
+  /** `bytes` must stay valid until `commit`. */
+  add(handle: number, kind: ChunkKind, atUs: number, bytes: Buffer): void {
+    const transcript = this.transcripts.get(handle);
+    transcript?.add(kind, atUs, bytes);
+    if (transcript) this.uncommitted.add(transcript);
+  }
+
+  commit(): void {
+    for (const transcript of this.uncommitted) transcript.commit();
+    this.uncommitted.clear();
   }
 }

@@ -1,10 +1,12 @@
 import { createHash, type Hash } from 'node:crypto';
 import { clock } from '../../clock.js';
 import { FILES } from '../../evidence/layout.js';
+import type { ChunkKind as RelayedKind } from '../../relay/relay.js';
 import type { Recording } from '../../store/recording.js';
-import type { RecordKind } from './ring.js';
 
-const MARKS: Partial<Record<RecordKind, string>> = { error: 'E', 'hidden-input': 'H' };
+export type ChunkKind = RelayedKind | 'resize';
+
+const MARKS: Partial<Record<ChunkKind, string>> = { error: 'E', 'hidden-input': 'H' };
 
 /** scriptreplay reads the digits after the point as microseconds, however many there are. */
 const seconds = (us: number): string => `${Math.floor(us / 1e6)}.${String(us % 1e6).padStart(6, '0')}`;
@@ -35,7 +37,7 @@ export class Transcript {
   }
 
   /** `bytes` must stay valid until `commit`. */
-  add(kind: RecordKind, atUs: number, bytes: Buffer): void {
+  add(kind: ChunkKind, atUs: number, bytes: Buffer): void {
     const { batch } = this;
     if (kind === 'resize') {
       const size = `ROWS=${bytes.readUInt16LE(2)} COLS=${bytes.readUInt16LE(0)}`;

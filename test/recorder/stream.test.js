@@ -1,10 +1,10 @@
 import t from 'tap';
-import { MAX_CHUNK } from '../../../sidecar/relay/carriers.js';
-import { Ring } from '../../../sidecar/sources/terminal/ring.js';
+import { MAX_CHUNK } from '../../sidecar/relay/carriers.js';
+import { Stream } from '../../sidecar/recorder/stream.js';
 
 t.test('records come out whole and in order, through many wraps and past 2^32 bytes', async (t) => {
-  const [writer, pending] = [new Ring(), []];
-  const reader = new Ring(writer.memory);
+  const [writer, pending] = [new Stream(), []];
+  const reader = new Stream(writer.memory);
   const counters = new Int32Array(writer.memory);
   counters[0] = counters[16] = -20_000_000;
   let [wrong, read] = [0, 0];

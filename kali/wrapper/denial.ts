@@ -1,0 +1,41 @@
+import { renameSync, writeFileSync } from 'node:fs';
+import { clock } from '../../sidecar/clock.js';
+import { randomHex } from '../../sidecar/linux/process.js';
+import { PATHS } from '../../sidecar/paths.js';
+import { verdictWhileAway } from '../../sidecar/policy/published.js';
+import type { Denied } from '../../sidecar/protocol/messages.js';
+import type { SessionRequest } from './request.js';
+
+/** Only the sidecar writes the journal. Kali's service takes it these files once it is back. */
+function leaveForService(denied: Denied): void {
+  const path = `${PATHS.denials}/${denied.atMs}-${randomHex(8)}`;
+  try {
+    writeFileSync(`${path}.part`, JSON.stringify(denied), { flag: 'wx', mode: 0o600 });
+    renameSync(`${path}.part`, `${path}.json`);
+  } catch {
+    // The disk is full, or root has removed the folder. Audit still has the login.
+  }
+}
+
+/** Applies the policy to a session that the sidecar does not hold. */
+export class PolicyWhileAway {
+  private noted?: string;
+
+  constructor(private readonly request: SessionRequest) {}
+
+  /** The line for a session that may not run. Each denial is noted once for each absence of the sidecar. */
+  refusal(): string | undefined {
+    const { sidecar, run, session } = this.request;
+    const atMs = clock.wallMs();
+    const { runs = true, denial } = verdictWhileAway(sidecar.socket, run, atMs) ?? {};
+    if (denial && denial.mode !== this.noted) leaveForService({ type: 'denied', run, session, atMs, ...denial });
+    this.noted = denial?.mode;
+    return runs
+      ? undefined
+      : `denied: policy requires ${denial!.missing.join(', ')}, and the recorder is not available`;
+  }
+
+  sidecarIsBack(): void {
+    this.noted = undefined;
+  }
+}

@@ -1,0 +1,46 @@
+import type { Recording } from '../../store/recording.js';
+import { AuditSource } from '../audit/source.js';
+import { PacctSource } from '../pacct/source.js';
+import type { Relayed, Source, SourceContext } from '../source.js';
+import type { SourceState } from '../state.js';
+import type { KernelListener, KernelView } from './view.js';
+
+/** Audit and accounting, from the witness's spool. */
+export class KernelSource implements Source, KernelView {
+  readonly states: SourceState[];
+  private readonly audit: AuditSource;
+  private readonly pacct: PacctSource;
+
+  constructor(context: SourceContext) {
+    this.audit = new AuditSource(context);
+    this.pacct = new PacctSource(context, this.audit);
+    this.states = [this.audit.state, this.pacct.state];
+  }
+
+  listen(listener: KernelListener): void {
+    this.audit.listener = listener;
+  }
+
+  async caughtUp(): Promise<boolean> {
+    return (await this.audit.barrier()) !== undefined && this.audit.state.ok;
+  }
+
+  attach(recording: Recording, relayed?: Relayed): void {
+    this.audit.attach(recording, relayed);
+    this.pacct.attach(recording);
+  }
+
+  detach(recording: Recording): void {
+    this.audit.detach(recording);
+    this.pacct.detach(recording);
+  }
+
+  flush(): Promise<void> {
+    return this.pacct.flush();
+  }
+
+  tick(): void {
+    this.audit.tick();
+    this.pacct.tick();
+  }
+}

@@ -1,0 +1,19 @@
+import type { Recording } from '../../store/recording.js';
+import type { AuditEvent } from '../audit/assemble.js';
+
+/** Told of what the lab's processes do, in the kernel's order. */
+export interface KernelListener {
+  /** An audited call of this lab, stored or not. It has no owner if its session has closed, or never had a wrapper. */
+  call(owner: Recording | undefined, event: AuditEvent): void;
+  /** A process has been accounted, however it ended. This can come some tenths of a second late. */
+  exited(pid: number): void;
+  /** Some calls since the last `caughtUp` may never be told. */
+  lost(): void;
+}
+
+/** What the packet source needs of the kernel's records, to tell whose a packet can be. */
+export interface KernelView {
+  listen(listener: KernelListener): void;
+  /** True once every call that had returned before this one has been told. False if audit cannot vouch for that. */
+  caughtUp(): Promise<boolean>;
+}
