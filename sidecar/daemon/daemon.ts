@@ -110,7 +110,7 @@ export async function runDaemon(settings: Settings, defaultMode: DefaultMode): P
   }, REVIEW_MS);
   log.info({ status: health().status, require: settings.require, mode: defaultMode.mode }, 'listening');
 
-  const reason = await Promise.race([stopping, ending]);
+  const reason = await Promise.race([stopping, ending, recorder.restartWanted]);
   log.info({ reason }, 'stopping');
   clearInterval(review);
   admin.close();

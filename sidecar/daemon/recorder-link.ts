@@ -16,6 +16,9 @@ type Result<Name extends Method> = Awaited<ReturnType<Recorder[Name]>>;
 /** The relay's side of the recorder's thread. */
 export class RecorderLink {
   onStatus?: () => void;
+  private wantRestart!: (reason: string) => void;
+  /** Settles with the reason if the recorder wants the daemon started again. */
+  readonly restartWanted = new Promise<string>((resolve) => (this.wantRestart = resolve));
   readonly stream = new Stream();
   /** The kernel's id of the thread, once it has started. */
   threadId = 0;
@@ -95,6 +98,7 @@ export class RecorderLink {
 
   private receive(report: Report): void {
     this.heardUs = clock.monotonicUs();
+    if ('restart' in report) return this.wantRestart(report.restart);
     if ('status' in report) {
       this.threadId = report.threadId;
       this.latest &&= report.status;

@@ -83,6 +83,8 @@ export const Opening = z.object({
   closeOnExit: z.literal(true).optional(),
   /** What Kali had been given, and the protections that this took away. */
   exposed: z.object({ by: z.array(z.string()), voids: z.array(z.string()) }).optional(),
+  /** Programs on the host that also got this session's audit records, such as `journald`. */
+  auditReaders: z.array(z.string()).optional(),
   clocks: z.array(ClockContext),
   publicKey,
 });
@@ -137,8 +139,8 @@ export const JournalEntry = z.discriminatedUnion('type', [
   /** `manifest` is the hash of the manifest's bytes. */
   entry('seal', { ...identity, manifest: sha256, reason: End.shape.reason }),
   entry('prune', identity),
-  /** A file of `_audit/`, `_proc-acct/` or `_pcap/`, by its first path. Until `final`, it may grow. */
-  entry('segment', { file, ...Digest.shape, final: z.boolean() }),
+  /** A file of `_audit/`, `_proc-acct/` or `_pcap/`, by its first path. Until `final`, it may grow. With `run`, it holds only that run's. */
+  entry('segment', { file, ...Digest.shape, final: z.boolean(), run: id.optional() }),
   /** With `claimedAt`, a wrapper decided it then, while the sidecar was away, and this is Kali's word for it. */
   entry('denial', { run: id, session: id, ...Denial.shape, claimedAt: time.optional() }),
   entry('override', { run: id, mode: mode.nullable(), expiresAt: time.nullable() }),

@@ -15,7 +15,7 @@ export interface Arrival extends Relayed {
   command: Uint8Array | null;
 }
 
-export type Details = Omit<OpeningDetails, 'clocks' | 'forwarding' | 'exposed'>;
+export type Details = Omit<OpeningDetails, 'clocks' | 'forwarding' | 'exposed' | 'auditReaders'>;
 
 export function relayedDetails({ request, peer, openedMs, command }: Arrival): Details {
   const { run, session, trace, channel, kind, term, size, closeOnExit } = request;

@@ -43,6 +43,7 @@ const endOf = (reason: End['reason']): End => ({ reason, code: null, signal: nul
 export class Recorder {
   readonly terminal: TerminalSource;
   private readonly sources: Source[];
+  private readonly kernel: KernelSource;
   private readonly states: SourceState[];
   private readonly packets: Source & { stranded?: Cause };
   private readonly relayed = new Map<number, Recording>();
@@ -59,7 +60,7 @@ export class Recorder {
     private readonly settings: Settings,
     private readonly log: Logger,
     private readonly volume: Volume,
-    thread: Pick<SourceContext, 'isBehind' | 'stateChanged'>,
+    thread: Pick<SourceContext, 'isBehind' | 'stateChanged' | 'restart'>,
   ) {
     for (const recording of interruptedRecordings(volume)) this.seal(recording, endOf('interrupted'));
     const context: SourceContext = {
@@ -70,7 +71,7 @@ export class Recorder {
       openUnrecorded: (ses, atMs) => this.openUnrecorded(ses, atMs),
       closeUnrecorded: (recording) => void this.closeUnrecorded(recording),
     };
-    const kernel = new KernelSource(context);
+    const kernel = (this.kernel = new KernelSource(context));
     this.terminal = new TerminalSource(context);
     this.packets = settings.exposures.includes('host-network')
       ? new AbsentSource('packets', HOST_NETWORK, context)
@@ -189,18 +190,14 @@ export class Recorder {
   }
 
   private begin(details: Details, relayed?: Relayed): Recording | undefined {
-    const { storage, unowned } = this.volume;
     const recording = this.volume.begin({
       ...details,
       forwarding: this.settings.allowForwarding,
       exposed: exposedBy(this.settings.exposures),
       clocks: clockContexts(this.states),
+      auditReaders: this.kernel.otherReaders,
     });
     for (const source of recording ? this.sources : []) source.attach(recording!, relayed);
-    if (!recording) {
-      const detail = `${details.run}/${details.session} could not be stored at all`;
-      unowned.lose({ source: 'terminal', reason: storage.refusal, count: 'unknown', detail });
-    }
     return recording;
   }
 
@@ -225,7 +222,7 @@ export class Recorder {
   /** A source that is degraded is not waited for: its gap already covers this moment. */
   private flush(): Promise<unknown> {
     return Promise.all(
-      this.sources.map((source) => source.states.some(({ presumedOk }) => presumedOk) && source.flush?.()),
+      this.sources.map((source) => source.states.some(({ givesRecords }) => givesRecords) && source.flush?.()),
     );
   }
 

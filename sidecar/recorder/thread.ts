@@ -29,6 +29,7 @@ export interface Call {
 
 export type Report =
   | { status: RecorderStatus; threadId: number }
+  | { restart: string }
   | { id: number; result: unknown }
   | { id: number; error: { code: string; message: string } };
 
@@ -63,8 +64,9 @@ function readStream(): void {
 }
 
 const log = createLog('recorder', settings.logLevel);
-const recorder = new Recorder(settings, log, await Volume.open(settings), {
+const recorder = new Recorder(settings, log, await Volume.open(settings, log), {
   isBehind: () => stream.holdsCalls,
+  restart: (reason) => report({ restart: reason }),
   stateChanged: () => queueMicrotask(reportStatus),
 });
 let ticks = 0;

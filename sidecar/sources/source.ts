@@ -13,6 +13,9 @@ export interface Relayed {
   echoed: Uint8Array;
 }
 
+/** Whose a record is: an open session's, else that of the run whose closed session left the job, else nobody's. */
+export type Owner = Recording | string | undefined;
+
 export interface SourceContext {
   settings: Settings;
   log: Logger;
@@ -21,6 +24,8 @@ export interface SourceContext {
   isBehind(): boolean;
   /** A source has become degraded or ok, which policy must hear of even if it lasts only a moment. */
   stateChanged(): void;
+  /** Seals the open sessions, and starts the daemon again. */
+  restart(reason: string): void;
   /** For a login that the kernel saw and no wrapper claimed. */
   openUnrecorded(ses: number, atMs: number): Recording | undefined;
   closeUnrecorded(recording: Recording): void;

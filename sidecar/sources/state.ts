@@ -28,6 +28,7 @@ export class SourceState {
   onLoss?: () => void;
   private cause?: Cause = { reason: 'starting', detail: 'no canary has come through yet' };
   private sinceMs = clock.wallMs();
+  private isPartial = false;
   private provenAtMs?: number;
 
   constructor(
@@ -43,6 +44,11 @@ export class SourceState {
   /** Whether the source is ok, or has not been tried yet. */
   get presumedOk(): boolean {
     return this.ok || this.cause!.reason === 'starting';
+  }
+
+  /** Whether a flush can bring records. A seal does not wait for a source that gives none. */
+  get givesRecords(): boolean {
+    return this.presumedOk || this.isPartial;
   }
 
   get status(): SourceStatus {
@@ -61,8 +67,9 @@ export class SourceState {
     this.provenAtMs = atMs;
   }
 
-  /** The outage counts from the last proof: nothing says when in between it began. */
-  fail(cause: Cause): void {
+  /** The outage counts from the last proof: nothing says when in between it began. A partial one still gives some records. */
+  fail(cause: Cause, isPartial = false): void {
+    this.isPartial = isPartial;
     if (this.ok) this.sinceMs = this.provenAtMs!;
     const known = this.cause?.reason === cause.reason;
     this.cause = cause;

@@ -5,6 +5,7 @@ import { CaptureError } from '../errors.js';
 import { FILE_MODE } from '../evidence/layout.js';
 import { encodePublicKey } from '../evidence/signature.js';
 import { bootId } from '../linux/kernel.js';
+import type { Settings } from '../settings.js';
 import { replaceFile } from './replace.js';
 
 /** Audit records name no container, so each lab draws an even login uid here. The odd one after it is its canaries'. */
@@ -32,7 +33,7 @@ function parseLoginUid(text: string): number {
   throw new RangeError('not a login uid of the reserved range');
 }
 
-export async function loadIdentity(stateFolder: string): Promise<Identity> {
+export async function loadIdentity({ state: stateFolder }: Settings): Promise<Identity> {
   const makeKey = (): string =>
     generateKeyPairSync('ed25519').privateKey.export({ type: 'pkcs8', format: 'pem' }) as string;
   const drawUid = (): string => String(2 * randomInt(LOGIN_UIDS.first / 2, (LOGIN_UIDS.last + 1) / 2));

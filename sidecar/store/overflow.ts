@@ -1,42 +1,71 @@
+import { statSync } from 'node:fs';
+import { join } from 'node:path';
 import type { EvidenceFile } from './file.js';
 import type { Storage } from './storage.js';
 import type { Unowned } from './unowned.js';
 
-/** MCP-red copies `_audit/` and `_proc-acct/` after every command. Two segments of this size stay under 256 KiB. */
 const SEGMENT_BYTES = 120 * 1024;
+/** MCP-red copies `_audit/` and `_proc-acct/` after every command, so each stays small. */
+const FOLDER = { bytes: 2 * SEGMENT_BYTES, files: 8 };
 
-/** Writes one kernel source's unowned records, and moves all but its newest two segments to the archive. */
+interface Segment {
+  name: string;
+  size: number;
+  /** While it may grow: its file, and the run whose records it takes. */
+  open?: { file: EvidenceFile; run: string | undefined };
+}
+
+/** Writes one kernel source's records that no open session owns, a segment for each run, and archives the older ones. */
 export class Overflow {
-  private current?: { name: string; file: EvidenceFile };
+  /** Oldest first. */
+  private readonly segments: Segment[];
 
   constructor(
     private readonly source: 'audit' | 'pacct',
     private readonly unowned: Unowned,
     private readonly storage: Storage,
-  ) {}
+  ) {
+    this.segments = unowned.segments(source).map((name) => ({ name, size: statSync(join(storage.root, name)).size }));
+  }
 
-  /** Segments end between records. */
-  append(records: Uint8Array[]): void {
+  /** `run` is known for a job that has outlived its session. Segments end between records. */
+  append(records: Uint8Array[], run?: string): void {
     for (let start = 0; start < records.length;) {
-      const file = this.fileWithRoomFor(records[start]!.length);
+      const segment = this.segmentWithRoomFor(records[start]!.length, run);
       let end = start + 1;
-      let room = file ? SEGMENT_BYTES - file.size - records[start]!.length : Infinity;
+      let room = segment ? SEGMENT_BYTES - segment.size - records[start]!.length : Infinity;
       while (end < records.length && (room -= records[end]!.length) >= 0) end++;
-      if (!file || !this.storage.append([file, records.slice(start, end)])) {
-        this.unowned.lose({ source: this.source, reason: this.storage.refusal, count: end - start });
-      }
+      if (segment && this.storage.append([segment.open!.file, records.slice(start, end)])) {
+        segment.size = segment.open!.file.size;
+        this.archiveAllBut(segment);
+      } else this.unowned.lose({ source: this.source, reason: this.storage.refusal, count: end - start });
       start = end;
     }
   }
 
-  private fileWithRoomFor(length: number): EvidenceFile | undefined {
-    if (this.current && this.current.file.size + length <= SEGMENT_BYTES) return this.current.file;
+  private segmentWithRoomFor(length: number, run: string | undefined): Segment | undefined {
+    const current = this.segments.find(({ open }) => open && open.run === run);
+    if (current && current.size + length <= SEGMENT_BYTES) return current;
     if (this.storage.status.state === 'full') return undefined;
-    if (this.current) this.unowned.finish(this.current.name);
-    for (const name of this.unowned.segments(this.source).slice(0, -1)) this.unowned.archive(name);
+    if (current) this.finish(current);
     const name = this.unowned.nextName(this.source);
-    const file = this.unowned.create(name);
-    this.current = file && { name, file };
-    return file;
+    const file = this.unowned.create(name, undefined, run);
+    if (file) this.segments.push({ name, size: 0, open: { file, run } });
+    return file && this.segments.at(-1);
+  }
+
+  private archiveAllBut(kept: Segment): void {
+    const { segments } = this;
+    while (segments.length > FOLDER.files || segments.reduce((sum, { size }) => sum + size, 0) > FOLDER.bytes) {
+      const oldest = segments.find((segment) => segment !== kept);
+      if (oldest) this.finish(oldest);
+      if (!oldest || !this.unowned.archive(oldest.name)) return;
+      segments.splice(segments.indexOf(oldest), 1);
+    }
+  }
+
+  private finish(segment: Segment): void {
+    if (segment.open) this.unowned.finish(segment.name);
+    segment.open = undefined;
   }
 }

@@ -27,6 +27,7 @@ export const firstPathOf = (name: string): string =>
 /** Kali's activity that no open session owns. The journal stands in for a manifest. */
 export class Unowned implements Shelf {
   private readonly live = new Map<string, EvidenceFile>();
+  private readonly runs = new Map<string, string | undefined>();
   private lastStamp = 0;
 
   constructor(
@@ -53,14 +54,25 @@ export class Unowned implements Shelf {
     return `${LAB_FOLDERS[source]}/${NAMES[source](this.lastStamp)}`;
   }
 
-  create(name: string, header?: Uint8Array): EvidenceFile | undefined {
+  /** With a `run`, the file takes only what that run's jobs did after their sessions had closed. */
+  create(name: string, header?: Uint8Array, run?: string): EvidenceFile | undefined {
+    // A file is in the journal before a later one begins.
+    this.checkpoint();
+    this.runs.set(name, run);
     const file = this.storage.create(name, header);
     if (file) this.live.set(name, file);
     return file;
   }
 
   finish(name: string): void {
-    this.journal.append({ type: 'segment', file: name, ...this.live.get(name)!.close().digest(), final: true });
+    this.journal.append({
+      type: 'segment',
+      file: name,
+      ...this.live.get(name)!.close().digest(),
+      final: true,
+      run: this.runs.get(name),
+    });
+    this.runs.delete(name);
     this.live.delete(name);
   }
 
@@ -82,7 +94,7 @@ export class Unowned implements Shelf {
     for (const [name, file] of this.live) {
       if (file.checkpointed === file.size) continue;
       file.checkpointed = file.size;
-      this.journal.append({ type: 'segment', file: name, ...file.digest(), final: false });
+      this.journal.append({ type: 'segment', file: name, ...file.digest(), final: false, run: this.runs.get(name) });
     }
   }
 

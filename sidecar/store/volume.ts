@@ -6,6 +6,7 @@ import { CaptureError } from '../errors.js';
 import { listFolder, readIfFile } from '../evidence/files.js';
 import type { End, Opening, SessionEvent } from '../evidence/schema.js';
 import { tryLock } from '../linux/descriptors.js';
+import type { Logger } from '../log.js';
 import type { Settings } from '../settings.js';
 import { ChainFile } from './chain-file.js';
 import { loadIdentity, type Identity } from './identity.js';
@@ -40,15 +41,17 @@ export class Volume {
     readonly storage: Storage,
     readonly identity: Identity,
     stateFolder: string,
+    readonly log: Logger,
   ) {
     for (const folder of Object.values(layout.LAB_FOLDERS)) storage.makeFolder(folder);
     this.journal = new Journal(storage, identity, stateFolder, this.lossTotals);
     this.unowned = new Unowned(storage, this.journal);
   }
 
-  static async open({ root, state, budget }: Pick<Settings, 'root' | 'state' | 'budget'>): Promise<Volume> {
+  static async open(settings: Settings, log: Logger): Promise<Volume> {
+    const { root, state, budget } = settings;
     for (const folder of [root, state]) lockFolder(folder);
-    const volume = new Volume(new Storage(root, budget), await loadIdentity(state), state);
+    const volume = new Volume(new Storage(root, budget), await loadIdentity(settings), state, log);
     const keyFile = join(root, layout.PUBLIC_KEY_FILE);
     const pem = createPublicKey(volume.identity.key).export({ type: 'spki', format: 'pem' }) as string;
     if (readIfFile(keyFile)?.toString() !== pem) await replaceFile(keyFile, pem, layout.FILE_MODE);
@@ -57,6 +60,13 @@ export class Volume {
 
   /** Undefined if not even the reserve has room for it. */
   begin(details: OpeningDetails): Recording | undefined {
+    const recording = this.create(details);
+    const detail = `${details.run}/${details.session} could not be stored at all`;
+    if (!recording) this.unowned.lose({ source: 'terminal', reason: this.storage.refusal, count: 'unknown', detail });
+    return recording;
+  }
+
+  private create(details: OpeningDetails): Recording | undefined {
     const { key, ...lab } = this.identity;
     const name = { id: randomBytes(8).toString('hex'), run: details.run, session: details.session, attempt: 1 };
     const entries = listFolder(join(this.storage.root, layout.sessionFolder(name)));

@@ -25,7 +25,7 @@ export class History {
   /** By recording id. */
   readonly sessions = new Map<string, JournalledSession>();
   /** By file name, which a move to the archive keeps. */
-  readonly segments = new Map<string, { file: string; final: boolean; dropped: boolean }>();
+  readonly segments = new Map<string, { file: string; final: boolean; dropped: boolean; run?: string }>();
   readonly segmentDigests = new Map<string, Digest[]>();
   /** Times for which the lab cannot vouch. A finding's subject is the name of the lab's folder. */
   readonly holes: { span: Span; finding: Finding; gap?: Gap }[] = [];
@@ -91,7 +91,8 @@ export class History {
   #segment(entry: Entry<'segment' | 'dropped'>): void {
     const { file, size, sha256 } = entry;
     const [name, dropped] = [basename(file), entry.type === 'dropped'];
-    this.segments.set(name, { file, final: entry.type === 'dropped' || entry.final, dropped });
+    const run = (entry.type === 'segment' ? entry.run : undefined) ?? this.segments.get(name)?.run;
+    this.segments.set(name, { file, final: entry.type === 'dropped' || entry.final, dropped, run });
     if (!this.segmentDigests.has(name)) this.segmentDigests.set(name, []);
     this.segmentDigests.get(name)!.push({ size, sha256 });
   }

@@ -1,8 +1,7 @@
 import { join } from 'node:path';
 import * as z from 'zod';
 import { Note } from '../../store/note.js';
-import type { Recording } from '../../store/recording.js';
-import type { SourceContext } from '../source.js';
+import type { Owner, SourceContext } from '../source.js';
 import { endOf, Follower, Position, wholeLines } from '../spool/follower.js';
 import { Outbox } from '../spool/outbox.js';
 import { SPOOL } from '../spool/status.js';
@@ -35,7 +34,7 @@ export class AuditReader {
     const { settings, volume } = context;
     const path = join(settings.spool, SPOOL.audit);
     this.outbox = new Outbox('audit', volume);
-    const store = (owner: Recording | undefined, { records }: AuditEvent): void => {
+    const store = (owner: Owner, { records }: AuditEvent): void => {
       for (const { line } of records) this.outbox.add(owner, Buffer.from(`${line}\n`, 'latin1'));
     };
     this.router = new Router(volume.identity.loginUid, context, { ...events, store });

@@ -1,6 +1,6 @@
 import { MARKER_PREFIX } from '../../linux/marker.js';
 import type { Recording } from '../../store/recording.js';
-import type { SourceContext } from '../source.js';
+import type { Owner, SourceContext } from '../source.js';
 import type { AuditEvent, AuditRecord } from './assemble.js';
 import { field, recordOf, textField } from './fields.js';
 import { KEYS, touchesWatchedPath } from './rules.js';
@@ -8,12 +8,13 @@ import { KEYS, touchesWatchedPath } from './rules.js';
 /** A wrapper's marker follows its LOGIN at once. An unrecorded login is sealed after as long a silence. */
 const PATIENCE_SWEEPS = 5;
 const MAX_WRAPPERS = 4096;
+const MAX_CLOSED_SESSIONS = 65_536;
 
 export interface RouterEvents {
-  /** With no owner, the event belongs in `_audit/`. */
-  store(owner: Recording | undefined, event: AuditEvent): void;
+  /** Unless a session owns it, the event belongs in `_audit/`. */
+  store(owner: Owner, event: AuditEvent): void;
   /** Every call of the lab's, whether or not it is stored. */
-  call(owner: Recording | undefined, event: AuditEvent): void;
+  call(owner: Owner, event: AuditEvent): void;
   /** This process is in this audit session. */
   tie(pid: number, ses: number, atMs: number): void;
   canary(nonce: string, pid: number): void;
@@ -31,6 +32,8 @@ function markerNonce(event: AuditEvent, call: AuditRecord): string | undefined {
 /** Decides whose each event is, by the login uid and audit session that the kernel put in it. */
 export class Router {
   private readonly owners = new Map<number, Recording>();
+  /** The run of each session that has closed, for the jobs that it may have left. */
+  private readonly closedRuns = new Map<number, string>();
   private readonly expected = new Map<string, Recording>();
   private readonly logins = new Map<number, { event: AuditEvent; sweeps: number }>();
   private readonly unrecorded = new Map<Recording, { pid: number; sweeps: number }>();
@@ -48,8 +51,8 @@ export class Router {
     return [...this.logins.values()].map(({ event }) => event);
   }
 
-  ownerOf(ses: number): Recording | undefined {
-    return this.owners.get(ses);
+  ownerOf(ses: number): Owner {
+    return this.owners.get(ses) ?? this.closedRuns.get(ses);
   }
 
   expect(nonce: string, recording: Recording): void {
@@ -59,8 +62,11 @@ export class Router {
   /** Returns whether the recording had an audit session. */
   forget(recording: Recording): boolean {
     for (const [nonce, owner] of this.expected) if (owner === recording) this.expected.delete(nonce);
-    for (const [ses, owner] of this.owners) if (owner === recording) return this.owners.delete(ses);
-    return false;
+    const [ses] = [...this.owners].find(([, owner]) => owner === recording) ?? [];
+    if (ses === undefined) return false;
+    if (recording.opening.kind !== 'unrecorded') this.closedRuns.set(ses, recording.opening.run);
+    if (this.closedRuns.size > MAX_CLOSED_SESSIONS) this.closedRuns.delete(this.closedRuns.keys().next().value!);
+    return this.owners.delete(ses);
   }
 
   route(event: AuditEvent): void {
@@ -78,9 +84,9 @@ export class Router {
     if (this.logins.has(ses)) this.openUnrecorded(ses);
     const owner = this.owners.get(ses);
     if (call) this.events.tie(pid, ses, timeOf(event));
-    if (call) this.events.call(owner, event);
+    if (call) this.events.call(this.ownerOf(ses), event);
     if (key !== KEYS.exit && nonce !== '' && (key !== KEYS.fs || touchesWatchedPath(event)))
-      this.events.store(owner, event);
+      this.events.store(this.ownerOf(ses), event);
     const unclaimed = owner && this.unrecorded.get(owner);
     if (unclaimed) unclaimed.sweeps = 0;
     if (unclaimed?.pid === pid && key === KEYS.exit) this.closeUnrecorded(owner!);

@@ -145,7 +145,7 @@ export class AuditSource {
     if (!(await pullUntil(pull, () => passed))) return void this.state.fail(NO_CANARY);
     this.reader.settle();
     const witness = this.checkWitness();
-    if (witness && this.shortfall) this.state.fail(this.shortfall);
+    if (witness && this.shortfall) this.state.fail(this.shortfall, true);
     else if (witness) this.state.prove(atMs);
     return witness && { atMs, pid, witness };
   }

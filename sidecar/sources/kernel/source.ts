@@ -8,6 +8,8 @@ import type { KernelListener, KernelView } from './view.js';
 /** Audit and accounting, from the witness's spool. */
 export class KernelSource implements Source, KernelView {
   readonly states: SourceState[];
+  /** Who else on the host gets the lab's audit records. */
+  otherReaders?: string[];
   private readonly audit: AuditSource;
   private readonly pacct: PacctSource;
 

@@ -1,10 +1,10 @@
-import type { Recording } from '../../store/recording.js';
 import type { AuditEvent } from '../audit/assemble.js';
+import type { Owner } from '../source.js';
 
 /** Told of what the lab's processes do, in the kernel's order. */
 export interface KernelListener {
-  /** An audited call of this lab, stored or not. It has no owner if its session has closed, or never had a wrapper. */
-  call(owner: Recording | undefined, event: AuditEvent): void;
+  /** An audited call of this lab, stored or not. */
+  call(owner: Owner, event: AuditEvent): void;
   /** A process has been accounted, however it ended. This can come some tenths of a second late. */
   exited(pid: number): void;
   /** Some calls since the last `caughtUp` may never be told. */

@@ -18,9 +18,9 @@ async function fixture(t) {
     spool: join(dir, 'spool'),
   };
   mkdirSync(settings.spool);
-  const [volume, log] = [await Volume.open(settings), join(settings.spool, 'audit.log')];
+  const [volume, log] = [await Volume.open(settings, pino({ level: 'silent' })), join(settings.spool, 'audit.log')];
   writeFileSync(log, '');
-  const context = { settings, volume, log: pino({ level: 'silent' }), catchUp() {}, stateChanged() {} };
+  const context = { settings, volume, log: volume.log, isBehind: () => false, stateChanged() {} };
   const linesOf = (serial, auid = volume.identity.loginUid) =>
     [
       `SYSCALL|arch=c000003e syscall=59 pid=9 auid=${auid} ses=3 key="aptl_exec"`,
