@@ -1,6 +1,6 @@
 /** Names on the evidence volume. The wrapper bundles this file, so it imports nothing. */
 
-export const FORMAT_VERSION = 1;
+export const FORMAT_VERSION = 2;
 export const FOLDER_MODE = 0o700;
 export const FILE_MODE = 0o600;
 

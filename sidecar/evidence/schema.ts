@@ -7,6 +7,7 @@ const count = z.number().int().nonnegative();
 const sha256 = z.string().regex(/^[0-9a-f]{64}$/);
 const id = z.string().refine(isId, 'expected an id');
 const source = z.enum(SOURCES);
+const format = count.min(1).max(FORMAT_VERSION);
 const mode = z.enum(['enforce', 'observe']);
 /** The base64 of an Ed25519 key's SPKI encoding. */
 const publicKey = z.base64();
@@ -59,7 +60,7 @@ export type End = z.infer<typeof End>;
 const identity = { id, run: id, session: id, attempt: count.min(1) };
 
 export const Opening = z.object({
-  format: z.literal(FORMAT_VERSION),
+  format,
   ...identity,
   trace: id.nullable(),
   /** Random for each SSH channel. Attempts that share it are one session, resumed after the sidecar was away. */
@@ -133,7 +134,7 @@ export type Manifest = z.infer<typeof Manifest>;
 
 export const JournalEntry = z.discriminatedUnion('type', [
   /** Its key signs this line and those that follow, up to the next boot. */
-  entry('boot', { format: z.literal(FORMAT_VERSION), version: z.string(), bootId: z.string(), publicKey }),
+  entry('boot', { format, version: z.string(), bootId: z.string(), publicKey }),
   entry('stop', { reason: z.string() }),
   entry('open', identity),
   /** `manifest` is the hash of the manifest's bytes. */

@@ -102,7 +102,7 @@ t.test('swapped, rolled back and signed again', async (t) => {
     );
   resign({ publicKey: forger.publicKey });
   t.same(await faults(volume.folder), ['SEAL_MISMATCH run1/a/manifest.json']);
-  resign({ format: 2 });
+  resign({ format: 3 });
   copy(at('run1/a'), join(forger.folder, '../newer'));
   t.same(await faults(join(forger.folder, '../newer')), ['NEWER_FORMAT run1/a']);
 
