@@ -12,6 +12,7 @@ export class KernelSource implements Source, KernelView {
   otherReaders?: string[];
   private readonly audit: AuditSource;
   private readonly pacct: PacctSource;
+  private readonly claims = new WeakMap<Recording, number>();
 
   constructor(context: SourceContext) {
     this.audit = new AuditSource(context);
@@ -30,6 +31,11 @@ export class KernelSource implements Source, KernelView {
   attach(recording: Recording, relayed?: Relayed): void {
     this.audit.attach(recording, relayed);
     this.pacct.attach(recording);
+  }
+
+  /** The wrapper's own reading of its audit session. It is Kali's word, and stands in only for a lost marker. */
+  claim(recording: Recording, ses: number): void {
+    this.claims.set(recording, ses);
   }
 
   detach(recording: Recording): void {
