@@ -54,6 +54,8 @@ const Settings = z.object({
   budget: size(1_000_000).default(50 * 1024 ** 3),
   require: list(z.enum(SOURCES)).default([]),
   profile: z.enum(['standard', 'personal-observe']).default('standard'),
+  kernel: z.stringbool().default(true),
+  shareHostAudit: z.stringbool().default(false),
   hostRoot: path.default('/'),
   hostAuditLog: path.default('/var/log/audit/audit.log'),
   hostPacct: path.default('/var/log/account/pacct'),

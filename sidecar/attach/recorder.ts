@@ -26,7 +26,7 @@ const COMMON = [
   ...['--read-only', '--tmpfs=/run:mode=755', '--tmpfs=/tmp', '--memory=256m'],
   ...['--log-driver=json-file', '--log-opt=max-size=10m', '--log-opt=max-file=3'],
 ];
-const WITNESS_SETTINGS = /^APTL_CAPTURE_(HOST_AUDIT_LOG|HOST_PACCT|LOG_LEVEL)$/;
+const WITNESS_SETTINGS = /^APTL_CAPTURE_(HOST_AUDIT_LOG|HOST_PACCT|LOG_LEVEL|SHARE_HOST_AUDIT)$/;
 
 const flagsFor = (flag: string, values: string[]): string[] => values.map((value) => `--${flag}=${value}`);
 const envFlags = (variables: [string, string][]): string[] =>

@@ -70,6 +70,7 @@ class Lab {
     this.writeLayer();
     const network = createNetwork(root);
     const specs = containerSpecs(folders, network, settings);
+    if (!options.witness) specs.sidecar.env.APTL_CAPTURE_KERNEL = 'false';
     const witness = options.witness ? this.launch(specs.witness) : undefined;
     await ensureKeys(join(folders.run, 'keys'));
     const kali = this.launch(specs.kali);

@@ -67,8 +67,9 @@ export class AuditDuty implements Duty<WitnessStatus['audit']> {
     const { pid, lost } = auditStatus();
     const epoch = `${this.epoch}-${pid}`;
     const cause = this.rules?.shortfall;
+    const others = { readers: this.host ? ['auditd'] : [], followsHost: this.host !== undefined };
     if (pid !== 0 && pid === (this.host?.pid ?? this.own?.service.pid))
-      return { epoch, lost, ...(cause && { cause, partial: true }) };
+      return { epoch, lost, ...others, ...(cause && { cause, partial: true }) };
     return { epoch, lost, cause: { reason: 'no-auditd', detail: "auditd is not running: see the witness's log" } };
   }
 

@@ -25,6 +25,10 @@ const WitnessStatus = z.object({
     lost: z.number().optional(),
     /** Records still come, but for the calls that `cause` names. */
     partial: z.boolean().optional(),
+    /** Who else on the host gets the records, such as "journald" or "auditd". */
+    readers: z.array(z.string()).optional(),
+    /** The spool is a copy of the host's own log, whose serials may have holes of their own. */
+    followsHost: z.boolean().optional(),
   }),
   pacct: Part,
 });
