@@ -85,7 +85,7 @@ export class Router {
     const owner = this.owners.get(ses);
     if (call) this.events.tie(pid, ses, timeOf(event));
     if (call) this.events.call(this.ownerOf(ses), event);
-    if (key !== KEYS.exit && nonce !== '' && (key !== KEYS.fs || touchesWatchedPath(event)))
+    if (key !== KEYS.exit && key !== KEYS.fork && nonce !== '' && (key !== KEYS.fs || touchesWatchedPath(event)))
       this.events.store(this.ownerOf(ses), event);
     const unclaimed = owner && this.unrecorded.get(owner);
     if (unclaimed) unclaimed.sweeps = 0;

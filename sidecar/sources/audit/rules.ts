@@ -4,7 +4,13 @@ import { LOST_NAME, pathItemsOf } from './fields.js';
 import { syscallName } from './syscalls.js';
 
 /** `exit` only ties processes to their session, for accounting. Its events are not stored. */
-export const KEYS = { exec: 'aptl_exec', net: 'aptl_net', fs: 'aptl_fs', exit: 'aptl_exit' } as const;
+export const KEYS = {
+  exec: 'aptl_exec',
+  net: 'aptl_net',
+  fs: 'aptl_fs',
+  fork: 'aptl_fork',
+  exit: 'aptl_exit',
+} as const;
 
 export const WATCHED_FOLDERS = ['/home/kali', '/tmp', '/root', '/etc'] as const;
 const WATCHED = new RegExp(`^(?:${WATCHED_FOLDERS.join('|')})(?:/|$)`);
@@ -55,7 +61,9 @@ function numbersOf({ id, exitGroup }: Abi): Map<string | undefined, number> {
   return new Map(numbers).set('exit_group', exitGroup);
 }
 
-const [AF_INET, AF_INET6, AF_PACKET] = [2, 10, 17];
+/** AF_INET, AF_INET6 and AF_PACKET. */
+const FAMILIES = [2, 10, 17];
+const CLONE_THREAD = 0x10000;
 /** socket, bind, connect, listen, accept and accept4. */
 const SOCKETCALLS = [1, 2, 3, 4, 5, 18];
 
@@ -74,9 +82,9 @@ export function rulesFor(arch: string): Rule[] {
     const abi = ABIS[arch]?.[bits];
     if (!abi) return [];
     const numbers = numbersOf(abi);
-    const rule = (key: string, calls: string[], filter = '', first = ''): Rule => {
+    const rule = (key: string, calls: string[], filter = '', first = '', action = 'always'): Rule => {
       const lineOf = (list: (string | number)[]): string =>
-        `-A always,exit${first} -F arch=b${bits} -S ${list.join(',')} -F auid>=${LOGIN_UIDS.first} -F auid<=${LOGIN_UIDS.last}${filter} -k ${key}`;
+        `-A ${action},exit${first} -F arch=b${bits} -S ${list.join(',')} -F auid>=${LOGIN_UIDS.first} -F auid<=${LOGIN_UIDS.last}${filter} -k ${key}`;
       return { key, bits, line: lineOf(calls), numbered: lineOf(calls.map((call) => numbers.get(call) ?? call)) };
     };
     return [
@@ -85,11 +93,11 @@ export function rulesFor(arch: string): Rule[] {
       rule(KEYS.fs, [...CHANGES, ...abi.changes]),
       rule(KEYS.exec, words('execve execveat')),
       rule(KEYS.exit, words('exit_group')),
+      // 435 is clone3, whose flags are not in a register. A later rule goes before an earlier one.
+      rule(KEYS.fork, words(`clone 435${abi.opens.length > 0 ? ' fork vfork' : ''}`)),
+      rule(KEYS.fork, ['clone'], ` -F a0&${CLONE_THREAD}`, '', 'never'),
       rule(KEYS.net, words(`connect bind listen accept4${abi.socketcall ? '' : ' accept'}`)),
-      rule(KEYS.net, ['socket'], ` -F a0=${AF_PACKET}`),
-      // SOCK_RAW is 3, beside flags. SOCK_PACKET, the old way to AF_PACKET, is 10.
-      ...[AF_INET, AF_INET6].map((family) => rule(KEYS.net, ['socket'], ` -F a0=${family} -F a1&=3`)),
-      rule(KEYS.net, ['socket'], ` -F a0=${AF_INET} -F a1&=10`),
+      ...FAMILIES.map((family) => rule(KEYS.net, ['socket'], ` -F a0=${family}`)),
       ...(abi.socketcall ? SOCKETCALLS.map((call) => rule(KEYS.net, ['socketcall'], ` -F a0=${call}`)) : []),
     ];
   });
