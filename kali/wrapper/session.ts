@@ -1,4 +1,6 @@
+import { readFileSync } from 'node:fs';
 import { clock } from '../../sidecar/clock.js';
+import { unlessMissing } from '../../sidecar/errors.js';
 import { closeAll } from '../../sidecar/linux/descriptors.js';
 import { markHere } from '../../sidecar/linux/marker.js';
 import { Poller } from '../../sidecar/linux/poller.js';
@@ -14,6 +16,7 @@ import { dial, sendOpen, type Link } from './link.js';
 import type { SessionRequest } from './request.js';
 import { startShell } from './shell.js';
 
+const NO_AUDIT_SESSION = 2 ** 32 - 1;
 const REDIAL_MS = 250;
 const RESIZE_INTERVAL_MS = 25;
 
@@ -31,6 +34,7 @@ export class WrappedSession {
   private shell?: { pid?: number; status?: ExitStatus };
   /** Fixed from the shell's start on. */
   private terms?: SessionTerms;
+  private sidecarGaveTerms = false;
   private discardLateOutput?: () => void;
   private relayed = false;
   private resizeTimer?: NodeJS.Timeout;
@@ -59,12 +63,15 @@ export class WrappedSession {
   private handle(reply: Reply, link: Link): void {
     switch (reply.type) {
       case 'hello':
+        this.sidecarGaveTerms = reply.lab !== undefined;
         if (!this.shell) this.terms = reply.lab;
         return this.handOver(link);
       case 'opened':
         this.away = undefined;
         this.policy.sidecarIsBack();
-        return this.shell ? markHere(this.nonce) : this.start();
+        if (this.shell) markHere(this.nonce);
+        else this.start();
+        return this.tellAuditSession(link);
       case 'released':
         return this.channel.ends.release(reply.stream, reply.ending);
       case 'sealed':
@@ -127,6 +134,12 @@ export class WrappedSession {
     this.terms ??= readPublished(this.request.sidecar.socket);
     if (this.terms) this.logIn(this.terms.loginUid);
     markHere(this.nonce);
+  }
+
+  /** A sidecar that gives no terms knows no such frame either, and would refuse the session for it. */
+  private tellAuditSession(link: Link): void {
+    const ses = Number(unlessMissing(() => readFileSync('/proc/thread-self/sessionid', 'latin1')));
+    if (this.sidecarGaveTerms && ses < NO_AUDIT_SESSION) link.send({ type: 'login', ses });
   }
 
   private start(): void {

@@ -36,17 +36,19 @@ async function buildProgram(args: string[]): Promise<[Command, Verb | undefined]
   return [program, verb];
 }
 
-process.stdout.on('error', (error) => {
-  if (codeOf(error) !== 'EPIPE') throw error;
-  process.exit();
-});
-
-const [program, verb] = await buildProgram(process.argv.slice(2));
-try {
-  await program.parseAsync();
-} catch (error) {
+function fail(error: unknown, status = 1): never {
   if (error instanceof CommanderError) process.exit(error.exitCode === 0 ? 0 : EXIT_USAGE);
   const code = error instanceof CaptureError ? ` [${error.code}]` : '';
   process.stderr.write(`aptl-capture: ${printable(messageOf(error))}${code}\n`);
-  process.exit(error instanceof UsageError ? EXIT_USAGE : (verb?.errorStatus ?? 1));
+  return process.exit(error instanceof UsageError ? EXIT_USAGE : status);
 }
+
+const [program, verb] = await buildProgram(process.argv.slice(2));
+// Left to Node, either error would print source code and exit 1, which some verbs keep for altered evidence.
+process.stderr.on('error', () => undefined);
+process.stdout.on('error', (error) => {
+  if (codeOf(error) === 'EPIPE') process.exit();
+  const remedy = codeOf(error) === 'ENOSPC' ? 'free some space, or send it elsewhere' : 'send it elsewhere';
+  fail(new CaptureError('OUTPUT_FAILED', `cannot write the output (${codeOf(error)}): ${remedy}`), verb?.errorStatus);
+});
+await program.parseAsync().catch((error) => fail(error, verb?.errorStatus));

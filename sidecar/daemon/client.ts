@@ -69,11 +69,12 @@ export class Client {
     this.countFrame();
     const { data: request } = Request.safeParse(message);
     if (!request) throw new CaptureError('BAD_FRAME', 'the frame is not a valid request');
-    const needsSession = request.type === 'resize' || request.type === 'exit';
+    const needsSession = ['login', 'resize', 'exit'].includes(request.type);
     if (needsSession !== (this.session !== undefined)) {
       throw new CaptureError('OUT_OF_ORDER', `${request.type} ${needsSession ? 'needs' : 'cannot follow'} an open`);
     }
     if (request.type === 'open') this.open(request);
+    else if (request.type === 'login') this.session!.loggedIn(request.ses);
     else if (request.type === 'resize') this.session!.resized();
     else if (request.type === 'exit') this.session!.exited(request);
     else if (request.type === 'denied')

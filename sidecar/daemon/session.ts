@@ -40,6 +40,7 @@ export class LiveSession {
   private status?: ExitStatus;
   private exitedUs?: number;
   private grace?: NodeJS.Timeout;
+  private hasLoggedIn = false;
   private closed = false;
 
   constructor(
@@ -62,6 +63,11 @@ export class LiveSession {
   /** Whether stopping now would lose no byte on its way. */
   get idle(): boolean {
     return this.closed || this.relay.idle;
+  }
+
+  loggedIn(ses: number): void {
+    if (!this.hasLoggedIn) this.services.recorder.tell('claim', this.handle, ses);
+    this.hasLoggedIn = true;
   }
 
   resized(): void {

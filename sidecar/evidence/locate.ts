@@ -31,6 +31,8 @@ export interface Evidence {
   /** Folders laid out like the top of a volume, with a journal and the evidence that no session owns. */
   labs: string[];
   stateDir?: string;
+  /** Unowned segments to pass over, by name, as a bundle does with those of other runs. */
+  leftOut?: Set<string>;
 }
 
 function labsOf(run: Run): string[] {
@@ -122,7 +124,7 @@ export interface Segment {
 const SEGMENT_PREFIXES = { audit: 'audit-', pacct: 'pacct-', packets: 'packets-' } as const;
 
 /** Every copy of every file that no session owns. */
-export function unownedCopies({ labs, sessions }: Evidence): Segment[] {
+export function unownedCopies({ labs, sessions, leftOut }: Evidence): Segment[] {
   const { audit, pacct, packets, archive } = LAB_FOLDERS;
   const folders = [
     ...labs.flatMap((lab) => [audit, pacct, packets, archive].map((name) => join(lab, name))),
@@ -132,7 +134,7 @@ export function unownedCopies({ labs, sessions }: Evidence): Segment[] {
   return folders.flatMap((folder) =>
     listFolder(folder).flatMap((entry) => {
       const source = entry.isFile() && sources.find((source) => entry.name.startsWith(SEGMENT_PREFIXES[source]));
-      return source ? { source, name: entry.name, path: join(folder, entry.name) } : [];
+      return source && !leftOut?.has(entry.name) ? { source, name: entry.name, path: join(folder, entry.name) } : [];
     }),
   );
 }

@@ -13,6 +13,7 @@ import { Installer } from './install.js';
 import { withScratch } from './scratch.js';
 import type { Source } from './source.js';
 import { Stage, type Selection } from './stage.js';
+import { takeTurn } from './turn.js';
 
 export interface Harvest {
   /** The folder of each run, or of the session that was asked for. */
@@ -44,10 +45,11 @@ export async function harvest(source: Source, selection: Selection, stateDir: st
   mkdirSync(join(stateDir, STATE.runs), { recursive: true, mode: FOLDER_MODE });
   const root = realpathSync(join(stateDir, STATE.runs));
 
-  const { folders, keys, problems } = await withScratch(root, async (scratch) => {
+  return withScratch(root, async (scratch) => {
     const stage = new Stage(source, scratch);
     const { staged, keys } = await stage.fill(selection);
     if (keys.length === 0 && staged.sessions.length === 0) throw stage.absent({});
+    await takeTurn(scratch);
     const installer = new Installer(staged, new Destination(root, scratch), keys.at(-1));
     // What a lab with no runs holds has to be kept somewhere too.
     const runs = staged.runs.length > 0 ? staged.runs.map(({ run }) => run) : [UNBOUND_RUN];
@@ -59,12 +61,17 @@ export async function harvest(source: Source, selection: Selection, stateDir: st
       return selection.session && sessions.length > 0 ? sessions : folder;
     });
     const conflicts = [...installer.conflicts].map((file) => `${file} differs from the lab's, and was left as it is`);
-    return { folders, keys, problems: [...stage.problems, ...conflicts] };
+    const problems = [...stage.problems, ...conflicts];
+    const pinned = pinOnFirstUse(stateDir, keys);
+    const verification = await verifyAll(folders.map((folder) => ({ ...locate(folder), stateDir })));
+    return {
+      folders,
+      pinned,
+      problems,
+      verification,
+      failed: problems.length > 0 || verification.verdict === 'altered',
+    };
   });
-
-  const pinned = pinOnFirstUse(stateDir, keys);
-  const verification = await verifyAll(folders.map((folder) => ({ ...locate(folder), stateDir })));
-  return { folders, pinned, problems, verification, failed: problems.length > 0 || verification.verdict === 'altered' };
 }
 
 /** Where the evidence is, and what verification found. */

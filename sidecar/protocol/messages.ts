@@ -50,6 +50,8 @@ export type Denied = z.infer<typeof Denied>;
 export const Request = z.discriminatedUnion('type', [
   Open,
   Denied,
+  /** The wrapper's own reading of its audit session, in case the kernel loses the record of its marker. */
+  z.strictObject({ type: z.literal('login'), ses: upTo(2 ** 32 - 2) }),
   /** The sidecar reads the new size from the outer terminal. */
   z.strictObject({ type: z.literal('resize') }),
   z.strictObject({ type: z.literal('exit'), code: upTo(255).nullable(), signal: upTo(64).nullable() }),

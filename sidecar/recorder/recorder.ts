@@ -104,6 +104,11 @@ export class Recorder {
     return this.finish(recording, end, () => this.relayed.delete(handle));
   }
 
+  claim(handle: number, ses: number): void {
+    const recording = this.relayed.get(handle);
+    if (recording) this.kernel.claim(recording, ses);
+  }
+
   lose(handle: number | undefined, loss: Loss): void {
     (this.relayed.get(handle ?? -1) ?? this.volume.unowned).lose(loss);
   }

@@ -33,6 +33,7 @@ const LEVELS = {
   NO_TRUSTED_KEY: 'note',
   NO_JOURNAL: 'note',
   RENAMED: 'note',
+  LEFT_OUT: 'note',
   PRUNED: 'note',
   UNSEALED_BYTES: 'note',
 } as const satisfies Record<string, Level>;

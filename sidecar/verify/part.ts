@@ -12,7 +12,7 @@ import { checkRoster, checkSeal, Relevance, type Present, type Scope } from './j
 import { labLabel, measureSegments, type Journals } from './lab.js';
 import { checkMcpCopies } from './mcp.js';
 import type { Measurer } from './measure.js';
-import { checkAdditions, checkCopies, checkCoverage } from './segments.js';
+import { checkAdditions, checkCopies, checkCoverage, leftOutOf } from './segments.js';
 import { checkSession } from './session.js';
 
 /** What the parts of one verification share. */
@@ -111,7 +111,7 @@ export async function verifyPart(evidence: Evidence, work: Work): Promise<[Findi
     parts.push(
       checkRoster(history, checked, scope, relevance),
       history.holes.flatMap((hole) => (relevance.ofHole(hole.span) ? relabel(hole.finding) : [])),
-      checkCoverage(segments, history, lab, scope.harvested),
+      checkCoverage(segments, history, lab, scope, leftOutOf(evidence)),
       evidence.labs.length === 1 ? checkAdditions(segments, history, lab) : [],
     );
   }

@@ -1,6 +1,10 @@
+import { join } from 'node:path';
 import { plural } from '../amounts.js';
+import { readIfFile } from '../evidence/files.js';
+import { STATE, type Evidence } from '../evidence/locate.js';
 import { finding, type Finding } from './findings.js';
 import type { History } from './history.js';
+import type { Scope } from './journal.js';
 import type { Measure } from './measure.js';
 import { checkContent, cutFinding } from './session.js';
 
@@ -33,26 +37,42 @@ export function checkAdditions(copies: MeasuredSegment[], history: History, lab:
     .map(({ file }) => finding('FILE_ADDED', lab, 'is not in the journal, although later files are', file));
 }
 
+/** In a bundle, the names of the segments that were left out as other runs'. Nothing signs it. */
+export const LEFT_OUT_FILE = `${STATE.labs}/left-out.txt`;
+
+export function leftOutOf({ leftOut, runs: [run] }: Evidence): Set<string> {
+  const listed = run?.harvested ? readIfFile(join(run.folder, LEFT_OUT_FILE))?.toString().match(/\S+/g) : [];
+  return new Set([...(leftOut ?? []), ...(listed ?? [])]);
+}
+
 /** The longest copy of each file must hold all that the journal has signed. */
 export function* checkCoverage(
   copies: MeasuredSegment[],
   history: History,
   lab: string,
-  harvested: boolean,
+  { harvested, run }: Scope,
+  leftOut: Set<string>,
 ): Generator<Finding> {
   const longest = new Map<string, MeasuredSegment>();
   const sizeOf = (copy?: MeasuredSegment): number => (copy ? (copy.measure?.size ?? Infinity) : -1);
   for (const copy of copies) if (sizeOf(copy) > sizeOf(longest.get(copy.name))) longest.set(copy.name, copy);
 
-  for (const [name, { file, dropped }] of history.segments) {
+  let withheld = 0;
+  for (const [name, { file, dropped, run: owner }] of history.segments) {
     const copy = longest.get(name);
     const signed = history.segmentDigests.get(name)!.at(-1)!.size;
     if (dropped || sizeOf(copy) >= signed) continue;
-    if (harvested) {
+    if (harvested && owner !== undefined && owner !== run) continue;
+    if (harvested && owner === undefined && !copy && leftOut.has(name)) withheld++;
+    else if (harvested) {
       const message = `${copy ? 'is shorter than in the journal' : 'was never harvested'}: harvest the run again`;
       yield finding('NOT_HARVESTED', lab, message, file);
     } else if (copy) yield cutFinding(lab, copy.file, sizeOf(copy), signed);
     else yield finding('FILE_MISSING', lab, 'is in the journal, but missing', file);
+  }
+  if (withheld > 0) {
+    const why = "which may hold other runs' activity, or this run's";
+    yield finding('LEFT_OUT', lab, `the bundle leaves out ${plural(withheld, 'file')} that no run owns, ${why}`);
   }
 
   const tails = [...longest.values()].flatMap(({ measure }) => (measure && measure.size - measure.covered) || []);

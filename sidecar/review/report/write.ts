@@ -94,8 +94,8 @@ function* renderPage(evidence: Evidence, redactor: Redactor, verification: Verif
 }
 
 /** Verifies the evidence at `path`, and writes one HTML file that needs nothing else. */
-export async function writeReport(path: string, output: string, keyFile?: string): Promise<Verification> {
-  const located = locate(path);
+export async function writeReport(path: string | Evidence, output: string, keyFile?: string): Promise<Verification> {
+  const located = typeof path === 'string' ? locate(path) : path;
   const verification = await verifyAll([located], { keyFile });
   const { evidence, redactor } = openSubject(located);
   await writeOutputFile(output, evidence, renderPage(evidence, redactor, verification));
