@@ -65,4 +65,4 @@ bench: build ## Measure the recorder beside its peers
 	$(AS_ROOT) node scripts/bench/main.mjs
 
 soak: build ## Run the long fault test, then a researcher's day under Docker
-	APTL_FAULTS=200 $(TAP) --timeout=3600 test/integration/faults.test.js test/soak/day.test.js
+	APTL_FAULTS=500 $(TAP) --timeout=3600 test/integration/faults.test.js test/soak/day.test.js
