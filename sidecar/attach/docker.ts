@@ -41,7 +41,9 @@ export function dockerFailure(action: string, { code, stderr, shortMessage }: Ou
     .split('\n')
     .filter((line) => !/^(See|Run) 'docker|^$/.test(line))
     .at(-1);
-  return new CaptureError('DOCKER_FAILED', `cannot ${action}: ${why?.replace(/^aptl-capture: /, '') ?? shortMessage}`);
+  // The runtime in a container ends its own errors with their code.
+  const [, own, ownCode = 'DOCKER_FAILED'] = /^aptl-capture: (.*?)(?: \[([A-Z_]+)\])?$/.exec(why ?? '') ?? [];
+  return new CaptureError(ownCode, `cannot ${action}: ${own ?? why ?? shortMessage}`);
 }
 
 /** Gives the output. `action` completes "cannot ..." in the error. */
