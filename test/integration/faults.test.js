@@ -114,7 +114,7 @@ t.test(`${FAULTS} faults, with seed ${seed}`, needs('lab', 'idle-audit', 'mkfs.e
   t.strictSame(some(findings.filter(({ code }) => code === 'JOURNAL_FORKED')), NONE, 'the journal is one chain');
 
   const flagged = new Set(
-    findings.flatMap(({ level, subject }) => (level === 'incomplete' ? subject.split('/')[1] : [])),
+    findings.flatMap(({ level, subject }) => (level === 'note' ? [] : subject.split('/')[1])),
   );
   const ids = new Set(locate(lab.captures).sessions.flatMap(({ place }) => (place.run === 'run' ? place.session : [])));
   const intact = new Set([...ids].filter((id) => !flagged.has(id)));
