@@ -23,7 +23,7 @@ export interface RouterEvents {
 const numberIn = (record: AuditRecord, name: string): number => Number(field(record, name));
 const timeOf = ({ stamp }: AuditEvent): number => parseFloat(stamp) * 1000;
 
-function markerNonce(event: AuditEvent, call: AuditRecord): string | undefined {
+export function markerNonce(event: AuditEvent, call: AuditRecord): string | undefined {
   const path = field(call, 'success') === 'no' ? recordOf(event, 'PATH') : undefined;
   const name = path && textField(path, 'name');
   return name?.startsWith(MARKER_PREFIX) ? name.slice(MARKER_PREFIX.length) : undefined;
@@ -57,6 +57,15 @@ export class Router {
 
   expect(nonce: string, recording: Recording): void {
     this.expected.set(nonce, recording);
+  }
+
+  /** Gives an audit session that has no owner to a relayed session whose marker was lost, or to a closed one's run. */
+  adopt(ses: number, owner: Recording | string): boolean {
+    if (this.ownerOf(ses) !== undefined) return false;
+    if (typeof owner === 'string') this.closedRuns.set(ses, owner);
+    else this.forget(owner);
+    this.bind(ses, typeof owner === 'string' ? undefined : owner);
+    return true;
   }
 
   /** Returns whether the recording had an audit session. */
@@ -114,7 +123,7 @@ export class Router {
     if (recording) this.owners.set(ses, recording);
     recording?.note({ type: 'audit-session', ses });
     const login = this.logins.get(ses);
-    if (login) this.events.store(recording, login.event);
+    if (login) this.events.store(this.ownerOf(ses), login.event);
     this.logins.delete(ses);
   }
 
