@@ -23,6 +23,8 @@ const WitnessStatus = z.object({
   beatUs: z.number(),
   audit: Part.extend({
     lost: z.number().optional(),
+    /** How many records the kernel's queue holds, or 0 for any number. */
+    backlogLimit: z.number().optional(),
     /** Records still come, but for the calls that `cause` names. */
     partial: z.boolean().optional(),
     /** Who else on the host gets the records, such as "journald" or "auditd". */
