@@ -52,6 +52,7 @@ export function lossesWhileAway({ request: { away }, openedMs }: Arrival): Loss[
     { ...interval, source: 'terminal', count: away.bytes },
     { ...interval, source: 'packets', count: 'unknown' },
     { ...interval, source: 'audit', count: 'unknown', detail: elsewhere },
-    { ...interval, source: 'pacct', count: 'unknown', detail: elsewhere },
+    // A process from before is known again only by its next audited call, so it can still end unaccounted.
+    { ...interval, source: 'pacct', count: 'unknown', detail: elsewhere, toMs: null },
   ];
 }
