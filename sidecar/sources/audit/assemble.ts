@@ -18,12 +18,19 @@ const STAMP = /^\d+\.\d+:\d+$/;
 /** Programs send these as single records; the kernel ends every system call's event with PROCTITLE. */
 const LAST_RECORD = /^(?:PROCTITLE$|EOE$|USER|CRED_|DAEMON_|SERVICE_|SYSTEM_|ADD_|DEL_|GRP_|ACCT_|CRYPTO_|VIRT_)/;
 const MAX_PENDING_EVENTS = 4096;
+/** One execve can have 6 MiB of arguments, which the kernel logs in hex. */
+const MAX_PENDING_BYTES = 32 * 1024 * 1024;
 
 /** Groups lines into events. auditd's file has no end-of-event records, and events interleave. */
 export class EventAssembler {
   private readonly pending = new Map<string, AuditEvent>();
+  private pendingBytes = 0;
 
-  constructor(private readonly emit: (event: AuditEvent) => void) {}
+  /** `begin` is told of each event's first record. */
+  constructor(
+    private readonly emit: (event: AuditEvent) => void,
+    private readonly begin?: (event: AuditEvent) => void,
+  ) {}
 
   /** Returns false for a line that is no audit record. */
   push(line: string): boolean {
@@ -38,8 +45,12 @@ export class EventAssembler {
     const event = known ?? { stamp, records: [] };
     const type = line.slice(typeAt + 'type='.length, typeEnd);
     event.records.push({ type, line, fieldsAt: stampEnd + (line[stampEnd + 1] === ':' ? 2 : 1) });
+    this.pendingBytes += line.length;
+    if (!known) this.begin?.(event);
     if (LAST_RECORD.test(type)) this.finish(event);
-    else if (!known) this.hold(event);
+    else if (!known) this.pending.set(stamp, event);
+    while (this.pending.size > MAX_PENDING_EVENTS || this.pendingBytes > MAX_PENDING_BYTES)
+      this.finish(this.pending.values().next().value!);
     return true;
   }
 
@@ -52,13 +63,9 @@ export class EventAssembler {
     return [...this.pending.values()];
   }
 
-  private hold(event: AuditEvent): void {
-    this.pending.set(event.stamp, event);
-    if (this.pending.size > MAX_PENDING_EVENTS) this.finish(this.pending.values().next().value!);
-  }
-
   private finish(event: AuditEvent): void {
     this.pending.delete(event.stamp);
+    for (const { line } of event.records) this.pendingBytes -= line.length;
     this.emit(event);
   }
 }

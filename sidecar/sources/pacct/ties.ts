@@ -13,15 +13,21 @@ interface Tie {
 /** Accounting records carry host pids and nothing else. These are the pids that audit has seen in the lab. */
 export class Ties {
   private readonly byPid = new Map<number, Tie[]>();
+  private holeMs = -Infinity;
 
-  /** Returns false if the table was full, and its oldest pid had to go. */
-  add(pid: number, ses: number, atMs: number): boolean {
+  /** `evicted` is told the audit session of each tie that a full table has to give up. */
+  constructor(private readonly evicted?: (ses: number) => void) {}
+
+  add(pid: number, ses: number, atMs: number): void {
     const ties = this.byPid.get(pid);
     const last = ties?.at(-1);
     if (last?.ses === ses) last.lastMs = Math.max(last.lastMs, atMs);
     else if (!ties?.push({ ses, firstMs: atMs, lastMs: atMs }))
       this.byPid.set(pid, [{ ses, firstMs: atMs, lastMs: atMs }]);
-    return this.byPid.size <= MAX_PIDS || !this.byPid.delete(this.byPid.keys().next().value!);
+    if (this.byPid.size <= MAX_PIDS) return;
+    const [oldest, given] = this.byPid.entries().next().value!;
+    this.byPid.delete(oldest);
+    for (const tie of given) this.evicted?.(tie.ses);
   }
 
   has(pid: number): boolean {
@@ -39,11 +45,18 @@ export class Ties {
     if (later.length > 0) this.byPid.set(pid, later);
     else this.byPid.delete(pid);
     // A parent's tie is taken when it exits, so one that is still here is of the parent, and not of its pid's last user.
-    return (own ?? this.byPid.get(ppid)?.find(({ firstMs }) => firstMs <= toMs))?.ses;
+    // After a hole that holds only for a parent that audit has seen since, or at the child's start, as its fork shows.
+    const isParent = ({ firstMs, lastMs }: Tie): boolean => firstMs <= toMs && lastMs >= Math.min(this.holeMs, fromMs);
+    return (own ?? this.byPid.get(ppid)?.find(isParent))?.ses;
   }
 
-  /** After a hole in the records, any of these pids may have exited and gone to a process of the host. */
-  clear(): void {
-    this.byPid.clear();
+  /** Records are missing up to `atMs`, so any of these pids may have exited and gone to a process of the host. */
+  noteHole(atMs: number): void {
+    this.holeMs = atMs;
+  }
+
+  /** Forgets a process that had exited by `atMs`, and whose record will not come. */
+  drop(pid: number, atMs: number): void {
+    if (this.byPid.get(pid)?.every(({ lastMs }) => lastMs <= atMs)) this.byPid.delete(pid);
   }
 }

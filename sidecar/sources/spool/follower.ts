@@ -87,6 +87,11 @@ export class Follower {
     return this.buffer.subarray(0, length);
   }
 
+  close(): void {
+    if (this.fd !== undefined) closeSync(this.fd);
+    this.fd = undefined;
+  }
+
   private read(consume: Consume): { goesOn: boolean; left: number } {
     const bytes = this.peek();
     const { length } = bytes;

@@ -15,6 +15,10 @@ export class Outbox {
     this.overflow = new Overflow(source, unowned, storage);
   }
 
+  get isEmpty(): boolean {
+    return this.waiting.size === 0;
+  }
+
   add(owner: Owner, record: Uint8Array): void {
     if (!this.waiting.get(owner)?.push(record)) this.waiting.set(owner, [record]);
   }

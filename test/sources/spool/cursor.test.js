@@ -1,0 +1,104 @@
+// Reading across rotations, restarts of the sidecar and boots of the host.
+import { readFileSync, rmSync, truncateSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import t from 'tap';
+import { rotate } from '../../../sidecar/witness/spool.js';
+import { fakeKernel } from '../../fixtures/spool.js';
+
+t.jobs = 16;
+
+async function fixture(t) {
+  const { host, lab } = await fakeKernel(t);
+  lab.kill();
+  const who = { auid: lab.volume.identity.loginUid, ses: 3, pid: 9 };
+  const read = () => {
+    while (lab.source.reader.log.pull());
+  };
+  return { host, lab, who, read, exec: (name) => host.exec(who, name), turn: () => rotate(host.log, { files: 4 }) };
+}
+
+t.test('a log that is renamed mid-event, and twice more while the reader is down, gives each event once', async (t) => {
+  const { host, lab, exec, read, turn } = await fixture(t);
+  const { queue, resume } = host.pause();
+  exec('a');
+  host.exec({ auid: 1000, ses: 2, pid: 77 }, 'hostmark');
+  exec('b');
+  const [ours, hosts, overtaking] = queue;
+  resume([overtaking.slice(0, 2), hosts.slice(0, 2)]);
+  turn();
+  host.write([overtaking[2].slice(0, 20)]);
+  read();
+  t.notMatch(readFileSync(join(lab.state, 'audit-cursor'), 'utf8'), /hostmark|pid=77/);
+  host.write([overtaking[2].slice(20), overtaking.slice(3), hosts.slice(2), ours]);
+  for (const name of ['c', 'd']) {
+    turn();
+    exec(name);
+  }
+  await lab.boot();
+  await lab.boot();
+  t.strictSame([lab.unowned(), lab.gaps()], [['b', 'a', 'c', 'd'], []]);
+});
+
+t.test('holes from before and during a restart are counted after it', async (t) => {
+  const { host, lab, exec, read } = await fixture(t);
+  host.serial += 2;
+  exec('a');
+  read();
+  host.serial += 3;
+  await lab.boot();
+  t.strictSame(lab.gaps(), ['audit kernel-lost 5']);
+});
+
+t.test("the kernel's counter is a gap across a restart", async (t) => {
+  const { host, lab } = await fixture(t);
+  host.status.audit.lost = 7;
+  host.beat();
+  await lab.boot();
+  t.strictSame(lab.gaps(), ['audit kernel-lost 7']);
+});
+
+t.test('a log that was rotated away is a gap only if something in it was unread', async (t) => {
+  for (const unread of [[], ['a', 'b']]) {
+    const { host, lab, exec, turn } = await fixture(t);
+    unread.forEach(exec);
+    turn();
+    exec('c');
+    rmSync(`${host.log}.1`);
+    await lab.boot();
+    t.strictSame([lab.unowned(), lab.gaps()], [['c'], unread.length > 0 ? ['audit spool-overrun 2'] : []]);
+  }
+});
+
+t.test('a log that is cut and grows past the reader again is a gap', async (t) => {
+  const { host, lab, exec } = await fixture(t);
+  truncateSync(host.log);
+  for (let count = 0; count < 20; count++) exec('again');
+  await lab.source.flush();
+  t.match(lab.gaps(), [/^audit (bad-record|kernel-lost) [1-9]/]);
+});
+
+t.test('a cursor that cannot be read is a gap', async (t) => {
+  const { lab } = await fixture(t);
+  writeFileSync(join(lab.state, 'audit-cursor'), '{"posi');
+  await lab.boot();
+  t.strictSame(lab.gaps(), ['audit cursor-lost unknown']);
+});
+
+t.test('a boot of the host is one gap, and its lower serials are checked afresh', async (t) => {
+  const { host, lab, exec } = await fixture(t);
+  exec('before');
+  host.serial = 20;
+  lab.volume.identity.bootId = 'another';
+  await lab.boot();
+  t.strictSame([lab.unowned(), lab.gaps()], [['before'], ['audit host-restarted unknown']]);
+  const session = lab.open();
+  host.serial += 4;
+  t.match(await session.close(), ['audit kernel-lost 4']);
+});
+
+t.test('a session whose marker was unread at a kill is not called unrecorded', async (t) => {
+  const { lab } = await fixture(t);
+  lab.open().run('unread');
+  await lab.boot();
+  t.strictSame([lab.unowned(), lab.unrecorded], [['unread'], []]);
+});
