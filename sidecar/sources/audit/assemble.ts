@@ -14,6 +14,8 @@ export interface AuditEvent {
 }
 
 const STAMP_OPENER = ' msg=audit(';
+/** Whatever type a program gives its own message, that is a single record. */
+const MESSAGE_OPENER = " msg='";
 const STAMP = /^\d+\.\d+:\d+$/;
 /** Programs send these as single records; the kernel ends every system call's event with PROCTITLE. */
 const LAST_RECORD = /^(?:PROCTITLE$|EOE$|USER|CRED_|DAEMON_|SERVICE_|SYSTEM_|ADD_|DEL_|GRP_|ACCT_|CRYPTO_|VIRT_)/;
@@ -47,7 +49,7 @@ export class EventAssembler {
     event.records.push({ type, line, fieldsAt: stampEnd + (line[stampEnd + 1] === ':' ? 2 : 1) });
     this.pendingBytes += line.length;
     if (!known) this.begin?.(event);
-    if (LAST_RECORD.test(type)) this.finish(event);
+    if (LAST_RECORD.test(type) || (!known && type !== 'SYSCALL' && line.includes(MESSAGE_OPENER))) this.finish(event);
     else if (!known) this.pending.set(stamp, event);
     while (this.pending.size > MAX_PENDING_EVENTS || this.pendingBytes > MAX_PENDING_BYTES)
       this.finish(this.pending.values().next().value!);

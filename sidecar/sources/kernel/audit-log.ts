@@ -17,6 +17,8 @@ import type { KernelLoss, KernelState } from './state.js';
 
 const NEWLINE = 0x0a;
 
+const DISOWNED = { reason: 'shared-login-uid', detail: "these records were left out, since they may be another lab's" };
+
 const Cursor = SavedEvents.extend({
   position: Position,
   seen: Seen.optional(),
@@ -69,7 +71,7 @@ export class AuditLog {
       for (const { line } of records) this.outbox.add(owner, Buffer.from(`${line}\n`, 'latin1'));
     };
     this.router = new Router(loginUid, context, { ...events, store });
-    this.claims = new Claims(this.router);
+    this.claims = new Claims(this.router, ({ records }) => state.reportToLab({ ...DISOWNED, count: records.length }));
     this.events = new LabEvents(loginUid, (...event) => this.route(...event), this.now);
     this.cursor = new Note(cursorPath, Cursor);
     this.syncFd = openSync(cursorPath, 'r');

@@ -27,7 +27,11 @@ export class Claims {
   sharedUpTo = 0;
   private highestSes = 0;
 
-  constructor(private readonly router: Router) {}
+  /** `disown` is told of each event that is left out because it may be another lab's. */
+  constructor(
+    private readonly router: Router,
+    private readonly disown: (event: AuditEvent) => void,
+  ) {}
 
   get saved(): [nonce: string, run: string][] {
     return [...this.awaited].map(([nonce, { owner }]) => [
@@ -65,6 +69,7 @@ export class Claims {
     if (ses > this.highestSes && ses !== NO_SESSION) this.highestSes = ses;
     if (!isCanary && this.awaited.size > 0 && event.records[0]!.type !== 'LOGIN' && this.claim(event, ses)) return;
     if (isCanary || ses > this.sharedUpTo || this.wasRelayed(ses)) this.router.route(event);
+    else this.disown(event);
   }
 
   /** Another lab has used this login uid until now, and its open sessions keep it. */

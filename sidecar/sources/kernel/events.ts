@@ -9,6 +9,8 @@ const STAMP_OPENER = ' msg=audit(';
 const PING = /^(?:node=\S+ )?type=(?:REPLACE|UNKNOWN\[1329\]) /;
 /** A record such as AVC may come long before the end of its call, and only that says whose it is. */
 const STRAY_LIMIT_US = 60_000_000;
+/** The cursor is written after each read. An unfinished event that does not fit in it is lost only by a kill. */
+const MAX_CARRIED_BYTES = 256 * 1024;
 
 export const SavedEvents = z.object({
   /** The lines before the cursor that are in no file yet. */
@@ -59,12 +61,18 @@ export class LabEvents {
 
   /** Nothing of the host's is saved: its unfinished calls leave a stamp, so that their ends are known to be its. */
   saved(held: AuditEvent[]): SavedEvents {
-    const carried = [...held, ...this.assembler.unfinished].flatMap((event) => {
-      if (this.isOurs(event)) return event.records.map(({ line }) => line);
-      return recordOf(event, 'SYSCALL') ? `type=SYSCALL${STAMP_OPENER}${event.stamp}): ` : [];
-    });
-    const headless = this.assembler.unfinished.filter(isHeadless).length;
-    return { carried, serials: this.serials.saved, damaged: (this.damage?.count ?? 0) + headless };
+    const carried: string[] = [];
+    let [room, damaged] = [MAX_CARRIED_BYTES, this.damage?.count ?? 0];
+    for (const event of [...held, ...this.assembler.unfinished]) {
+      const lines = this.isOurs(event) ? event.records.map(({ line }) => line) : [];
+      const size = lines.reduce((sum, { length }) => sum + length, 0);
+      if (size > room || isHeadless(event)) damaged++;
+      if (size > 0 && size <= room) {
+        carried.push(...lines);
+        room -= size;
+      } else if (recordOf(event, 'SYSCALL')) carried.push(`type=SYSCALL${STAMP_OPENER}${event.stamp}): `);
+    }
+    return { carried, serials: this.serials.saved, damaged };
   }
 
   restore({ carried, serials, damaged }: SavedEvents): void {

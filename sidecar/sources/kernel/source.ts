@@ -36,6 +36,12 @@ const UNBOUND: Cause = {
 };
 const MOVING: Cause = { reason: 'shared-login-uid', detail: 'another lab has this login uid, so this one draws again' };
 
+const STUCK: Cause = {
+  reason: MOVING.reason,
+  detail:
+    'another lab has this login uid, and no new one can be stored: free the state volume, and restart the sidecar',
+};
+
 /** What the source asks of the kernel itself. */
 export interface Markers {
   /** Returns whether this thread's markers now have that login uid. */
@@ -177,7 +183,8 @@ export class KernelSource implements Source, KernelView {
       volume.identity.loginUid = await drawLoginUid(settings.state);
       restart("another lab's use of its login uid");
     } catch (error) {
-      log.error({ detail: messageOf(error) }, 'cannot store a new login uid: free the state volume, and restart');
+      log.error({ detail: messageOf(error) }, 'cannot store a new login uid');
+      this.halt(STUCK);
     }
   }
 }

@@ -39,11 +39,12 @@ t.test('of two that run already, the later draws again, and both say so', async 
   const ticking = setInterval(() => first.source.tick(), 100);
   host.stops.push(() => clearInterval(ticking));
   await waitFor(() => second.restarts.length > 0 && first.gaps().length > 0);
+  const told = first.gaps();
   theirs.run('private');
   await first.source.flush();
   t.strictSame([first.restarts, storedUid(first), first.unowned()], [[], UID, []]);
   t.not(storedUid(second), UID);
-  for (const lab of [first, second]) t.ok(lab.gaps().includes('audit shared-login-uid unknown'));
+  for (const gaps of [told, second.gaps()]) t.ok(gaps.includes('audit shared-login-uid unknown'));
 });
 
 t.test('a lab that cannot store a new login uid stops reading, and does not restart', async (t) => {
