@@ -1,4 +1,4 @@
-import { constants, openSync, readFileSync, writeSync } from 'node:fs';
+import { closeSync, constants, openSync, readFileSync, writeSync } from 'node:fs';
 import type * as z from 'zod';
 import { FILE_MODE } from '../evidence/layout.js';
 
@@ -19,6 +19,10 @@ export class Note<Value> {
     } catch {
       this.stored = null;
     }
+  }
+
+  close(): void {
+    closeSync(this.fd);
   }
 
   save(value: Value): void {
