@@ -10,6 +10,7 @@ import { Sorter } from '../sorter.js';
 import { openSubject, runIdOf } from '../subject.js';
 import { captureRef } from '../summary.js';
 import { clockRef, measuredClock, OBSERVER_EFFECTS, unmeasuredClock, type ProjectedClock } from './clocks.js';
+import { termsOf } from './terms.js';
 
 // The package's types declare an ES default export, which its CommonJS code does not have.
 const canonicalize = serialize as unknown as (value: unknown) => string;
@@ -64,7 +65,7 @@ class Projection {
     for (const session of evidence.sessions) {
       const { opening } = readAccount(session.folder);
       for (const context of opening?.clocks ?? []) this.addClock(measuredClock(context, session));
-      if (opening?.forwarding) this.disclosures.add('ssh-forwarding-allowed');
+      for (const disclosure of opening ? termsOf(opening) : []) this.disclosures.add(disclosure);
     }
   }
 
