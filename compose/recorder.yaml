@@ -62,6 +62,8 @@ services:
     # Podman's and CRI-O's seccomp filter refuses an audit socket to a container without AUDIT_WRITE.
     cap_add: [AUDIT_CONTROL, AUDIT_WRITE, SYS_PACCT]
     mem_limit: 256m
+    # auditd's log waits there for the spool. This is the engines' default, which their settings can change.
+    shm_size: 64m
     environment:
       APTL_CAPTURE_HOST_ROOT: /host
       APTL_CAPTURE_HOST_AUDIT_LOG:

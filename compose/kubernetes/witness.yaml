@@ -19,6 +19,9 @@ spec:
           imagePullPolicy: IfNotPresent
           command: [tini, -s, --, aptl-capture, witness]
           env:
+            - name: APTL_CAPTURE_SHARE_HOST_AUDIT
+              valueFrom:
+                configMapKeyRef: { name: aptl-capture-settings, key: APTL_CAPTURE_SHARE_HOST_AUDIT, optional: true }
             - { name: APTL_CAPTURE_HOST_ROOT, value: /host }
           securityContext:
             allowPrivilegeEscalation: false

@@ -32,6 +32,7 @@ export interface Attachment {
   /** SSH connections that were open before, and are not recorded. */
   earlierConnections: number;
   exposed: Exposed | null;
+  auditReaders: string[];
 }
 
 async function findKali(name: string): Promise<Kali> {
@@ -128,6 +129,7 @@ class Attach {
       setAside: other ? { name: other.name, stopped: earlier.length === 0 || !other.wasRunning } : null,
       earlierConnections: earlier.length,
       exposed: exposedBy(this.exposures) ?? null,
+      auditReaders: await recorder.auditReaders(),
     };
   }
 

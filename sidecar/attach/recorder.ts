@@ -55,6 +55,7 @@ export class Recorder {
       ...[
         ...witnessPidFlags(engine),
         '--network=none',
+        '--shm-size=64m',
         ...flagsFor('cap-add', ['AUDIT_CONTROL', 'AUDIT_WRITE', 'SYS_PACCT']),
       ],
       ...(engine.remapsUsers ? ['--userns=host'] : []),
@@ -96,6 +97,14 @@ export class Recorder {
       if (waitedMs > START_LIMIT_MS || (failed && (await inspect(this.sidecar))?.State.Restarting))
         throw await this.startFailure();
     }
+  }
+
+  /** Who else on the host gets the container's audit records. */
+  async auditReaders(): Promise<string[]> {
+    const { stdout } = await execa('docker', ['exec', this.sidecar, 'aptl-capture', 'health', '--json'], {
+      reject: false,
+    });
+    return (JSON.parse(stdout || '{}') as { auditReaders?: string[] }).auditReaders ?? [];
   }
 
   /** The sidecar goes first, so that every seal has the witness's records. */

@@ -7,8 +7,9 @@ import { KALI_READY_FILE } from '../../kali/service/readiness.js';
 import { CaptureError, UsageError } from '../errors.js';
 import { PATHS } from '../paths.js';
 import { parseSettings, type Settings } from '../settings.js';
-import { readWitnessStatus } from '../sources/spool/status.js';
+import { readWitnessStatus, type WitnessStatus } from '../sources/spool/status.js';
 import { stopRequested } from '../supervisor/service.js';
+import { readersWarning } from '../witness/readers.js';
 import { removeClientFiles, writeClientFiles } from './client.js';
 import { Container, type ContainerSpec } from './container.js';
 import { createFolders, removeTree, type Folders } from './folders.js';
@@ -79,6 +80,7 @@ class Lab {
 
     const witnessed = () => witness?.exitCode !== undefined || readWitnessStatus(settings.spool).beatUs > 0;
     if (witness) await poll(witnessed, WITNESS_LIMIT_MS);
+    if (witness) sayWhatTheHostSees(readWitnessStatus(settings.spool));
     const sidecar = this.launch(specs.sidecar);
     await waitUntilUp(kali, () => readInside(kali, KALI_READY_FILE).includes('sshd=ok'));
     await waitUntilUp(target, () => readInside(target, TARGET_READY_FILE) !== '');
@@ -117,6 +119,12 @@ class Lab {
     writeFileSync(join(this.layer, 'etc/resolv.conf'), 'nameserver 127.0.0.1\n');
     shareTree(this.layer);
   }
+}
+
+function sayWhatTheHostSees({ audit, pacct, beatUs }: WitnessStatus): void {
+  if (audit.readers?.length) say(readersWarning(audit.readers));
+  for (const [name, { cause }] of Object.entries({ audit, pacct }))
+    if (cause && beatUs > 0) say(`${name} is degraded: ${cause.detail}`);
 }
 
 async function waitUntilUp(container: Container, isUp: () => boolean | Promise<boolean>): Promise<void> {

@@ -1,4 +1,5 @@
 // What can be learned of the host without an addon, so that `doctor` loads anywhere.
+import { spawnSync } from 'node:child_process';
 import { readFileSync, statSync } from 'node:fs';
 
 /** The kernel gives its first namespaces fixed inode numbers. A kernel without the kind has only the first. */
@@ -20,3 +21,31 @@ export const argumentsOf = (pid: number): string[] => readable(`/proc/${pid}/cmd
 
 /** Fedora's default audit rule, as a file or `auditctl -l` spells it. No task that starts under it is ever audited. */
 export const NEVER_TASK = /^\s*-[aA]\s+(never,task|task,never)\s*$/m;
+
+/** A zombie does not count. */
+export const isRunning = (pid: number): boolean => pid > 0 && /^State:\s+[^ZX]/m.test(readable(`/proc/${pid}/status`));
+
+/** The rows of a /proc/PID/net/netlink that are audit sockets. A port is usually the pid of the socket's maker. */
+export function auditSockets(pid: number | 'self'): { port: number; subscribes: boolean; unreadBytes: number }[] {
+  const NETLINK_AUDIT = '9';
+  return readable(`/proc/${pid}/net/netlink`)
+    .split('\n')
+    .map((line) => line.split(/\s+/))
+    .filter(([, protocol]) => protocol === NETLINK_AUDIT)
+    .map(([, , port, groups, unread]) => ({
+      port: Number(port),
+      subscribes: Number(`0x${groups}`) !== 0,
+      unreadBytes: Number(unread),
+    }));
+}
+
+/**
+ * Whether anyone has process accounting on, to whatever file, or undefined if the kernel does not show it. An exiting
+ * process writes its own record, and its parent inherits the count of bytes. This subshell writes nothing else.
+ */
+export function accountsExits(): boolean | undefined {
+  const count = (name: string): string => `{ read -r _; read -r _ ${name}; } </proc/self/io`;
+  const script = `${count('before')} && (:) && ${count('after')} && echo $((after - before))`;
+  const { stdout } = spawnSync('/bin/sh', ['-c', script], { encoding: 'utf8', env: {} });
+  return stdout ? Number(stdout) > 0 : undefined;
+}

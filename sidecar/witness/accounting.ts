@@ -1,94 +1,163 @@
-import { renameSync, writeFileSync } from 'node:fs';
+import { closeSync, existsSync, openSync } from 'node:fs';
 import { join } from 'node:path';
-import { execa } from 'execa';
-import { CaptureError } from '../errors.js';
 import { FILE_MODE } from '../evidence/layout.js';
-import { mark } from '../linux/marker.js';
-import { randomHex } from '../linux/process.js';
+import { CloseWatch } from '../linux/close-watch.js';
+import { punchHole } from '../linux/descriptors.js';
+import { accountsExits } from '../linux/host.js';
 import type { Logger } from '../log.js';
-import type { Settings } from '../settings.js';
-import { PACCT_RECORD_SIZE } from '../sources/pacct/record.js';
-import { SPOOL, type Part } from '../sources/spool/status.js';
-import { accountingRefusal, refuseSecondWitness } from './causes.js';
-import type { Duty } from './duty.js';
-import { BOUNDS, mirror, rotate, sizeOf, type Mirror } from './spool.js';
+import { endOf } from '../sources/spool/follower.js';
+import { SPOOL, type WitnessStatus } from '../sources/spool/status.js';
+import { accton, isAccountedTo, refuseTakeOver } from './accton.js';
+import { refuseSecondWitness, refuseWithoutAccounting } from './causes.js';
+import { Copier } from './copier.js';
+import { causeOf, hostChanged, type Duty, type DutyContext, type Predecessor } from './duty.js';
+import { Epoch } from './epoch.js';
+import { memoryFolder, memoryPath } from './memory.js';
+import { PACCT_LOG, sizeOf } from './spool.js';
+
+type Status = WitnessStatus['pacct'];
 
 const CHECKS_BETWEEN_PROBES = 5;
+/** 65,536 exits may wait for the spool. Copied ones are freed a step at a time. */
+const MEMORY = { bytes: 4 * 1024 ** 2, step: 64 * 1024, batch: 1024 ** 2 };
 
-/** The kernel does not say where it accounts. A file that grows when a process exits is the place. */
-function isAccountedTo(path: string): boolean {
-  const before = sizeOf(path);
-  mark('');
-  return sizeOf(path) > before;
+const ownFile = (): string => join(memoryPath('accounting'), 'pacct');
+
+/** A witness that was killed while it served, and must now wait, still has the kernel's accounting. */
+export async function releaseAccounting(log: Logger): Promise<void> {
+  if (existsSync(ownFile()) && isAccountedTo(ownFile())) await accton('off', log).catch(() => undefined);
 }
 
-async function accton(argument: string, log: Logger): Promise<void> {
-  const result = await execa('accton', [argument], { reject: false });
-  if (!result.failed) return;
-  const error = accountingRefusal(result);
-  if (error.code === 'accton-failed') log.warn({ said: result.stderr ?? result.code }, 'accton failed');
-  throw error;
-}
-
-/** Keeps process accounting coming into the spool. The kernel has one accounting file, so the host's comes first. */
-export class AccountingDuty implements Duty<Part> {
-  private readonly paths: { host: string; spool: string };
-  private host?: Mirror;
-  private epoch = randomHex(8);
-  private started = false;
+/** Keeps process accounting coming into the spool: from the host's file if it has one, else from a file in memory. */
+export class AccountingDuty implements Duty<Status> {
+  /** A successor may take the accounting at any moment, which is then no interruption. */
+  isOffered = false;
+  private readonly epoch: Epoch;
+  private source?: { path: string; watch: CloseWatch; copier: Copier };
+  private own?: { fd: number; freedTo: number };
+  /** How accounting came to this file, if no exit can have been missed on the way. */
+  private came?: 'passed' | 'kept';
+  private holdsAccounting = false;
+  private hasHandedOver = false;
+  private failure?: Error;
   private checks = 0;
 
-  constructor(
-    { hostRoot, hostPacct, spool }: Settings,
-    private readonly log: Logger,
-  ) {
-    this.paths = { host: join(hostRoot, hostPacct), spool: join(spool, SPOOL.pacct) };
+  constructor(private readonly context: DutyContext) {
+    this.epoch = new Epoch(context.publish);
   }
 
-  async start(): Promise<void> {
-    refuseSecondWitness();
-    this.started = true;
-    if (!isAccountedTo(this.paths.host)) return isAccountedTo(this.paths.spool) ? undefined : this.accountToSpool();
-    const records = { size: PACCT_RECORD_SIZE, whole: ({ length }: Buffer) => length - (length % PACCT_RECORD_SIZE) };
-    this.host = mirror(this.paths, BOUNDS.pacct, records, () => (this.epoch = randomHex(8)));
-    this.log.info("following the host's process accounting");
+  /** Finds the host's file or turns accounting on, and copies nothing yet. `offer` is the status of a witness that is leaving. */
+  async claim(offer?: Status): Promise<void> {
+    const { settings, log } = this.context;
+    refuseWithoutAccounting();
+    const host = join(settings.hostRoot, settings.hostPacct);
+    if (existsSync(host) && isAccountedTo(host)) {
+      log.info("following the host's process accounting");
+      this.follow(host).watch.reset();
+      return void (this.came = offer && !offer.own ? 'passed' : undefined);
+    }
+    memoryFolder('accounting');
+    const fd = openSync(ownFile(), 'a', FILE_MODE);
+    this.own = { fd, freedTo: 0 };
+    const { watch } = this.follow(ownFile());
+    if (isAccountedTo(ownFile())) this.came = 'kept';
+    else {
+      if (offer?.own && accountsExits()) this.came = 'passed';
+      // An older witness accounted straight into the spool, and may have been killed.
+      else if (!isAccountedTo(join(settings.spool, SPOOL.pacct))) refuseTakeOver(host);
+      await accton(ownFile(), log);
+    }
+    watch.reset();
+    this.holdsAccounting = true;
   }
 
-  status(): Part {
-    return { epoch: this.epoch };
+  async start(predecessor?: Predecessor<Status>): Promise<void> {
+    if (!this.source) {
+      refuseSecondWitness();
+      await this.claim();
+    }
+    const { copier } = this.source!;
+    if (predecessor) {
+      const { status, handedOver } = predecessor;
+      const isUnbroken = handedOver
+        ? this.came === 'passed' && (this.own !== undefined || copier.continueFrom(status.position))
+        : (this.came === 'kept' || !this.own) && (await copier.resume()) && this.own !== undefined;
+      if (isUnbroken && !status.cause) this.epoch.inherit(status.epoch);
+    }
+    copier.start();
   }
 
-  async check(): Promise<boolean> {
-    const size = sizeOf(this.paths.spool);
-    // A full disk can leave part of a record, which would put all that follow out of step.
-    if (!this.host && (size >= BOUNDS.pacct.fileBytes || size % PACCT_RECORD_SIZE !== 0)) await this.switchFile();
-    const working =
-      ++this.checks % CHECKS_BETWEEN_PROBES !== 0 || isAccountedTo(this.host ? this.paths.host : this.paths.spool);
-    this.host?.copy();
-    if (working || this.host || isAccountedTo(this.paths.host)) return working;
-    throw new CaptureError(
-      'accounting-stopped',
-      "accounting has stopped: the kernel pauses it below 2% free on the spool's disk, so free some",
-    );
+  status(): Status {
+    const epoch = this.epoch.value;
+    if (this.failure) return { epoch, cause: causeOf(this.failure) };
+    if (this.hasHandedOver) return { epoch, position: this.source!.copier.position };
+    return { epoch, own: this.isOurs() };
+  }
+
+  poll(): void {
+    this.notice();
+    this.failure ??= this.source!.copier.failure;
+    if (this.failure) throw this.failure;
+  }
+
+  check(): void {
+    if (++this.checks % CHECKS_BETWEEN_PROBES === 0 && !isAccountedTo(this.source!.path)) throw hostChanged();
+  }
+
+  async handOver(): Promise<void> {
+    await this.release();
+    if (!(await this.source!.copier.stop())) this.epoch.renew();
+    this.notice();
+    this.hasHandedOver = true;
   }
 
   async stop(): Promise<void> {
-    this.host?.stop();
-    if (!this.started || this.host || isAccountedTo(this.paths.host)) return;
-    await accton('off', this.log).catch(() => undefined);
+    await this.release();
+    await this.source?.copier.stop();
+    this.source?.watch.end();
+    if (this.own) closeSync(this.own.fd);
   }
 
-  private async accountToSpool(): Promise<void> {
-    writeFileSync(this.paths.spool, '', { flag: 'a', mode: FILE_MODE });
-    await accton(this.paths.spool, this.log);
+  private async release(): Promise<void> {
+    this.isOffered = true;
+    if (this.isOurs()) await accton('off', this.context.log).catch(() => undefined);
   }
 
-  /** The kernel has left the old file before a reader can find the new one. */
-  private async switchFile(): Promise<void> {
-    const next = `${this.paths.spool}.next`;
-    writeFileSync(next, '', { mode: FILE_MODE });
-    await accton(next, this.log);
-    rotate(this.paths.spool, BOUNDS.pacct);
-    renameSync(next, this.paths.spool);
+  /** The kernel closes the file when anyone turns accounting off or moves it. */
+  private isOurs(): boolean {
+    return this.holdsAccounting && !this.source!.watch.closed;
+  }
+
+  private follow(path: string): NonNullable<AccountingDuty['source']> {
+    const { settings, log } = this.context;
+    const { epoch } = this;
+    const inspect = (): void => this.notice();
+    const paths = { log: path, spool: settings.spool, notes: memoryFolder('.') };
+    const copy = { format: PACCT_LOG, ...paths, epoch, inspect, onLoss: () => epoch.renew() };
+    return (this.source = { path, watch: new CloseWatch(path), copier: new Copier(copy, log) });
+  }
+
+  /** Runs before each batch is copied, so that no later record reaches a sidecar before the news does. */
+  private notice(): void {
+    const { path, watch, copier } = this.source!;
+    if (!this.failure && watch.closed && !(this.own && this.isOffered)) {
+      watch.reset();
+      if (!isAccountedTo(path)) [this.failure, this.holdsAccounting] = [hostChanged(), false];
+      this.epoch.renew();
+    }
+    if (!this.own) return;
+    if (sizeOf(path) - copier.position.offset > MEMORY.bytes) {
+      Object.assign(copier.position, endOf(path, PACCT_LOG.recordBytes));
+      this.epoch.renew();
+    }
+    this.free(copier.position.offset);
+  }
+
+  /** The batch that is being written stays, for a restart. */
+  private free(offset: number): void {
+    const end = offset - (offset % MEMORY.step) - MEMORY.batch;
+    if (end <= this.own!.freedTo) return;
+    punchHole(this.own!.fd, 0, end);
+    this.own!.freedTo = end;
   }
 }

@@ -1,122 +1,193 @@
-import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import { clock } from '../clock.js';
 import { CaptureError } from '../errors.js';
+import { isRunning } from '../linux/host.js';
 import { auditStatus, type AuditStatus } from '../linux/kernel.js';
-import { randomHex } from '../linux/process.js';
-import type { Logger } from '../log.js';
-import type { Settings } from '../settings.js';
-import { wholeLines } from '../sources/spool/follower.js';
+import { coalesced } from '../sources/coalesced.js';
+import { ruleDigests } from '../sources/spool/rule-digests.js';
 import { SPOOL, type WitnessStatus } from '../sources/spool/status.js';
-import { changeSettings, countRules, loadRules, removeRules, type LoadedRules } from './auditctl.js';
-import { Auditd, isRunning } from './auditd.js';
+import { isOurs, muteRules, removeRules } from './auditctl.js';
+import { Auditd } from './auditd.js';
 import { readKernel, refuseSecondWitness } from './causes.js';
-import type { Duty } from './duty.js';
-import { BOUNDS, mirror, type Mirror } from './spool.js';
+import { changesIn, LISTS, type Change } from './changes.js';
+import { Copier } from './copier.js';
+import { causeOf, hostChanged, type Duty, type DutyContext, type Predecessor } from './duty.js';
+import { Epoch } from './epoch.js';
+import { hostDaemonStarting, hostLog } from './host-auditd.js';
+import { applySettings, restoreSettings } from './kernel-settings.js';
+import { auditMemory, memoryFolder } from './memory.js';
+import { KERNEL_LOG, otherReaders, readersWarning } from './readers.js';
+import { listUsableRules, Rules } from './rules.js';
+import { AUDIT_LOG } from './spool.js';
 import { UndoList } from './undo.js';
 
+type Status = WitnessStatus['audit'];
+
 const LOCKED = 2;
-/** A burst fits in the queue. When that is full, a call waits 10 ticks at most, and its record is then counted lost. */
-const BACKLOG = { backlogLimit: 32_768, backlogWaitTime: 10 };
 const CHECKS_BETWEEN_RULE_CHECKS = 5;
 
-type KernelSettings = Pick<AuditStatus, 'enabled' | 'backlogLimit' | 'backlogWaitTime'>;
-
-const settingLines = ({ enabled, backlogLimit, backlogWaitTime }: KernelSettings): string[] => [
-  `-b ${backlogLimit}`,
-  `--backlog_wait_time ${backlogWaitTime}`,
-  `-e ${enabled}`,
-];
-
 /** Keeps the labs' rules in the kernel, and their records coming into the spool. */
-export class AuditDuty implements Duty<WitnessStatus['audit']> {
+export class AuditDuty implements Duty<Status> {
   private readonly undo: UndoList;
+  private readonly rules: Rules;
+  private readonly epoch: Epoch;
+  private readonly ensureRules = coalesced(() => this.repairRules());
   private own?: Auditd;
-  private host?: { pid: number; mirror: Mirror };
-  private rules?: LoadedRules;
-  private epoch = randomHex(8);
-  private changed = false;
+  private hostPid?: number;
+  private copier?: Copier;
+  private readers: string[] = [];
+  private phase: 'new' | 'serving' | 'handed-over' | 'stopped' = 'new';
+  private failure?: unknown;
+  /** When the rules were listed after the host last added one. */
+  private listedMs = 0;
   private checks = 0;
 
-  constructor(
-    private readonly settings: Settings,
-    private readonly log: Logger,
-  ) {
-    this.undo = new UndoList(settings.spool);
+  constructor(private readonly context: DutyContext) {
+    this.undo = new UndoList(context.settings.spool);
+    this.rules = new Rules(this.undo, context.log);
+    this.epoch = new Epoch(context.publish);
   }
 
-  async start(): Promise<void> {
+  async start(predecessor?: Predecessor<Status>): Promise<void> {
     const kernel = readKernel();
     if (kernel.enabled === LOCKED) {
-      throw new CaptureError(
-        'locked',
-        'the audit configuration is locked: take "-e 2" out of the host\'s rules, and reboot',
-      );
+      const remedy = 'take "-e 2" out of the host\'s rules, and reboot';
+      throw new CaptureError('locked', `the audit configuration is locked: ${remedy}`);
     }
     refuseSecondWitness();
-    this.changed = true;
-    if ((await countRules()) > 0) await removeRules();
-    const spool = join(this.settings.spool, SPOOL.audit);
-    if (isRunning(kernel.pid)) return this.followHost(kernel, spool);
-    await this.undo.record({ audit: this.undo.changes.audit ?? kernel });
-    this.own = new Auditd(spool, this.log);
-    await changeSettings(settingLines({ ...BACKLOG, enabled: 1 }), this.log);
-    await this.load();
+    await this.undo.read();
+    this.phase = 'serving';
+    const followsHost = isRunning(kernel.pid);
+    const log = followsHost ? hostLog(this.context.settings, kernel) : join(auditMemory(), SPOOL.audit);
+    const copier = (this.copier = this.createCopier(log, followsHost));
+    const { status, handedOver } = predecessor ?? {};
+    const continues =
+      status?.followsHost === followsHost &&
+      (handedOver ? !followsHost || copier.continueFrom(status.position) : await copier.resume());
+    if (followsHost) this.hostPid = kernel.pid;
+    else await this.startDaemon(log, kernel, continues);
+    const isUnbroken = (await this.rules.ensure()) && continues && kernel.enabled !== 0;
+    // A predecessor's shortfall may have hidden calls that no sidecar has heard of yet.
+    if (isUnbroken && (!status.cause || this.rules.shortfall)) this.epoch.inherit(status.epoch);
+    this.poll();
+    this.findReaders();
+    copier.start();
+    if (followsHost) this.context.log.info("following the host's auditd");
   }
 
-  status(): WitnessStatus['audit'] {
-    const { pid, lost } = auditStatus();
-    const epoch = `${this.epoch}-${pid}`;
-    const cause = this.rules?.shortfall;
-    const others = { readers: this.host ? ['auditd'] : [], followsHost: this.host !== undefined };
-    if (pid !== 0 && pid === (this.host?.pid ?? this.own?.service.pid))
-      return { epoch, lost, ...others, ...(cause && { cause, partial: true }) };
-    return { epoch, lost, cause: { reason: 'no-auditd', detail: "auditd is not running: see the witness's log" } };
-  }
-
-  async check(): Promise<boolean> {
-    this.own?.killIfHung();
-    this.host?.mirror.copy();
-    const { pid, enabled } = auditStatus();
-    if (enabled === 0 || (this.host ? pid !== this.host.pid : isRunning(pid) && pid !== this.own?.service.pid))
-      return false;
-    // A host's own tools replace all rules when they reload theirs.
-    if (++this.checks % CHECKS_BETWEEN_RULE_CHECKS !== 0) return true;
-    return (await countRules()) >= this.rules!.count;
-  }
-
-  async stop(): Promise<void> {
-    if (!this.changed) return;
-    await removeRules();
-    this.host?.mirror.stop();
-    await this.own?.service.stop();
-    // A host's auditd that has started since then has made the settings its own.
-    if (this.undo.changes.audit && !isRunning(auditStatus().pid))
-      await changeSettings(settingLines(this.undo.changes.audit), this.log);
-    this.undo.clear();
-  }
-
-  private async load(): Promise<void> {
-    this.rules = await loadRules(this.log);
-    if (this.rules.shortfall) this.log.warn(this.rules.shortfall, 'recording only some calls');
-  }
-
-  private async followHost({ pid, enabled }: AuditStatus, spool: string): Promise<void> {
-    const { hostRoot, hostAuditLog } = this.settings;
-    const host = join(hostRoot, hostAuditLog);
-    if (!existsSync(host)) {
-      const remedy = 'set APTL_CAPTURE_HOST_AUDIT_LOG to its log, and mount that in the witness (APTL_MOUNTS=host)';
-      throw new CaptureError(
-        'host-log-missing',
-        `the host runs an audit daemon, and there is no ${hostAuditLog}: ${remedy}`,
-      );
-    }
-    if (enabled === 0)
-      throw new CaptureError('host-disabled', "the host's auditd has auditing off: run `auditctl -e 1`");
-    this.host = {
-      pid,
-      mirror: mirror({ host, spool }, BOUNDS.audit, { whole: wholeLines }, () => (this.epoch = randomHex(8))),
+  status(): Status {
+    const { readers, failure } = this;
+    const { lost, backlogLimit } = auditStatus();
+    const common = { epoch: this.epoch.value, lost, backlogLimit, readers };
+    if (failure) return { ...common, cause: causeOf(failure) };
+    return {
+      ...common,
+      followsHost: this.hostPid !== undefined,
+      rules: ruleDigests(),
+      ...(this.rules.shortfall && { cause: this.rules.shortfall, partial: true }),
+      ...(this.phase === 'handed-over' && { position: this.copier!.position }),
     };
-    await this.load();
-    this.log.info("following the host's auditd");
+  }
+
+  poll(): void {
+    const { pid, enabled } = auditStatus();
+    const isOtherDaemon = this.own ? !this.own.poll(pid) && isRunning(pid) : pid !== this.hostPid;
+    if (enabled === 0 || isOtherDaemon) this.failure ??= hostChanged();
+    this.failure ??= this.copier!.failure;
+    if (this.own?.wasAbsent) this.addReaders([KERNEL_LOG]);
+    if (this.failure) throw this.failure as Error;
+  }
+
+  check(): void {
+    this.own?.killIfHung();
+    this.findReaders();
+    // In case the record of a change was lost, or waits behind a spool that has stalled.
+    if (++this.checks % CHECKS_BETWEEN_RULE_CHECKS === 0) void this.ensureRules();
+  }
+
+  async handOver(): Promise<void> {
+    if (this.ensureRules.busy()) await this.ensureRules();
+    await this.own?.makeWay();
+    if (!(await this.copier!.stop())) this.epoch.renew();
+    this.phase = 'handed-over';
+  }
+
+  /** The labs' records end before the daemon does, so that none reaches the kernel log or a daemon of the host's. */
+  async stop(): Promise<void> {
+    if (this.phase === 'new') return;
+    this.phase = 'stopped';
+    try {
+      if (this.own) await muteRules();
+      const before = this.undo.changes.audit;
+      if (before) await restoreSettings(before, this.own?.pid, this.context.log);
+    } finally {
+      await this.own?.stop();
+      await removeRules();
+      if (this.ensureRules.busy()) await this.ensureRules().then(() => removeRules());
+      await this.copier?.stop();
+    }
+    await this.undo.clear();
+  }
+
+  private async startDaemon(logFile: string, kernel: AuditStatus, isUrgent: boolean): Promise<void> {
+    if (isUrgent || (await listUsableRules()).some(isOurs)) this.addReaders([KERNEL_LOG]);
+    if (!this.undo.changes.audit) await this.undo.record({ audit: kernel });
+    this.own = new Auditd(logFile, this.context.log);
+    await this.own.untilRegistered();
+    await applySettings(kernel, this.context.log);
+  }
+
+  /** What the witness's own log loses shows as a hole in the serials. A host's log may have holes of its own. */
+  private createCopier(log: string, followsHost: boolean): Copier {
+    const { epoch, context } = this;
+    const onLoss = (): void => (followsHost ? epoch.renew() : context.log.warn('dropped records for lack of memory'));
+    const inspect = (records: Buffer): Promise<void> => this.answer(changesIn(records));
+    const paths = { log, spool: context.settings.spool, notes: memoryFolder('.') };
+    return new Copier({ format: AUDIT_LOG, ...paths, epoch, inspect, onLoss }, context.log);
+  }
+
+  /** The epoch changes after the repair, so that a sidecar's gap lasts until then. */
+  private async answer(changes: Change[]): Promise<void> {
+    const interrupts = changes.map((change) => this.interrupts(change)).includes(true);
+    if (changes.some(({ kind }) => kind === 'rule')) await this.ensureRules();
+    if (interrupts) this.epoch.renew();
+    if (this.listedMs === Infinity) this.listedMs = clock.wallMs();
+  }
+
+  private interrupts(change: Change): boolean {
+    switch (change.kind) {
+      case 'log-resumed':
+        return !this.own;
+      case 'daemon-refused':
+        if (this.own) this.failure ??= hostDaemonStarting();
+        return this.own !== undefined;
+      case 'disabled':
+        if (auditStatus().enabled === 0) this.failure ??= hostChanged();
+        return true;
+      case 'rule':
+        if (change.isOurs) return !change.added && !this.rules.wasChangingAt(change.stampMs);
+        if (!Object.values(LISTS).includes(change.list)) return false;
+        if (change.added) this.listedMs = Infinity;
+        // A rule that came and went before it could be listed may have hidden anything.
+        return !change.added && change.stampMs <= this.listedMs;
+    }
+  }
+
+  private async repairRules(): Promise<void> {
+    if (this.phase !== 'serving' || this.failure) return;
+    const { shortfall } = this.rules;
+    const isUnbroken = await this.rules.ensure().catch((error) => void (this.failure ??= error));
+    if (!isUnbroken || shortfall !== this.rules.shortfall) this.epoch.renew();
+  }
+
+  private findReaders(): void {
+    this.addReaders(otherReaders(this.hostPid));
+  }
+
+  /** One that has left has still seen records, so the list only grows. */
+  private addReaders(found: string[]): void {
+    if (found.every((name) => this.readers.includes(name))) return;
+    this.readers = [...new Set([...this.readers, ...found])];
+    this.context.log.warn({ readers: this.readers }, readersWarning(this.readers));
   }
 }

@@ -1,16 +1,18 @@
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { CaptureError } from '../errors.js';
 import { runs32BitPrograms } from '../linux/kernel.js';
 import type { Logger } from '../log.js';
-import { NEVER_TASK } from '../linux/host.js';
-import { KEYS, rulesFor, type Rule } from '../sources/audit/rules.js';
+import { KEYS, rulesFor } from '../sources/audit/rules.js';
 import type { Cause } from '../sources/state.js';
+import { LOGIN_UIDS } from '../store/identity.js';
+import { memoryFolder } from './memory.js';
 
-/** Older versions list a key as `-k KEY`, and newer ones as `-F key=KEY`. */
-const OUR_KEY = new RegExp(`\\b(?:${Object.values(KEYS).join('|')})\\b`);
+/** Older versions list a key as `-k KEY`, and newer ones as `-F key=KEY`. Another witness may have had keys that this one lacks. */
+const OUR_KEY = new RegExp(`auid>=${LOGIN_UIDS.first} .*(?:-k |key=)(aptl_\\w+)$`);
+
+const MUTE_KEY = 'aptl_mute';
 
 /** What auditctl's words mean. It has no exit status for any of these. */
 const REFUSALS: [RegExp, string][] = [
@@ -47,41 +49,44 @@ export async function changeSettings(lines: string[], log: Logger): Promise<void
   if (refusals[0]) throw new CaptureError('setting-refused', refusals[0]);
 }
 
+/** The kernel's rules, in its order. */
+export async function listRules(): Promise<string[]> {
+  return (await run(['-l'])).stdout.split('\n').filter((line) => line.startsWith('-'));
+}
+
+export const isOurs = (line: string): boolean => OUR_KEY.test(line);
+const countRules = async (): Promise<number> => (await listRules()).filter(isOurs).length;
+
 /** Only rules with our keys go: `-D` alone would take the host's too. */
-export const removeRules = (): Promise<unknown> =>
-  Promise.allSettled(Object.values(KEYS).map((key) => run(['-D', '-k', key])));
-
-/** How many of our rules the kernel has. */
-export async function countRules(): Promise<number> {
-  const { stdout } = await run(['-l']);
-  if (NEVER_TASK.test(stdout)) {
-    throw new CaptureError(
-      'never-task',
-      'the host\'s rule "-a task,never" turns auditing off: remove it from /etc/audit/rules.d, and run `augenrules --load`',
-    );
-  }
-  return stdout.split('\n').filter((line) => OUR_KEY.test(line)).length;
+export async function removeRules(keptKeys: string[] = []): Promise<void> {
+  const keys = new Set((await listRules()).flatMap((line) => OUR_KEY.exec(line)?.[1] ?? []));
+  for (const key of keptKeys) keys.delete(key);
+  const isMuted = keys.delete(MUTE_KEY);
+  await Promise.all([...keys].map((key) => run(['-D', '-k', key])));
+  if (isMuted) await run(['-D', '-k', MUTE_KEY]);
 }
 
-async function loadAtOnce(rules: Rule[]): Promise<void> {
-  const folder = mkdtempSync(join(tmpdir(), 'aptl-rules-'));
-  writeFileSync(join(folder, 'rules'), rules.map(({ line }) => `${line}\n`).join(''), { mode: 0o600 });
-  await run(['-R', join(folder, 'rules')]).finally(() => rmSync(folder, { recursive: true }));
+/** Ends the labs' records at once. Removing the rules takes the kernel about 10 ms for each. */
+export async function muteRules(): Promise<void> {
+  await run(`-A never,exit -S all -F auid>=${LOGIN_UIDS.first} -F auid<=${LOGIN_UIDS.last} -k ${MUTE_KEY}`.split(' '));
 }
 
-export interface LoadedRules {
-  count: number;
-  /** Set if calls that the agent can make are not audited. */
-  shortfall?: Cause;
+export async function runLines(lines: string[]): Promise<void> {
+  const file = join(memoryFolder('.'), 'rules');
+  writeFileSync(file, lines.map((line) => `${line}\n`).join(''), { mode: 0o600 });
+  await run(['-R', file]);
 }
 
-/** Loads every rule that can be loaded. The kernel's list is the proof: auditctl 3 exits 0 after some refusals. */
-export async function loadRules(log: Logger, arch: string = process.arch): Promise<LoadedRules> {
+/**
+ * Loads every rule that can be loaded, and gives a cause if calls that the agent can make are not audited. The kernel's
+ * list is the proof: auditctl 3 exits 0 after some refusals.
+ */
+export async function loadRules(log: Logger, arch: string = process.arch): Promise<Cause | undefined> {
   const rules = rulesFor(arch);
   if (rules.length === 0)
     throw new CaptureError('no-rules', `there are no audit rules for ${arch}: run the lab on x86-64 or arm64`);
-  await loadAtOnce(rules);
-  if ((await countRules()) === rules.length) return { count: rules.length };
+  await runLines(rules.map(({ line }) => line));
+  if ((await countRules()) === rules.length) return undefined;
 
   await removeRules();
   const missing = [];
@@ -97,12 +102,12 @@ export async function loadRules(log: Logger, arch: string = process.arch): Promi
     );
   }
   const felt = missing.filter(({ bits }) => bits === 64 || runs32BitPrograms());
-  if (!felt[0]) return { count };
+  if (!felt[0]) return undefined;
   // No session can be told from another without its marker, which is an execve.
   const vital = felt.find(({ bits, key }) => bits === 64 && key === KEYS.exec);
   const names = new Set(felt.map(({ bits, key }) => `${bits}-bit ${key}`));
   const { line, why } = vital ?? felt[0];
   const detail = `auditctl refused ${felt.length} of ${rules.length} rules (${[...names].join(', ')}), such as "${line}": ${why}`;
   if (vital) throw new CaptureError('rule-refused', detail);
-  return { count, shortfall: { reason: 'rule-refused', detail } };
+  return { reason: 'rule-refused', detail };
 }

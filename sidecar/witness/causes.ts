@@ -4,7 +4,7 @@ import { constants } from 'node:os';
 import { CaptureError, codeOf } from '../errors.js';
 import { auditStatus, type AuditStatus } from '../linux/kernel.js';
 import { argumentsOf, inFirstNamespace } from '../linux/host.js';
-import { AUDITD_FOLDER } from './auditd.js';
+import { isOfWitness } from './auditd.js';
 
 const { EACCES, EINVAL, EIO, ENOSYS, EPERM, EROFS } = constants.errno;
 const CAPABILITIES = { SYS_PACCT: 20n, AUDIT_WRITE: 29n, AUDIT_CONTROL: 30n };
@@ -71,11 +71,14 @@ export function readKernel(): AuditStatus {
   }
 }
 
+export function refuseWithoutAccounting(): void {
+  if (!inFirstNamespace('user')) throw rootless('accounting');
+  if (lacks('SYS_PACCT'))
+    throw new CaptureError('no-permission', 'the kernel refuses accounting: give the witness SYS_PACCT');
+}
+
 /** accton exits with the errno of acct(2). Its words differ between builds, and claim success even then. */
 export function accountingRefusal({ code, exitCode }: { code?: string; exitCode?: number }): CaptureError {
-  if (!inFirstNamespace('user')) return rootless('accounting');
-  if (lacks('SYS_PACCT'))
-    return new CaptureError('no-permission', 'the kernel refuses accounting: give the witness SYS_PACCT');
   if (code === 'ENOENT')
     return new CaptureError('no-accton', 'accton is not installed: give the witness the acct package');
   if (exitCode === ENOSYS) {
@@ -87,8 +90,8 @@ export function accountingRefusal({ code, exitCode }: { code?: string; exitCode?
   if (exitCode === EPERM) return confined('accounting');
   if ([EACCES, EINVAL, EIO, EROFS].includes(exitCode!)) {
     return new CaptureError(
-      'spool-unfit',
-      'the kernel will not account into the spool: put it on a local file system that the witness can write',
+      'memory-unfit',
+      "the kernel will not account into the witness's /run: mount a writable tmpfs there",
     );
   }
   return new CaptureError('accton-failed', "accton failed: see the witness's log");
@@ -98,8 +101,7 @@ export function accountingRefusal({ code, exitCode }: { code?: string; exitCode?
 export function refuseSecondWitness(): void {
   try {
     const { pid } = auditStatus();
-    const isOfWitness = argumentsOf(pid).some((word) => word.includes(AUDITD_FOLDER));
-    if (!isOfWitness || Number(statusField(pid, 'PPid')) === process.pid) return;
+    if (!isOfWitness(pid) || Number(statusField(pid, 'PPid')) === process.pid) return;
   } catch {
     return;
   }

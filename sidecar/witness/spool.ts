@@ -1,50 +1,79 @@
-import { appendFileSync, renameSync, statSync, watch } from 'node:fs';
-import { dirname } from 'node:path';
-import { unlessMissing } from '../errors.js';
+// Nothing here blocks the witness's main thread: a disk that stalls must not look like a witness that hangs.
+import { statSync } from 'node:fs';
+import { open, rename, type FileHandle } from 'node:fs/promises';
+import { codeOf } from '../errors.js';
 import { FILE_MODE } from '../evidence/layout.js';
-import { endOf, Follower } from '../sources/spool/follower.js';
+import { PACCT_RECORD_SIZE } from '../sources/pacct/record.js';
+import { wholeLines } from '../sources/spool/follower.js';
 
-export interface Bound {
+export interface LogFormat {
+  name: 'audit' | 'pacct';
+  /** The spool keeps `files` files of about `fileBytes`. */
   fileBytes: number;
   files: number;
+  /** 1 for lines. */
+  recordBytes: number;
+  /** How many of these bytes are whole records. */
+  whole(bytes: Buffer): number;
 }
 
-export const BOUNDS = {
-  audit: { fileBytes: 32 * 1024 * 1024, files: 8 },
-  pacct: { fileBytes: 8 * 1024 * 1024, files: 4 },
-} satisfies Record<string, Bound>;
+const MIB = 1024 ** 2;
+export const AUDIT_LOG: LogFormat = { name: 'audit', fileBytes: 32 * MIB, files: 8, recordBytes: 1, whole: wholeLines };
+export const PACCT_LOG: LogFormat = {
+  name: 'pacct',
+  fileBytes: 8 * MIB,
+  files: 4,
+  recordBytes: PACCT_RECORD_SIZE,
+  whole: ({ length }) => length - (length % PACCT_RECORD_SIZE),
+};
 
 export const sizeOf = (path: string): number => statSync(path, { throwIfNoEntry: false })?.size ?? 0;
 
-/** Moves `path` to `path.1`, and older files up by one. The oldest is overwritten. */
-export function rotate(path: string, { files }: Bound): void {
-  for (let index = files - 1; index > 0; index--) {
-    unlessMissing(() => renameSync(index > 1 ? `${path}.${index - 1}` : path, `${path}.${index}`));
+/** The newest file of one of the spool's logs. */
+export class SpoolFile {
+  inode = 0;
+  size = 0;
+  private handle?: FileHandle;
+
+  constructor(
+    private readonly path: string,
+    private readonly format: LogFormat,
+  ) {}
+
+  async open(): Promise<void> {
+    if (this.handle) return;
+    this.handle = await open(this.path, 'a+', FILE_MODE);
+    ({ ino: this.inode, size: this.size } = await this.handle.stat());
   }
-}
 
-export interface Mirror {
-  copy(): void;
-  stop(): void;
-}
+  /** A full disk can leave part of a record, which would spoil those that follow it. */
+  async endsWhole(): Promise<boolean> {
+    const { recordBytes, whole } = this.format;
+    if (recordBytes > 1 || this.size === 0) return this.size % recordBytes === 0;
+    return whole((await this.handle!.read(Buffer.alloc(1), 0, 1, this.size - 1)).buffer) === 1;
+  }
 
-/** Copies what the host's own daemon appends to its log into the spool, in whole records. */
-export function mirror(
-  paths: { host: string; spool: string },
-  bound: Bound,
-  records: { size?: number; whole(bytes: Buffer): number },
-  onLoss: () => void,
-): Mirror {
-  const follower = new Follower(paths.host, endOf(paths.host, records.size), onLoss);
-  const append = (bytes: Buffer): number => {
-    const length = records.whole(bytes);
-    if (sizeOf(paths.spool) >= bound.fileBytes) rotate(paths.spool, bound);
-    appendFileSync(paths.spool, bytes.subarray(0, length), { mode: FILE_MODE });
-    return length;
-  };
-  const copy = (): void => {
-    while (follower.pull(append));
-  };
-  const watcher = watch(dirname(paths.host), copy);
-  return { copy, stop: () => watcher.close() };
+  /** Moves the file to `NAME.1`, and older files up by one. The oldest is overwritten. */
+  async rotate(): Promise<void> {
+    for (let index = this.format.files - 1; index > 0; index--) {
+      await rename(index > 1 ? `${this.path}.${index - 1}` : this.path, `${this.path}.${index}`).catch((error) => {
+        if (codeOf(error) !== 'ENOENT') throw error;
+      });
+    }
+    await this.close();
+    await this.open();
+  }
+
+  /** Gives how many of the bytes the disk took. */
+  async append(bytes: Buffer): Promise<number> {
+    const { bytesWritten } = await this.handle!.write(bytes);
+    this.size += bytesWritten;
+    return bytesWritten;
+  }
+
+  async close(): Promise<void> {
+    const { handle } = this;
+    this.handle = undefined;
+    await handle?.close();
+  }
 }

@@ -1,4 +1,4 @@
-import { readFileSync, rmSync } from 'node:fs';
+import { readFile, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import * as z from 'zod';
 import { FILE_MODE } from '../evidence/layout.js';
@@ -8,6 +8,8 @@ import { replaceFile } from '../store/replace.js';
 const Changes = z.object({
   /** The kernel's audit settings before any witness changed them. */
   audit: z.object({ enabled: z.number(), backlogLimit: z.number(), backlogWaitTime: z.number() }).optional(),
+  /** The rules that a witness loaded, if it loaded all of its own, and a digest of how the kernel lists them. */
+  rules: z.object({ lines: z.array(z.string()), listing: z.string() }).optional(),
 });
 type Changes = z.infer<typeof Changes>;
 
@@ -18,8 +20,11 @@ export class UndoList {
 
   constructor(spool: string) {
     this.path = join(spool, 'undo.json');
+  }
+
+  async read(): Promise<void> {
     try {
-      const { boot, ...changes } = JSON.parse(readFileSync(this.path, 'utf8')) as { boot: unknown };
+      const { boot, ...changes } = JSON.parse(await readFile(this.path, 'utf8')) as { boot: unknown };
       if (boot === bootId()) this.changes = Changes.parse(changes);
     } catch {
       // The last witness left nothing to undo.
@@ -27,12 +32,12 @@ export class UndoList {
   }
 
   async record(changes: Changes): Promise<void> {
-    this.changes = changes;
-    await replaceFile(this.path, JSON.stringify({ boot: bootId(), ...changes }), FILE_MODE);
+    Object.assign(this.changes, changes);
+    await replaceFile(this.path, JSON.stringify({ boot: bootId(), ...this.changes }), FILE_MODE);
   }
 
-  clear(): void {
+  async clear(): Promise<void> {
     this.changes = {};
-    rmSync(this.path, { force: true });
+    await rm(this.path, { force: true });
   }
 }

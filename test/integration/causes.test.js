@@ -37,7 +37,7 @@ const PLACES = {
   'a PID namespace of its own': [NEW_PIDS, accton(38), 'own-pid-namespace', 'no-kernel-accounting'],
   'a user namespace': [['unshare', '--map-root-user'], accton(1), 'rootless', 'rootless'],
   'no capabilities': [NO_CONTROL, accton(1), 'no-permission', 'no-permission'],
-  'no auditctl': [[], accton(13), 'no-auditctl', 'spool-unfit'],
+  'no auditctl': [[], accton(13), 'no-auditctl', 'memory-unfit'],
   "Fedora's default rule": [[], { auditctl: 'echo "-a never,task"', ...accton(99) }, 'never-task', 'accton-failed'],
 };
 for (const [name, [prefix, programs, ...reasons]] of Object.entries(PLACES)) {

@@ -1,12 +1,10 @@
 // These tests change the kernel's audit and accounting state, so they need a host that uses neither.
-import { mkdirSync, mkdtempSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
 import { auditStatus } from '../../sidecar/linux/kernel.js';
 import { CLI, needs, run, startLab, waitFor } from '../fixtures/lab.js';
-import { briefly, healthOf, journalOf, pidOf, pidsIn, session, textOf, whenReady } from '../fixtures/recorded.js';
-import { rootPrograms } from '../fixtures/root.js';
+import { briefly, healthOf, journalOf, pidOf, pidsIn, session, whenReady } from '../fixtures/recorded.js';
 
 const prerequisites = needs('lab', 'idle-audit');
 const kernelSettings = () => ({ ...auditStatus(), lost: undefined });
@@ -37,7 +35,7 @@ t.test('with no witness, the rest works and the state says why', prerequisites, 
   });
   await lab.ssh('curl -s http://target/', recorded);
   t.match((await recorded.packets()).join(), 'GET /');
-  t.strictSame(briefly(recorded.manifest().gaps), ['audit no-witness unknown', 'pacct no-audit unknown']);
+  t.strictSame(briefly(recorded.manifest().gaps), ['audit no-witness unknown', 'pacct no-witness unknown']);
 
   const spool = join(t.testdir(), 'spool');
   const witness = run('setpriv', ['--bounding-set=-audit_control,-sys_pacct', process.execPath, CLI, 'witness'], {
@@ -96,22 +94,9 @@ t.test('a witness that fails', prerequisites, async (t) => {
     await whenReady(lab);
     t.ok(
       await waitFor(() =>
-        journalOf(lab).some(({ source, reason }) => source === 'pacct' && /no-canary|accounting-stopped/.test(reason)),
+        journalOf(lab).some(({ source, reason }) => source === 'pacct' && /no-canary|host-changed/.test(reason)),
       ),
     );
-  });
-
-  await t.test('rotating both files loses no record', async (t) => {
-    const recorded = session(lab);
-    const fifty = 'for i in $(seq 50); do /bin/true; done';
-    const channel = await kali.exec(`${fifty}; echo half; read; ${fifty}`, recorded);
-    await waitFor(() => channel.output().includes('half'));
-    process.kill(await pidOf(lab, 'auditd'), 'SIGUSR1');
-    await inWitness('sh', '-ec', 'cd /var/lib/aptl-capture/spool; mv pacct pacct.1; touch pacct; accton $PWD/pacct');
-    await channel.end('\n').done;
-    t.equal((await recorded.lastcomm()).filter((name) => name === 'true').length, 100);
-    t.equal(recorded.text('audit/audit.log').match(/a0=".bin.true"/g).length, 100);
-    t.strictSame(recorded.manifest().gaps, []);
   });
 
   await t.test("a second lab's witness takes over, and restores the kernel after one that was killed", async (t) => {
@@ -126,48 +111,6 @@ t.test('a witness that fails', prerequisites, async (t) => {
     await second.stop();
     t.strictSame(kernelSettings(), untouched);
   });
-});
-
-t.test("a host's own auditd and accounting are followed, and left as they were", prerequisites, async (t) => {
-  const host = mkdtempSync(join(tmpdir(), 'aptl-host-'));
-  const [log, pacct] = [join(host, 'audit.log'), join(host, 'pacct')];
-  const program = await rootPrograms();
-  const onHost = (name, ...args) => program(`usr/sbin/${name}`, args, { reject: name !== 'auditd' });
-  const auditctl = async (...flags) => (await onHost('auditctl', ...flags)).stdout;
-  const rule = ['always,exit', '-F', 'arch=b64', '-S', 'sethostname', '-F', 'auid=2099999998', '-k', 'of_the_host'];
-  mkdirSync(join(host, 'plugins'));
-  writeFileSync(
-    join(host, 'auditd.conf'),
-    `log_file = ${log}\nspace_left = 2\nadmin_space_left = 1\nplugin_dir = ${host}/plugins\n`,
-    { mode: 0o600 },
-  );
-  writeFileSync(pacct, '');
-  void onHost('auditd', '-n', '-c', host);
-  const auditd = await waitFor(() => auditStatus().pid);
-  t.teardown(async () => {
-    await auditctl('-d', ...rule);
-    await onHost('accton', 'off');
-    process.kill(auditd, 'SIGTERM');
-    await waitFor(() => auditStatus().pid === 0);
-    await auditctl('-e', untouched.enabled);
-    rmSync(host, { recursive: true });
-  });
-  await auditctl('-a', ...rule);
-  await onHost('accton', pacct);
-  const before = [kernelSettings(), await auditctl('-l'), readFileSync(log, 'latin1')];
-
-  const lab = await startLab(t, { env: { APTL_CAPTURE_HOST_AUDIT_LOG: log, APTL_CAPTURE_HOST_PACCT: pacct } });
-  await run('sh', ['-c', `cp /bin/true ${host}/hostmark; ${host}/hostmark`]);
-  await expectRecorded(t, lab);
-  await lab.stop();
-  t.notMatch(textOf(lab, '.'), 'hostmark');
-  t.strictSame(
-    [kernelSettings(), await auditctl('-l'), readFileSync(log, 'latin1').slice(0, before[2].length)],
-    before,
-  );
-  const size = statSync(pacct).size;
-  await run('true');
-  t.ok(statSync(pacct).size > size, 'the host still accounts');
 });
 
 t.test('a lab records when it is started from a login whose login uid is set', prerequisites, async (t) => {

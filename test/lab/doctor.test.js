@@ -15,7 +15,12 @@ const engine = {
   compose: true,
 };
 const WSL = '6.6.87.2-microsoft-standard-WSL2';
-const auditd = { audit: { enabled: 1, pid: 700 }, hostAuditLog: '/var/log/audit/audit.log' };
+const auditd = {
+  audit: { enabled: 1, pid: 700 },
+  hostAuditLog: '/var/log/audit/audit.log',
+  auditReaders: ['auditd'],
+  shareHostAudit: true,
+};
 const HEALTHY = {
   isRoot: true,
   kernel: '6.1.0-13-amd64',
@@ -28,9 +33,11 @@ const HEALTHY = {
   audit: { enabled: 0, pid: 0 },
   auditdIsWitness: false,
   auditRules: '',
-  auditListeners: 0,
+  auditReaders: [],
+  shareHostAudit: false,
+  hostAccounting: 'none',
   hasAccounting: true,
-  disks: [{ path: '/spool', freeBytes: 50e9, totalBytes: 100e9 }],
+  disks: [{ path: '/spool', freeBytes: 50e9 }],
 };
 
 // What differs from a healthy host, the checks that must speak up, and what the compose and the local lab record.
@@ -68,13 +75,11 @@ const CASES = {
   'its log elsewhere': [{ ...auditd, hostAuditLog: undefined }, ['audit', 'other readers'], TWO, TWO],
   "Fedora's default rule": [{ ...auditd, auditRules: '-D\n-a task,never\n' }, ['audit', 'other readers'], TWO, TWO],
   "another lab's witness": [{ audit: auditd.audit, auditdIsWitness: true }, [], ALL, ALL],
-  journald: [{ auditListeners: 1 }, ['other readers'], ALL, ALL],
-  'a disk at 1%': [
-    { disks: [{ path: '/spool', freeBytes: 10e9, totalBytes: 1000e9 }] },
-    ['accounting', 'disk'],
-    ALL.slice(0, 3),
-    ALL.slice(0, 3),
-  ],
+  journald: [{ auditReaders: ['journald'] }, ['other readers'], ALL, ALL],
+  'an auditd that is not shared': [{ ...auditd, shareHostAudit: false }, ['audit', 'other readers'], TWO, TWO],
+  "the host's accounting": [{ hostAccounting: 'followed' }, [], ALL, ALL],
+  atop: [{ hostAccounting: 'elsewhere' }, ['accounting'], ALL.slice(0, 3), ALL.slice(0, 3)],
+  'a small disk': [{ disks: [{ path: '/spool', freeBytes: 1e9 }] }, ['disk'], ALL, ALL],
 };
 
 for (const [name, [difference, checks, compose, local, perhaps = []]] of Object.entries(CASES)) {

@@ -3,6 +3,7 @@ import { plural } from '../../amounts.js';
 import { attach, type Attachment } from '../../attach/attach.js';
 import { describeProtection } from '../../evidence/exposures.js';
 import { printable, printableJson } from '../../printable.js';
+import { readersWarning } from '../../witness/readers.js';
 
 function* describe(result: Attachment): Generator<string> {
   const { container, sidecar, volume, users, test, setAside, earlierConnections, exposed } = result;
@@ -24,6 +25,7 @@ function* describe(result: Attachment): Generator<string> {
     yield `${container} has ${exposed.by.join(', ')}, so these protections are void, as its evidence will say:`;
     for (const name of exposed.voids) yield `  ${describeProtection(name)}`;
   }
+  if (result.auditReaders.length > 0) yield `Warning: ${readersWarning(result.auditReaders)}`;
   yield `Evidence: the volume ${volume}. Copy it with: aptl-capture harvest --all --container ${sidecar}`;
 }
 

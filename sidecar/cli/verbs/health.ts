@@ -1,16 +1,33 @@
+import { join } from 'node:path';
 import type { Command } from 'commander';
 import type { Health } from '../../daemon/health.js';
 import { messageOf } from '../../errors.js';
+import { readable } from '../../linux/host.js';
+import { PATHS } from '../../paths.js';
+import { printable } from '../../printable.js';
+import { readersWarning } from '../../witness/readers.js';
 import { askSidecar } from '../admin-client.js';
 
 /** With Node's start, a probe of a hung sidecar ends within 2 s. */
 const ANSWER_LIMIT_MS = 1600;
 
-function describe({ status, degraded, sources, storage }: Health): string {
+/** From the witness's status, without its schema: a probe does not load zod. */
+function auditReaders(): { auditReaders?: string[] } {
+  const text = readable(join(process.env.APTL_CAPTURE_SPOOL?.trim() || PATHS.spool, 'status.json'));
+  try {
+    const { readers } = (JSON.parse(text) as { audit: { readers: string[] } }).audit;
+    return readers.length > 0 ? { auditReaders: readers } : {};
+  } catch {
+    return {};
+  }
+}
+
+function describe({ status, degraded, sources, storage, auditReaders }: Health & { auditReaders?: string[] }): string {
   const lines = Object.entries({ ...sources, storage }).map(
     ([name, { state, since, cause }]) =>
       `  ${name.padEnd(8)}  ${state.padEnd(8)}  since ${since}${cause ? `  ${cause}` : ''}`,
   );
+  if (auditReaders) lines.push(printable(`Warning: ${readersWarning(auditReaders)}`));
   return [degraded.length > 0 ? `${status}: ${degraded.join(', ')}` : status, ...lines].join('\n');
 }
 
@@ -21,7 +38,7 @@ export function define(command: Command): void {
     .addHelpText('after', '\nExit status: 0 when ready or degraded, 1 when failed.')
     .action(async ({ json, strict }: { json?: boolean; strict?: boolean }) => {
       const health = await askSidecar({ type: 'status' }, ANSWER_LIMIT_MS).then(
-        (answer) => answer.health,
+        (answer) => ({ ...answer.health, ...auditReaders() }),
         (error) => ({ status: 'failed' as const, cause: messageOf(error) }),
       );
       const text = json

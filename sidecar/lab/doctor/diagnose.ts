@@ -18,9 +18,6 @@ const WITHOUT_KERNEL: SourceName[] = ['terminal', 'packets'];
 const GB = 1e9;
 /** The images, or the local lab's root, and one session's largest pcap. */
 const NEEDED_BYTES = 3 * GB;
-/** The kernel stops accounting, silently, at 2% free and starts again at 4%. */
-const ACCOUNTING_STOPS_AT = 0.02;
-const ACCOUNTING_RESUMES_AT = 0.04;
 
 export function diagnose(facts: HostFacts): Diagnosis {
   const { linux } = facts;
@@ -92,6 +89,12 @@ function audit(facts: LinuxFacts): Verdict {
   }
   if (audit.pid === 0) return ok('the witness will run its own auditd');
   if (facts.auditdIsWitness) return ok("another lab's witness is running, and will serve this one too");
+  if (!facts.shareHostAudit) {
+    return fail(
+      "the host runs its own auditd, where a lab's records can rotate the host's away and reach a SIEM",
+      'to accept that, set APTL_CAPTURE_SHARE_HOST_AUDIT=yes',
+    );
+  }
   if (audit.enabled === 0) return fail("the host's auditd has auditing off", 'run `auditctl -e 1`');
   if (NEVER_TASK.test(facts.auditRules)) {
     return fail("the host's rule `-a task,never` turns auditing off", 'remove it from /etc/audit/rules.d and reload');
@@ -100,33 +103,35 @@ function audit(facts: LinuxFacts): Verdict {
   return fail(`the log of the host's auditd (pid ${audit.pid}) was not found`, 'set APTL_CAPTURE_HOST_AUDIT_LOG');
 }
 
-function accounting({ hasAccounting, hostPacct, disks: [spool] }: LinuxFacts): Verdict {
+function accounting({ hasAccounting, hostAccounting }: LinuxFacts): Verdict {
   if (!hasAccounting) return fail('the kernel has no process accounting', 'boot one with CONFIG_BSD_PROCESS_ACCT_V3');
-  if (spool && spool.freeBytes <= spool.totalBytes * ACCOUNTING_STOPS_AT) {
-    return fail('the kernel pauses accounting on a disk with 2% free', `free 4% of the disk of ${spool.path}`);
-  }
-  return ok(
-    hostPacct ? `the witness will follow ${hostPacct} if the host is writing it` : 'the witness will turn it on',
-  );
+  return {
+    none: ok('the witness will turn it on'),
+    followed: ok("the witness will follow the host's"),
+    elsewhere: fail(
+      'the host accounts to a file that the witness does not follow, as atop and psacct do',
+      'stop that while the lab runs, or set APTL_CAPTURE_HOST_PACCT to the file',
+    ),
+    unknown: fail(
+      'this kernel does not show whether the host accounts',
+      'turn accounting on, to APTL_CAPTURE_HOST_PACCT, or boot a kernel with CONFIG_TASK_IO_ACCOUNTING',
+    ),
+  }[hostAccounting];
 }
 
-function otherReaders({ audit, auditdIsWitness, auditListeners }: LinuxFacts): Verdict {
-  const readers = [
-    ...(typeof audit !== 'string' && audit.pid !== 0 && !auditdIsWitness ? ["the host's auditd"] : []),
-    ...(auditListeners > 0 ? [`${auditListeners} subscriber(s) to audit, usually journald`] : []),
-  ];
+function otherReaders({ audit, auditReaders: readers }: LinuxFacts): Verdict {
   if (readers.length === 0) {
     const unseen = audit === 'unreadable' ? ', but only root can see an auditd' : '';
     return ok(`nothing else was found that would see the lab's audit records${unseen}`);
   }
   return warn(
-    `the agent's commands will also reach ${readers.join(' and ')}, and any SIEM that reads them`,
+    `the agent's commands will also reach ${readers.join(', ')}, and any SIEM that reads them`,
     'if defenders can read this host, filter out auid>=2000000000 there; for journald, mask systemd-journald-audit.socket',
   );
 }
 
-function disk({ path, freeBytes, totalBytes }: Disk): Verdict {
+function disk({ path, freeBytes }: Disk): Verdict {
   const detail = `${(freeBytes / GB).toFixed(1)} GB free for ${path}`;
-  if (freeBytes >= Math.max(NEEDED_BYTES, totalBytes * ACCOUNTING_RESUMES_AT)) return ok(detail);
-  return warn(detail, `keep at least ${NEEDED_BYTES / GB} GB and 4% free`);
+  if (freeBytes >= NEEDED_BYTES) return ok(detail);
+  return warn(detail, `keep at least ${NEEDED_BYTES / GB} GB free`);
 }

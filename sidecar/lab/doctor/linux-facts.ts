@@ -2,16 +2,19 @@ import { existsSync, statfsSync } from 'node:fs';
 import { release } from 'node:os';
 import { delimiter, dirname, join } from 'node:path';
 import { codeOf } from '../../errors.js';
-import { inFirstNamespace, readable } from '../../linux/host.js';
+import { accountsExits, inFirstNamespace, isRunning, readable } from '../../linux/host.js';
 import { auditStatus, type AuditStatus } from '../../linux/kernel.js';
 import type { Settings } from '../../settings.js';
+import { readStatusFile } from '../../sources/spool/status.js';
+import { isAccountedTo } from '../../witness/accton.js';
+import { isOfWitness } from '../../witness/auditd.js';
+import { otherReaders } from '../../witness/readers.js';
 import { rootPath } from '../root.js';
 import { nodeIsPortable } from '../stage.js';
 
 export interface Disk {
   path: string;
   freeBytes: number;
-  totalBytes: number;
 }
 
 export interface LinuxFacts {
@@ -27,20 +30,22 @@ export interface LinuxFacts {
   /** The audit daemon is the witness of a lab that is running. */
   auditdIsWitness: boolean;
   auditRules: string;
-  /** How many programs, such as journald, subscribe to every audit record. */
-  auditListeners: number;
+  /** Who else gets every audit record, such as journald. */
+  auditReaders: string[];
+  shareHostAudit: boolean;
   hasAccounting: boolean;
   hostAuditLog?: string;
-  hostPacct?: string;
+  /** `followed` is accounting to APTL_CAPTURE_HOST_PACCT, and `elsewhere` to any other file. */
+  hostAccounting: 'none' | 'followed' | 'elsewhere' | 'unknown';
   disks: Disk[];
 }
 
 const PROGRAMS = ['apt-get', 'mmdebstrap', 'nsenter', 'ssh', 'ssh-keygen', 'unshare'];
-const NETLINK_AUDIT = '9';
 
 export function linuxFacts(settings: Settings, dataFolder?: string): LinuxFacts {
   const audit = askAudit();
-  const auditdMounts = typeof audit === 'string' ? '' : readable(`/proc/${audit.pid}/mountinfo`);
+  const auditd = typeof audit !== 'string' && isRunning(audit.pid) ? audit.pid : undefined;
+  const auditdIsWitness = auditd !== undefined && isOfWitness(auditd);
   const folders = (process.env.PATH ?? '').split(delimiter);
   return {
     isRoot: process.getuid?.() === 0,
@@ -50,21 +55,24 @@ export function linuxFacts(settings: Settings, dataFolder?: string): LinuxFacts 
     nodeIsPortable: nodeIsPortable(),
     inHostPidNamespace: inFirstNamespace('pid'),
     inHostUserNamespace: inFirstNamespace('user'),
-    audit,
-    auditdIsWitness: auditdMounts.includes(` ${settings.spool} `),
+    // The kernel keeps a dead daemon's pid until it next tries to send to it.
+    audit: typeof audit === 'string' ? audit : { ...audit, pid: auditd ?? 0 },
+    auditdIsWitness,
     auditRules: readable('/etc/audit/audit.rules'),
-    auditListeners: countAuditListeners(readable('/proc/net/netlink')),
+    auditReaders: otherReaders(auditdIsWitness ? undefined : auditd),
+    shareHostAudit: settings.shareHostAudit,
     hasAccounting: existsSync('/proc/sys/kernel/acct'),
     hostAuditLog: [settings.hostAuditLog].find(existsSync),
-    hostPacct: [settings.hostPacct].find(existsSync),
+    hostAccounting: hostAccounting(settings),
     disks: [settings.spool, ...(dataFolder ? [dataFolder] : [])].map(diskOf),
   };
 }
 
-/** A row of /proc/net/netlink is: address, protocol, port, multicast groups, ... */
-function countAuditListeners(table: string): number {
-  const rows = table.split('\n').map((line) => line.split(/\s+/));
-  return rows.filter(([, protocol, , groups]) => protocol === NETLINK_AUDIT && Number(`0x${groups}`) !== 0).length;
+function hostAccounting({ spool, hostPacct }: Settings): LinuxFacts['hostAccounting'] {
+  if (readStatusFile(spool).pacct.own) return 'none';
+  if (existsSync(hostPacct) && isAccountedTo(hostPacct)) return 'followed';
+  const isOn = accountsExits();
+  return isOn === undefined ? 'unknown' : isOn ? 'elsewhere' : 'none';
 }
 
 function askAudit(): LinuxFacts['audit'] {
@@ -79,6 +87,6 @@ function askAudit(): LinuxFacts['audit'] {
 function diskOf(path: string): Disk {
   let existing = path;
   while (!existsSync(existing)) existing = dirname(existing);
-  const { bavail, blocks, bsize } = statfsSync(existing);
-  return { path, freeBytes: bavail * bsize, totalBytes: blocks * bsize };
+  const { bavail, bsize } = statfsSync(existing);
+  return { path, freeBytes: bavail * bsize };
 }
