@@ -1,17 +1,9 @@
 // Reading across rotations, restarts of the sidecar and boots of the host.
-import { existsSync, readFileSync, renameSync, rmSync, truncateSync, writeFileSync } from 'node:fs';
+import { readFileSync, rmSync, truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
+import { rotate } from '../../fixtures/rotate.js';
 import { fakeKernel } from '../../fixtures/spool.js';
-
-function rotate(log) {
-  for (const [from, to] of [
-    ['.2', '.3'],
-    ['.1', '.2'],
-    ['', '.1'],
-  ])
-    if (existsSync(log + from)) renameSync(log + from, log + to);
-}
 
 t.jobs = 16;
 
@@ -22,7 +14,7 @@ async function fixture(t) {
   const read = () => {
     while (lab.source.reader.log.pull());
   };
-  return { host, lab, who, read, exec: (name) => host.exec(who, name), turn: () => rotate(host.log) };
+  return { host, lab, who, read, exec: (name) => host.exec(who, name), turn: () => rotate(host.log, { files: 4 }) };
 }
 
 t.test('a log that is renamed mid-event, and twice more while the reader is down, gives each event once', async (t) => {

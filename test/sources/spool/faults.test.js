@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import fc from 'fast-check';
 import t from 'tap';
-import { rotate } from '../../../sidecar/witness/spool.js';
+import { rotate } from '../../fixtures/rotate.js';
 import { fakeKernel } from '../../fixtures/spool.js';
 
 t.jobs = 24;
