@@ -4,6 +4,7 @@ import { messageOf } from '../errors.js';
 import { scanChain, type Chain } from './chain.js';
 import { readChunks } from './chunks.js';
 import { isFile, readIfFile } from './files.js';
+import { LatestGaps } from './gaps.js';
 import { FILES } from './layout.js';
 import { End, Gap, Manifest, Opening, SessionEvent, type Denial, type Link } from './schema.js';
 
@@ -39,7 +40,7 @@ export interface Events extends Chain<SessionEvent> {
   lastAt?: string;
 }
 
-export function readEvents(folder: string, onEvent?: (event: SessionEvent) => void): Events | undefined {
+export function readEvents(folder: string, onEvent?: (event: SessionEvent & Link) => void): Events | undefined {
   const events: Omit<Events, keyof ChainEnd> = { entries: [] };
   const end = scanChainFile(join(folder, FILES.events), SessionEvent, (event) => {
     onEvent?.(event);
@@ -60,15 +61,16 @@ export function parseManifest(bytes: Buffer): Manifest | undefined {
 
 export function accountFromEvents(events: (SessionEvent & Link)[]): Account {
   const account: Account = { gaps: [], denials: [], clockSteps: [], auditSession: null, lastAt: events.at(-1)?.at };
+  const gaps = new LatestGaps();
   for (const event of events) {
     if (event.type === 'open') account.opening = Opening.parse(event);
     else if (event.type === 'close') account.end = End.parse(event);
-    else if (event.type === 'gap') account.gaps.push(Gap.parse(event));
+    else if (event.type === 'gap') gaps.take(event);
     else if (event.type === 'denial') account.denials.push({ missing: event.missing, mode: event.mode });
     else if (event.type === 'clock-step') account.clockSteps.push({ at: event.at, stepMs: event.stepMs });
     else if (event.type === 'audit-session') account.auditSession = event.ses;
   }
-  return account;
+  return { ...account, gaps: gaps.all().map(({ line }) => Gap.parse(line)) };
 }
 
 export function readAccount(folder: string): Account {
@@ -82,6 +84,7 @@ export function readAccount(folder: string): Account {
     const events = readEvents(folder);
     const account = { ...accountFromEvents(events?.entries ?? []), lastAt: events?.lastAt };
     if (bytes) account.problem = `${FILES.manifest} is not a valid manifest`;
+    else if (events?.newer) account.problem = `it has format ${events.newer}: upgrade aptl-capture`;
     else if (events?.damage) account.problem = `${FILES.events} ${events.damage}`;
     else if (!account.opening) account.problem = `${FILES.events} is missing or empty`;
     return account;

@@ -1,5 +1,7 @@
 import type { KeyObject } from 'node:crypto';
 import type * as z from 'zod';
+import { FORMAT_VERSION } from './layout.js';
+import { endsBlockWithZero } from './power-cut.js';
 import { Link } from './schema.js';
 import { decodePublicKey, isSignedBy, sha256, signedJson } from './signature.js';
 
@@ -18,10 +20,12 @@ export interface Chain<Entry> {
   /** The lines before any damage. */
   entries: (Entry & Link)[];
   head: ChainHead;
-  /** Bytes after the last newline: a write that a crash or a copy cut short. */
+  /** Bytes after the last whole line: writes that a crash, a power cut or a copy cut short. */
   torn: Buffer;
   /** Why the chain cannot be trusted, naming the line. */
   damage?: string;
+  /** The chain goes on in this later format, and was read no further. */
+  newer?: number;
 }
 
 function parseLine<Entry>(line: Buffer, schema: z.ZodType<Entry>): (Entry & Link) | undefined {
@@ -41,6 +45,20 @@ function signs(encodedKey: string | undefined, line: Buffer): boolean {
   }
 }
 
+/** The format that a line or a manifest names, if its own key signed it. */
+export function signedFormat(bytes: Buffer): number | undefined {
+  try {
+    const { format, publicKey } = JSON.parse(bytes.toString()) as { format: unknown; publicKey?: string };
+    return typeof format === 'number' && signs(publicKey, bytes) ? format : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** Whether one of these lines shows that the line `seq`, before them, had reached the disk. */
+const showsSynced = (lines: string, seq: number): boolean =>
+  /"type":"(boot|stop)"/.test(lines) || [...lines.matchAll(/"synced":(\d+)/g)].some(([, count]) => Number(count) > seq);
+
 /**
  * Parses a chain, given in pieces, and checks its links. A line with a `publicKey` names the key from there on. One
  * signature vouches for all the lines before it, so only each key's last line is checked. Whether to trust a key is
@@ -50,32 +68,50 @@ export function scanChain<Entry extends object>(
   pieces: Iterable<Buffer>,
   schema: z.ZodType<Entry>,
   onEntry: (entry: Entry & Link, head: ChainHead) => void,
+  /** Whether a first line may take up a chain that began in another file. */
+  continues?: (first: Entry) => boolean,
 ): Omit<Chain<Entry>, 'entries'> {
   let head = CHAIN_START;
+  let [lines, offset] = [0, 0];
   let torn: Buffer = Buffer.alloc(0);
   let key: string | undefined;
   let last: Buffer | undefined;
+  let afterHole: Buffer[] | undefined;
   const damaged = (line: number, problem: string) => ({ head, torn, damage: `line ${line} ${problem}` });
+  const ended = (newer?: number) =>
+    !last || signs(key, last) ? { head, torn, ...(newer && { newer }) } : damaged(lines, 'has a bad signature');
   for (const piece of pieces) {
+    if (afterHole?.push(piece)) continue;
     const bytes = Buffer.concat([torn, piece]);
     const whole = bytes.lastIndexOf(0x0a) + 1;
     torn = bytes.subarray(whole);
     for (let start = 0; start < whole; start += last.length) {
       const line = bytes.subarray(start, bytes.indexOf(0x0a, start) + 1);
-      const { seq, prev } = head;
       const entry = parseLine(line, schema);
-      if (!entry) return damaged(seq + 1, 'is not a valid entry');
-      if (entry.seq !== seq || entry.prev !== prev) return damaged(seq + 1, 'does not follow from the line before it');
+      if (!entry && endsBlockWithZero(line, offset)) {
+        afterHole = [bytes.subarray(start)];
+        break;
+      }
+      if (!entry) {
+        const format = signedFormat(line) ?? 0;
+        return format > FORMAT_VERSION ? ended(format) : damaged(lines + 1, 'is not a valid entry');
+      }
+      if (!last && continues?.(entry)) head = { seq: entry.seq, prev: entry.prev };
+      if (entry.seq !== head.seq || entry.prev !== head.prev)
+        return damaged(lines + 1, 'does not follow from the line before it');
       if ('publicKey' in entry && entry.publicKey !== key) {
-        if (last && !signs(key, last)) return damaged(seq, 'has a bad signature');
+        if (last && !signs(key, last)) return damaged(lines, 'has a bad signature');
         key = entry.publicKey as string;
       }
       head = headAfter(head, line);
       onEntry(entry, head);
-      last = line;
+      [last, lines, offset] = [line, lines + 1, offset + line.length];
     }
   }
-  return !last || signs(key, last) ? { head, torn } : damaged(head.seq, 'has a bad signature');
+  if (afterHole) torn = Buffer.concat(afterHole);
+  return afterHole && showsSynced(torn.toString('latin1'), head.seq)
+    ? damaged(lines + 1, 'is not a valid entry')
+    : ended();
 }
 
 export function readChain<Entry extends object>(bytes: Buffer, schema: z.ZodType<Entry>): Chain<Entry> {

@@ -22,3 +22,13 @@ export function isFile(path: string): boolean {
 
 export const readIfFile = (path: string): Buffer | undefined =>
   isFile(path) ? unlessMissing(() => readFileSync(path)) : undefined;
+
+const LITTER_FILE =
+  /^(\.DS_Store|\._.*|\.localized|Icon\r|(eh)?Thumbs\.db|desktop\.ini|\.directory|.*[:\uf03a](Zone\.Identifier|encryptable))$/is;
+/** None of these is an id, so none can be a run or a session. */
+const LITTER_FOLDER =
+  /^(\.(AppleDouble|Spotlight-V100|Trashes|Trash-\d+|fseventsd|TemporaryItems)|@eaDir|\$RECYCLE\.BIN)$/i;
+
+/** What file managers and indexers leave in the folders that they visit. Nothing reads it. */
+export const isLitter = (entry: Dirent): boolean =>
+  entry.isFile() ? LITTER_FILE.test(entry.name) : entry.isDirectory() && LITTER_FOLDER.test(entry.name);

@@ -35,6 +35,8 @@ export const LAB_FOLDERS = {
 } as const;
 
 export const JOURNAL_FILE = `${LAB_FOLDERS.journal}/journal.jsonl`;
+/** The journal's earlier parts. No id has a plus sign, so no run has this name. */
+export const OLDER_JOURNAL = `${LAB_FOLDERS.journal}+older`;
 export const PUBLIC_KEY_FILE = `${LAB_FOLDERS.journal}/key.pub`;
 /** Space held back for gaps and seals. It is not evidence. */
 export const RESERVE_FILE = '.reserve';
@@ -58,6 +60,12 @@ export const ATTEMPT_FOLDER = /^attempt-([1-9]\d*)$/;
 /** A session's folder, relative to the volume. */
 export const sessionFolder = ({ run, session, attempt }: SessionName): string =>
   attempt === 1 ? `${run}/${session}` : `${run}/${session}/attempt-${attempt}`;
+
+export const isSessionFile = (file: string): boolean =>
+  Object.values<string>(FILES).includes(file.replace(/(?<=\.pcap)[1-9]\d*$/, ''));
+
+/** The time in the name of a segment that no session owns. */
+export const stampOf = (path: string): number => Number(/(\d+)[^/]*$/.exec(path)?.[1] ?? 0);
 
 /** Segments count from 0. A full ring leaves holes in the numbering and renames nothing. */
 export const pcapSegment = (index: number): string => FILES.pcap + (index === 0 ? '' : index);

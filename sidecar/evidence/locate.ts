@@ -1,7 +1,7 @@
 import { lstatSync, realpathSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { CaptureError, unlessMissing } from '../errors.js';
-import { listFolder } from './files.js';
+import { isLitter, listFolder } from './files.js';
 import { ATTEMPT_FOLDER, isRunId, LAB_FOLDERS } from './layout.js';
 import {
   attemptsIn,
@@ -133,7 +133,8 @@ export function unownedCopies({ labs, sessions, leftOut }: Evidence): Segment[] 
   const sources = Object.keys(SEGMENT_PREFIXES) as Segment['source'][];
   return folders.flatMap((folder) =>
     listFolder(folder).flatMap((entry) => {
-      const source = entry.isFile() && sources.find((source) => entry.name.startsWith(SEGMENT_PREFIXES[source]));
+      const source =
+        entry.isFile() && !isLitter(entry) && sources.find((source) => entry.name.startsWith(SEGMENT_PREFIXES[source]));
       return source && !leftOut?.has(entry.name) ? { source, name: entry.name, path: join(folder, entry.name) } : [];
     }),
   );

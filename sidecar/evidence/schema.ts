@@ -20,8 +20,11 @@ export const Gap = z.object({
   /** Null when the loss had not ended as the record was written. */
   to: time.nullable(),
   reason: z.string(),
+  /** While `to` is null, the count so far. */
   count: z.union([count, z.literal('unknown')]),
-  unit: z.enum(['bytes', 'packets', 'records']),
+  unit: z.enum(['bytes', 'packets', 'records', 'sessions']),
+  /** In the journal: runs that suffered this loss, whatever the time of their other sessions. */
+  runs: z.array(id).optional(),
   detail: z.string().optional(),
   /** The hash of terminal bytes that flowed past the session's limit. */
   sha256: sha256.optional(),
@@ -98,18 +101,23 @@ export type Link = z.infer<typeof Link>;
 const entry = <Type extends string, Shape extends z.ZodRawShape>(type: Type, shape: Shape) =>
   z.object({ type: z.literal(type), ...shape });
 
-const gapEntry = entry('gap', Gap.shape);
+/** A later line with the same `id` takes this one's place. One that ends with a count of 0 withdraws it. */
+export const GapLine = entry('gap', { ...Gap.shape, id: id.optional() });
+export type GapLine = z.infer<typeof GapLine>;
 const clockStep = entry('clock-step', { stepMs: z.number() });
 /** A full ring removed this file. A gap says what it held. */
 const dropped = entry('dropped', { file, ...Digest.shape });
 
 export const SessionEvent = z.discriminatedUnion('type', [
   entry('open', Opening.shape),
-  /** Lists the files that grew since the checkpoint before. */
-  entry('checkpoint', { files: digests }),
+  /**
+   * Lists the files that grew since the checkpoint before. What the first `synced` lines describe is on the disk itself,
+   * and the sources had handed over all that came before `writtenUpTo`.
+   */
+  entry('checkpoint', { files: digests, synced: count.optional(), writtenUpTo: time.optional() }),
   entry('audit-session', { ses: count }),
   entry('denial', Denial.shape),
-  gapEntry,
+  GapLine,
   clockStep,
   dropped,
   entry('close', End.shape),
@@ -132,16 +140,67 @@ export const Manifest = Opening.extend({
 });
 export type Manifest = z.infer<typeof Manifest>;
 
+/** What the line describes may not be on the disk itself, until a `synced` line covers it. */
+const pending = z.literal(true).optional();
+
+/** The lines that can still matter when a part of the journal ends. */
+const lasting = [
+  entry('open', identity),
+  /** `manifest` is the hash of the manifest's bytes. */
+  entry('seal', { ...identity, manifest: sha256, reason: End.shape.reason, pending }),
+  /** A power cut took a part of this session, so any seal that it had no longer holds. */
+  entry('cut', identity),
+  /**
+   * A file of `_audit/`, `_proc-acct/` or `_pcap/`, by its first path. Until `final`, it may grow. With `run`, it holds
+   * only that run's. With `recovered`, this is what a boot found of it after a crash.
+   */
+  entry('segment', {
+    file,
+    ...Digest.shape,
+    final: z.boolean(),
+    run: id.optional(),
+    pending,
+    recovered: z.literal(true).optional(),
+  }),
+  GapLine,
+] as const;
+export const Carried = z.intersection(z.discriminatedUnion('type', lasting), Link);
+export type Carried = z.infer<typeof Carried>;
+
+/** The first line of every part of the journal but the first. It holds all that a boot needs of the earlier ones. */
+export const PartHeader = entry('part', {
+  format,
+  publicKey,
+  /** Names the chain, by its first line. */
+  chain: z.string().regex(/^[0-9a-f]{16}$/),
+  number: count.min(1),
+  /** The length of the index, and a hash that each of its lines extends. */
+  index: z.object({ size: count, hash: sha256 }),
+  /** The time in the name of the newest segment so far. */
+  newestSegment: count,
+  carried: z.array(Carried),
+});
+export type PartHeader = z.infer<typeof PartHeader>;
+
+/** A line of the index: how one of the journal's older parts ends, and what it speaks of. */
+export const IndexLine = z.object({
+  end: Link.pick({ seq: true, prev: true }),
+  /** In epoch milliseconds. */
+  spans: z.array(z.tuple([z.number(), z.number()])),
+  /** Short hashes of its runs, segments and unrecorded logins, with spaces between. */
+  names: z.string(),
+});
+export type IndexLine = z.infer<typeof IndexLine>;
+
 export const JournalEntry = z.discriminatedUnion('type', [
   /** Its key signs this line and those that follow, up to the next boot. */
   entry('boot', { format, version: z.string(), bootId: z.string(), publicKey }),
   entry('stop', { reason: z.string() }),
-  entry('open', identity),
-  /** `manifest` is the hash of the manifest's bytes. */
-  entry('seal', { ...identity, manifest: sha256, reason: End.shape.reason }),
+  PartHeader,
+  ...lasting,
   entry('prune', identity),
-  /** A file of `_audit/`, `_proc-acct/` or `_pcap/`, by its first path. Until `final`, it may grow. With `run`, it holds only that run's. */
-  entry('segment', { file, ...Digest.shape, final: z.boolean(), run: id.optional() }),
+  /** What the lines from `from` up to, but not including, `synced` describe is on the disk itself. */
+  entry('synced', { from: count, synced: count }),
   /** With `claimedAt`, a wrapper decided it then, while the sidecar was away, and this is Kali's word for it. */
   entry('denial', { run: id, session: id, ...Denial.shape, claimedAt: time.optional() }),
   entry('override', { run: id, mode: mode.nullable(), expiresAt: time.nullable() }),
@@ -149,7 +208,6 @@ export const JournalEntry = z.discriminatedUnion('type', [
   entry('torn', { base64: z.base64() }),
   /** The chain starts again here. `kept` is the damaged journal, or null if it was gone. */
   entry('fork', { kept: file.nullable(), reason: z.string() }),
-  gapEntry,
   clockStep,
   dropped,
 ]);

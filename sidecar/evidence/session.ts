@@ -1,7 +1,7 @@
 import { lstatSync, type Dirent } from 'node:fs';
 import { basename, join } from 'node:path';
 import { readAccount, sealedBytes, type Account } from './account.js';
-import { listFolder } from './files.js';
+import { isLitter, listFolder } from './files.js';
 import { ATTEMPT_FOLDER, FILES, sessionFolder, type SessionName } from './layout.js';
 import type { End, Opening } from './schema.js';
 
@@ -79,14 +79,14 @@ export const endedCleanly = ({ seal, end }: Session): boolean => seal !== undefi
 
 export const isComplete = (session: Session): boolean => endedCleanly(session) && session.gapCount === 0;
 
-/** Whether an entry of a session's folder is the session's, and not a later attempt or MCP-red's addition. */
+/** Whether an entry of a session's folder is the session's, and not a later attempt or another program's addition. */
 export const isOwnEntry = (entry: Dirent): boolean =>
-  !entry.isDirectory() || (entry.name !== GLOBAL_FOLDER && !ATTEMPT_FOLDER.test(entry.name));
+  !isLitter(entry) && (!entry.isDirectory() || (entry.name !== GLOBAL_FOLDER && !ATTEMPT_FOLDER.test(entry.name)));
 
 /** Everything of a session's own but folders, by relative path. */
 export function sessionEntries(folder: string, prefix = ''): [path: string, entry: Dirent][] {
   return listFolder(join(folder, prefix)).flatMap((entry): [string, Dirent][] => {
-    if (prefix === '' && !isOwnEntry(entry)) return [];
+    if (prefix === '' ? !isOwnEntry(entry) : isLitter(entry)) return [];
     return entry.isDirectory() ? sessionEntries(folder, `${prefix}${entry.name}/`) : [[prefix + entry.name, entry]];
   });
 }

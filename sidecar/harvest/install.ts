@@ -1,26 +1,22 @@
 import { existsSync, renameSync } from 'node:fs';
-import { join, relative } from 'node:path';
-import { Cursor } from '../evidence/cursor.js';
-import { isFile, listFolder } from '../evidence/files.js';
-import { FILES, JOURNAL_FILE, LAB_FOLDERS, sessionFolder, type SessionName } from '../evidence/layout.js';
+import { basename, join, relative } from 'node:path';
+import { isFile, isLitter, listFolder } from '../evidence/files.js';
+import { PartCache, placeOf } from '../evidence/journal-files.js';
+import { FILES, JOURNAL_FILE, LAB_FOLDERS, sessionFolder, stampOf, type SessionName } from '../evidence/layout.js';
 import type { Evidence, Session } from '../evidence/locate.js';
 import { displacedName, STATE } from '../evidence/runs.js';
 import { GLOBAL_COPIES, isOwnEntry, readSession, sessionEntries } from '../evidence/session.js';
 import { keyId, sha256 } from '../evidence/signature.js';
 import { fold, twinName } from '../evidence/twins.js';
+import { soundHistory } from '../verify/history.js';
 import type { Destination } from './destination.js';
-
-/** A boot cuts off a torn last line, and discloses it in the lines that follow. */
-function mendsTornLine(from: string, to: string): boolean {
-  const [next, old] = [new Cursor(from), new Cursor(to)];
-  for (let line; (line = old.line()) !== undefined;) if (line !== next.line()) return false;
-  return true;
-}
+import { focusOfHarvest, journalFiles, succession } from './journal.js';
 
 /** Moves staged evidence into a state folder. What is there is only ever completed. */
 export class Installer {
   /** Files that were left as they are, although the lab's differ. */
   readonly conflicts = new Set<string>();
+  readonly #cache = new PartCache();
 
   constructor(
     private readonly staged: Evidence,
@@ -33,23 +29,31 @@ export class Installer {
   run(run: string, sessions: Session[]): { folder: string; sessions: string[] } {
     const { root } = this.destination;
     const folder = this.destination.folder(join(root, this.destination.nameFor(root, run)));
-    const lab = this.#lab(join(folder, STATE.labs));
+    const lab = this.#lab(join(folder, STATE.labs), run);
     const home = this.destination.folder(join(folder, STATE.sessions));
     return { folder, sessions: [...new Set(sessions.map((session) => this.#session(session, home, lab)))] };
   }
 
   /** A volume that was wiped, or whose journal forked, keeps its key but starts another chain. */
   #labFolder(labs: string): string {
-    const firstLine = (lab: string): string | undefined => new Cursor(join(lab, JOURNAL_FILE)).line();
-    const ours = firstLine(this.staged.path) ?? '';
+    const chainOf = (lab: string): string | undefined => placeOf(join(lab, JOURNAL_FILE))?.chain;
+    const ours = chainOf(this.staged.path) ?? sha256('');
     const usual = this.destination.folder(join(labs, this.key ? keyId(this.key) : 'unknown'));
-    return (firstLine(usual) ?? ours) === ours ? usual : `${usual}.${sha256(ours).slice(0, 8)}`;
+    return (chainOf(usual) ?? ours) === ours ? usual : `${usual}.${ours.slice(0, 8)}`;
   }
 
-  #lab(labs: string): string {
-    const lab = this.#labFolder(labs);
-    const { unrecorded, ...plain } = LAB_FOLDERS;
-    for (const name of Object.values(plain)) this.#extendAll(join(this.staged.path, name), join(lab, name));
+  #lab(labs: string, run: string): string {
+    const [volume, lab] = [this.staged.path, this.#labFolder(labs)];
+    const { unrecorded, journal, archive, packets, ...small } = LAB_FOLDERS;
+    const { history, ends } = soundHistory([volume], focusOfHarvest(this.staged, { run }), this.#cache);
+    const { plan = { older: [] } } = ends[0] ?? {};
+    // What only the parts that this run does not need could vouch for is not of its time.
+    const isOfItsTime = (name: string): boolean =>
+      !history.isPartial || history.segments.has(name) || stampOf(name) > plan.header!.newestSegment;
+    for (const name of Object.values(small)) this.#extendAll(join(volume, name), join(lab, name));
+    for (const name of [archive, packets]) this.#extendAll(join(volume, name), join(lab, name), undefined, isOfItsTime);
+    for (const file of journalFiles(volume, plan)) this.#extend(join(volume, file), join(lab, file));
+    this.#extendAll(join(volume, journal), join(lab, journal), undefined, (name) => name !== basename(JOURNAL_FILE));
     for (const session of this.staged.sessions.filter(({ place }) => place!.run === unrecorded)) {
       this.#session(session, join(lab, unrecorded));
     }
@@ -57,18 +61,18 @@ export class Installer {
   }
 
   /** `from` names the files, and `contents` holds the copies to link to. */
-  #extendAll(from: string, to: string, contents = from): void {
+  #extendAll(from: string, to: string, contents = from, wants?: (name: string) => boolean): void {
     this.destination.folder(to);
     for (const entry of listFolder(from))
-      if (entry.isFile()) this.#extend(join(contents, entry.name), join(to, entry.name));
+      if (entry.isFile() && !isLitter(entry) && wants?.(entry.name) !== false)
+        this.#extend(join(contents, entry.name), join(to, entry.name));
   }
 
   #extend(from: string, to: string): void {
     const relation = this.destination.relation(from, to);
-    const isGrowth = relation === 'new' || relation === 'longer';
-    if (isGrowth || (relation === 'different' && to.endsWith(JOURNAL_FILE) && mendsTornLine(from, to))) {
-      this.destination.put(from, to);
-    } else if (relation === 'different') this.conflicts.add(relative(this.destination.root, to));
+    const step = relation === 'different' && to.endsWith(JOURNAL_FILE) ? succession(this.staged.path, to) : relation;
+    if (step === 'new' || step === 'longer' || step === 'replace') this.destination.put(from, to);
+    else if (step === 'different' || step === 'conflict') this.conflicts.add(relative(this.destination.root, to));
   }
 
   /** Whether a folder holds another recording. One too damaged to say is another unless its files all agree. */
@@ -113,7 +117,10 @@ export class Installer {
     const paths = (file: string): [string, string] => [join(session.folder, file), join(folder, file)];
     const isSealed = isFile(join(session.folder, manifest));
     if (wasSealed && isSealed && this.destination.relation(...paths(manifest)) === 'different') {
-      this.conflicts.add(relative(this.destination.root, join(folder, manifest)));
+      // After a power cut, the lab seals again what it has left. The earlier copy has more.
+      const isRemnant =
+        session.end?.reason === 'interrupted' && readSession(folder).opening?.id === session.opening?.id;
+      if (!isRemnant) this.conflicts.add(relative(this.destination.root, join(folder, manifest)));
       return;
     }
     const files = sessionEntries(session.folder).map(([file]) => file);

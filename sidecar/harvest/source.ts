@@ -5,6 +5,7 @@ import { CaptureError, unlessMissing } from '../errors.js';
 import { listFolder } from '../evidence/files.js';
 import { FILE_MODE, FOLDER_MODE } from '../evidence/layout.js';
 import { PATHS } from '../paths.js';
+import { failure, type Outcome } from './tool-errors.js';
 import { unpack } from './unpack.js';
 
 export const DEFAULT_CONTAINER = 'aptl-kali-capture';
@@ -64,18 +65,6 @@ export function folderSource(volume: string): Source {
   };
 }
 
-interface Outcome {
-  exitCode?: number;
-  stderr: string;
-  code?: string;
-  shortMessage?: string;
-}
-
-function failure(name: string, program: string, { code, stderr, shortMessage }: Outcome): CaptureError {
-  const cause = code === 'ENOENT' ? `${program} is not installed` : stderr.trim() || shortMessage;
-  return new CaptureError('NO_SOURCE', `cannot read ${name}: ${cause}. Name the lab with --container, --pod or --from`);
-}
-
 /** Runs a program that writes a tar archive. An archive that it cut short is an error only if it claims success. */
 async function unpackOutput(program: string, args: string[], target: Target): Promise<Outcome & { damage?: Error }> {
   const child = execa(program, args, { stdin: 'ignore', buffer: { stdout: false }, reject: false });
@@ -99,7 +88,7 @@ export async function containerSource(container: string): Promise<Source> {
   const name = `container ${container}`;
   const args = ['container', 'inspect', '--format', '{{json .Config.Env}}', '--', container];
   const inspected = await execa('docker', args, { reject: false });
-  if (inspected.failed) throw failure(name, 'docker', inspected);
+  if (inspected.failed) throw failure(name, ['docker', 'container', 'inspect', container], inspected);
   const setting = (JSON.parse(inspected.stdout) as string[] | null)?.find((each) =>
     each.startsWith(`${ROOT_VARIABLE}=`),
   );
@@ -110,7 +99,7 @@ export async function containerSource(container: string): Promise<Source> {
       const outcome = await unpackOutput('docker', ['cp', '--', `${container}:${join(root, part)}`, '-'], target);
       if (outcome.exitCode === 0) return assertWhole(name, part, outcome.damage);
       if (/no such container:path|could not find the file|could not be found/i.test(outcome.stderr)) return false;
-      throw failure(name, 'docker', outcome);
+      throw failure(name, ['docker', 'cp', `${container}:${join(root, part)}`, '.'], outcome);
     },
   };
 }
@@ -135,7 +124,7 @@ export function podSource(pod: string, namespace?: string): Source {
       const outcome = await unpackOutput('kubectl', [...exec, '--', 'sh', '-c', TAR_SCRIPT, 'sh', part], target);
       if (outcome.exitCode === 0) return assertWhole(name, part, outcome.damage);
       if (outcome.exitCode === NO_FOLDER) return false;
-      throw failure(name, 'kubectl', outcome);
+      throw failure(name, ['kubectl', ...exec, '--', 'tar', '--version'], outcome);
     },
   };
 }

@@ -1,22 +1,18 @@
-import { mkdirSync } from 'node:fs';
-import { join } from 'node:path';
+import { mkdirSync, truncateSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { CaptureError } from '../errors.js';
-import { readAccount, readEvents } from '../evidence/account.js';
 import { isFile } from '../evidence/files.js';
-import {
-  FILES,
-  FOLDER_MODE,
-  isId,
-  JOURNAL_FILE,
-  LAB_FOLDERS,
-  PUBLIC_KEY_FILE,
-  sessionFolder,
-} from '../evidence/layout.js';
-import { locate, unownedCopies, type Evidence, type Session } from '../evidence/locate.js';
-import { sessionFiles } from '../evidence/session.js';
+import { PartCache } from '../evidence/journal-files.js';
+import type { Focus } from '../evidence/journal-parts.js';
+import { FOLDER_MODE, isId, JOURNAL_FILE, LAB_FOLDERS, OLDER_JOURNAL, PUBLIC_KEY_FILE } from '../evidence/layout.js';
+import { locate, type Evidence } from '../evidence/locate.js';
+import { applySalvage } from '../evidence/salvage.js';
 import { TwinNames } from '../evidence/twins.js';
 import { soundHistory, type History } from '../verify/history.js';
+import { PowerCut } from '../verify/power-cut.js';
+import { focusOfHarvest } from './journal.js';
+import { omissionsIn, SEGMENT_FOLDERS, type Omission, type Selection } from './omissions.js';
 import type { Source } from './source.js';
 
 const RETRIES = 2;
@@ -25,73 +21,19 @@ const RETRY_DELAY_MS = 100;
 const MAX_SINGLE_RETRIES = 8;
 const MAX_LISTED = 10;
 
-const { journal, audit, pacct, packets, archive, unrecorded } = LAB_FOLDERS;
-/** Segments move into the archive, so it is copied after the folders that they leave. */
-const SEGMENT_FOLDERS = [audit, pacct, packets, archive];
+const { journal, audit, pacct, unrecorded } = LAB_FOLDERS;
 
 /** At the top of a volume: not the journal, which has been copied, nor the sidecar's hidden working files. */
 const isEvidence = (name: string): boolean => isId(name) && name !== journal;
 
-/** With no run, every run. */
-export interface Selection {
-  run?: string;
-  session?: string;
-}
-
-/** A path that the copy should have had, and the volume's folders that may hold it. */
-interface Omission {
-  path: string;
-  parts: string[];
-  /** The recording or segment that it belongs to, which the lab may have removed on purpose. */
-  owner?: string;
-}
-
-const historyOf = (volume: string): History => soundHistory([volume]).history;
-
-/** `docker cp` skips a file that it cannot read and exits 0, and a copy that crosses a seal lacks the manifest. */
-function missingFiles({ folder, seal, end, opening }: Session, history: History): string[] {
-  const sizes = sessionFiles(folder);
-  if (seal) {
-    const files = Object.entries(readAccount(folder).manifest?.files ?? {});
-    return files.flatMap(([file, { size }]) => ((sizes.get(file) ?? -1) < size ? file : []));
-  }
-  if (sizes.has(FILES.manifest)) return [];
-  if (history.sessions.get(opening?.id ?? '')?.seal || (end && !sizes.has(FILES.pendingManifest)))
-    return [FILES.manifest];
-  // A full disk can keep a file from being made, and the ring removes later pcap segments.
-  const signed = new Set<string>([FILES.events]);
-  readEvents(folder, (event) => {
-    if (event.type === 'checkpoint') for (const file of Object.keys(event.files)) signed.add(file);
-  });
-  return Object.values(FILES).filter((file) => !sizes.has(file) && signed.has(file));
-}
-
-function* omissionsIn(staged: Evidence, history: History, { run, session }: Selection): Generator<Omission> {
-  for (const each of staged.sessions) {
-    const parts = [`${each.place!.run}/${each.place!.session}`];
-    for (const file of missingFiles(each, history))
-      yield { path: `${each.label}/${file}`, parts, owner: each.opening?.id };
-  }
-  const labels = new Set(staged.sessions.map(({ label }) => label));
-  for (const [id, name] of history.sessions) {
-    const isWanted = session
-      ? name.run === run && name.session === session
-      : [run ?? name.run, unrecorded].includes(name.run);
-    if (isWanted && name.seal && !name.pruned && !labels.has(sessionFolder(name))) {
-      yield { path: sessionFolder(name), parts: [`${name.run}/${name.session}`], owner: id };
-    }
-  }
-  const names = new Set(unownedCopies({ ...staged, sessions: [] }).map(({ name }) => name));
-  for (const [name, { file, dropped }] of session ? [] : history.segments) {
-    if (!dropped && !names.has(name)) yield { path: file, parts: SEGMENT_FOLDERS, owner: name };
-  }
-}
+export type { Selection };
 
 /** A private folder that is filled until it looks like the selected part of the volume. */
 export class Stage {
   readonly volume: string;
   readonly problems = new Set<string>();
   readonly #names = new TwinNames();
+  readonly #cache = new PartCache();
 
   constructor(
     private readonly source: Source,
@@ -106,18 +48,21 @@ export class Stage {
   async fill(selection: Selection): Promise<{ staged: Evidence; keys: string[] }> {
     // Without this, `--all` would copy the whole of any folder that it was pointed at.
     if (!(await this.#copyJournal()) && !(await this.#copy(audit))) throw this.absent({});
-    const history = historyOf(this.volume);
     const { run, session } = selection;
     const part = session ? `${run}/${session}` : (run ?? '.');
     if (!(await this.#copy(part))) throw this.absent(selection);
     for (const shared of run ? (session ? [audit, pacct] : [...SEGMENT_FOLDERS, unrecorded]) : [])
       await this.#copy(shared);
+    const focus = run === undefined ? undefined : focusOfHarvest(locate(this.volume), selection);
+    const history = await this.#copyOlderJournal(focus);
 
     for (let round = 0; ; round++) {
       const staged = locate(this.volume);
       const omissions = [...omissionsIn(staged, history, selection)];
-      if (omissions.length > 0 && round === RETRIES) await this.#report(omissions);
-      if (omissions.length === 0 || round === RETRIES) return { staged, keys: [...history.keys] };
+      if (omissions.length === 0 || round === RETRIES) {
+        const hasChanged = await this.#settle(staged, history, omissions);
+        return { staged: hasChanged ? locate(this.volume) : staged, keys: [...history.keys] };
+      }
       await sleep(RETRY_DELAY_MS);
       const parts = [...new Set(omissions.flatMap((each) => each.parts))];
       const runs = new Set(parts.map((each) => each.split('/')[0]!));
@@ -133,6 +78,25 @@ export class Stage {
     return !missing().includes(JOURNAL_FILE);
   }
 
+  /** Each part that arrives may show that another is needed. With no `focus`, all are. */
+  async #copyOlderJournal(focus: Focus | undefined): Promise<History> {
+    const asked = new Map<string, number>();
+    for (;;) {
+      const { history, ends } = soundHistory([this.volume], focus, this.#cache);
+      const faults = ends[0]?.faults.map(({ file }) => file) ?? [];
+      const wanted = [...faults, ...(ends[0]?.plan.older.map(({ file }) => file) ?? [])];
+      const absent = [...new Set(wanted)].filter((file) => !isFile(join(this.volume, file)));
+      const untried = absent.filter((file) => (asked.get(file) ?? 0) <= RETRIES);
+      if (untried.length === 0) {
+        for (const file of absent) this.#omitted(file);
+        return history;
+      }
+      for (const file of untried) asked.set(file, (asked.get(file) ?? 0) + 1);
+      const isWhole = !focus && asked.size === untried.length;
+      for (const folder of isWhole ? [OLDER_JOURNAL] : untried.map(dirname)) await this.#copy(folder);
+    }
+  }
+
   /** A second copy goes over the first, so it can only add to it. */
   #copy(part: string, volume = this.volume): Promise<boolean> {
     const pathOf = (path: string): string => join(volume, this.#names.of(join(part, path)));
@@ -145,14 +109,36 @@ export class Stage {
     });
   }
 
-  /** What the lab pruned or rotated away since the journal was copied is no fault of the copy. */
-  async #report(omissions: Omission[]): Promise<void> {
-    const later = join(this.folder, 'later');
-    await this.#copy(journal, later);
-    const { sessions, segments } = historyOf(later);
-    for (const { path, owner = '' } of omissions) {
-      if (!sessions.get(owner)?.pruned && !segments.get(owner)?.dropped) this.#omitted(path);
+  /**
+   * Names what the copy lacks. What the lab has pruned or rotated away since is no fault of the copy, and nor is what a
+   * power cut took: such a session is kept as an open one, with the bytes that are left. Returns whether one was.
+   */
+  async #settle(staged: Evidence, history: History, omissions: Omission[]): Promise<boolean> {
+    const cut = new PowerCut(history);
+    const salvages = staged.sessions
+      .map((session) => ({ session, salvage: cut.ofSession(session) }))
+      .filter(({ salvage }) => salvage);
+    const segments = cut.ofSegments(staged);
+    if (omissions.length + salvages.length + segments.size === 0) return false;
+
+    const folder = join(this.folder, 'later');
+    await this.#copy(journal, folder);
+    const later = soundHistory([folder], { spans: [] }).history;
+    // A live lab has synced by now, so there the copy is at fault.
+    const isStillAtRisk = (id = ''): boolean => !history.sessions.has(id) || later.unsettled.sessions.has(id);
+    const excused = new Set<string>();
+    for (const { session, salvage } of salvages.filter(({ session }) => isStillAtRisk(session.opening?.id))) {
+      applySalvage(session.folder, salvage!);
+      // A session's files are made before any checkpoint names them, so an open one that lacks a file was copied badly.
+      if (!session.opening || session.end || history.sessions.get(session.opening.id)?.seal) excused.add(session.label);
     }
+    for (const { path, length } of segments.values()) if (isFile(path)) truncateSync(path, length);
+    for (const { path, label, owner = '' } of omissions) {
+      const isGone = label === undefined && cut.threatens(owner) && isStillAtRisk(owner);
+      const wasCut = excused.has(label!) || isGone || segments.has(owner);
+      if (!wasCut && !later.sessions.get(owner)?.pruned && !later.segments.get(owner)?.dropped) this.#omitted(path);
+    }
+    return salvages.length > 0;
   }
 
   #omitted(path: string): void {
@@ -160,7 +146,7 @@ export class Stage {
   }
 
   absent({ run, session }: Selection): CaptureError {
-    const kept = [...historyOf(this.volume).sessions.values()].filter(
+    const kept = [...soundHistory([this.volume], undefined, this.#cache).history.sessions.values()].filter(
       (each) => !each.pruned && each.run !== unrecorded,
     );
     const names = [...new Set(kept.flatMap((each) => (!session ? each.run : each.run === run ? each.session : [])))];

@@ -14,7 +14,6 @@ import { TerminalSource } from '../sources/terminal/source.js';
 import type { Loss, LossTotals } from '../store/losses.js';
 import { prune, type Pruned } from '../store/prune.js';
 import type { Recording } from '../store/recording.js';
-import { interruptedRecordings } from '../store/recovery.js';
 import type { StorageStatus } from '../store/storage.js';
 import type { Volume } from '../store/volume.js';
 import { lossesWhileAway, relayedDetails, unrecordedDetails, type Arrival, type Details } from './opening.js';
@@ -48,21 +47,17 @@ export class Recorder {
   private readonly packets: Source & { stranded?: Cause };
   private readonly relayed = new Map<number, Recording>();
   private readonly unrecorded = new Set<Recording>();
-  /** Seals that the disk has refused so far. */
-  private readonly unsealed = new Map<Recording, End>();
   private readonly closing = new Set<Promise<void>>();
   private readonly clockStep = watchForSteps();
-  private sealed = 0;
   private ticks = 0;
   private stopping = false;
 
   constructor(
     private readonly settings: Settings,
-    private readonly log: Logger,
+    log: Logger,
     private readonly volume: Volume,
     thread: Pick<SourceContext, 'isBehind' | 'stateChanged' | 'restart'>,
   ) {
-    for (const recording of interruptedRecordings(volume)) this.seal(recording, endOf('interrupted'));
     const context: SourceContext = {
       settings,
       log,
@@ -90,7 +85,7 @@ export class Recorder {
 
   open(arrival: Arrival): void {
     const recording = this.begin(relayedDetails(arrival), arrival);
-    if (!recording) return;
+    if (!recording) return this.volume.unstored.opened(arrival.handle, arrival.request, arrival.openedMs);
     for (const other of this.relayed.values()) {
       other.overlap(recording);
       recording.overlap(other);
@@ -101,6 +96,7 @@ export class Recorder {
 
   close(handle: number, end: End): Promise<void> {
     const recording = this.relayed.get(handle);
+    this.volume.unstored.closed(handle);
     return this.finish(recording, end, () => this.relayed.delete(handle));
   }
 
@@ -138,8 +134,8 @@ export class Recorder {
 
   status(): RecorderStatus {
     const sources = Object.fromEntries(this.states.map(({ source, status }) => [source, status]));
-    const { storage, lossTotals: losses } = this.volume;
-    return { sources: sources as RecorderStatus['sources'], storage: storage.status, losses, sealed: this.sealed };
+    const { storage, lossTotals: losses, sealed } = this.volume;
+    return { sources: sources as RecorderStatus['sources'], storage: storage.status, losses, sealed };
   }
 
   /** The status after a fresh canary through each source. */
@@ -173,11 +169,8 @@ export class Recorder {
     if (++this.ticks % TICKS_BETWEEN.checkpoints !== 0) return;
     this.terminal.checkEarlier();
     for (const recording of open()) recording.checkpoint();
-    for (const [recording, end] of this.unsealed) this.seal(recording, end);
     if (this.ticks % TICKS_BETWEEN.unownedCheckpoints === 0) unowned.checkpoint();
-    journal.losses.flush();
-    journal.flush();
-    journal.sync();
+    this.volume.tick();
   }
 
   async stop(reason: string, rejoining: boolean): Promise<void> {
@@ -187,11 +180,9 @@ export class Recorder {
     await Promise.all(this.closing);
     // A Kali that has stopped, and not come back, has sent nothing that could be lost.
     const idle = this.packets.stranded && !rejoining ? this.packets : undefined;
-    for (const state of this.states) if (!idle?.states.includes(state)) state.endOutage();
+    for (const state of this.states) state.endOutage(idle?.states.includes(state));
     await Promise.all(this.sources.map((source) => source.stop?.()));
-    this.volume.unowned.close();
-    this.volume.journal.losses.flush(true);
-    this.volume.journal.append({ type: 'stop', reason });
+    await this.volume.close(reason);
   }
 
   private begin(details: Details, relayed?: Relayed): Recording | undefined {
@@ -215,7 +206,8 @@ export class Recorder {
       toMs: null,
     } as const;
     const recording = this.unrecorded.size < MAX_OPEN_UNRECORDED ? this.begin(unrecordedDetails(ses, atMs)) : undefined;
-    (recording ?? this.volume.unowned).lose(loss);
+    const isCounted = !recording && this.volume.unstored.mayInclude(atMs);
+    (recording ?? this.volume.unowned).lose(isCounted ? { ...loss, toMs: undefined } : loss);
     if (recording) this.unrecorded.add(recording);
     return recording;
   }
@@ -240,17 +232,10 @@ export class Recorder {
       detached?.();
       if (end.reason === 'shutdown')
         recording.lose({ source: 'terminal', reason: 'sidecar-stopped', count: 'unknown', toMs: null });
-      this.seal(recording, end);
+      this.volume.seal(recording, end);
       this.closing.delete(closing);
     });
     this.closing.add(closing);
     return closing;
-  }
-
-  private seal(recording: Recording, end: End): void {
-    if (!recording.seal(end)) return void this.unsealed.set(recording, end);
-    this.unsealed.delete(recording);
-    this.sealed++;
-    this.log.debug({ folder: recording.folder, reason: end.reason }, 'sealed');
   }
 }

@@ -20,7 +20,10 @@ export function segmentsOfOthers(evidence: Evidence, run: string): Set<string> {
   const others = [...history.sessions.values()].filter(
     (session) => ![run, LAB_FOLDERS.unrecorded].includes(session.run),
   );
-  const othersFrom = others.reduce((first, { span }) => Math.min(first, span[0]), Infinity);
+  // The parts of the journal that are not here may tell of earlier runs.
+  const othersFrom = history.isPartial
+    ? -Infinity
+    : others.reduce((first, { span }) => Math.min(first, span[0]), Infinity);
   const auditSessions = new Set(evidence.sessions.map(({ auditSession }) => auditSession));
   const copies = unownedCopies(evidence);
   // Of the segments that are no run's, one of each kind grows at a time, so each ends as the next begins.
@@ -32,7 +35,9 @@ export function segmentsOfOthers(evidence: Evidence, run: string): Set<string> {
   const isOurs = (copy: Segment): boolean => {
     const owner = history.segments.get(copy.name)?.run;
     const endedEarly = startOf(copy.name) < (lastEarlyStart.get(kindOf(copy.name)) ?? 0);
-    return owner === undefined ? others.length === 0 || endedEarly || holdsOnly(copy, auditSessions) : owner === run;
+    return owner === undefined
+      ? othersFrom === Infinity || endedEarly || holdsOnly(copy, auditSessions)
+      : owner === run;
   };
   return new Set(copies.flatMap((copy) => (isOurs(copy) ? [] : copy.name)));
 }

@@ -1,10 +1,13 @@
 import { lstatSync } from 'node:fs';
 import { basename, join } from 'node:path';
-import { JOURNAL_FILE } from '../evidence/layout.js';
+import { isFile } from '../evidence/files.js';
+import { PartCache, placeOf } from '../evidence/journal-files.js';
+import { JOURNAL_FILE, OLDER_JOURNAL } from '../evidence/layout.js';
 import { sessionsAround, type Evidence, type Session } from '../evidence/locate.js';
 import { lastOf, startOf } from '../evidence/session.js';
 import { History, type Span } from '../verify/history.js';
 import { Relevance } from '../verify/journal.js';
+import { focusOn } from '../verify/lab.js';
 import type { Redactor } from './redact/redact.js';
 import { redactorFor } from './redact/typed.js';
 
@@ -15,16 +18,26 @@ const isRecorded = ({ opening }: Session): boolean => opening?.kind !== 'unrecor
 export const runIdOf = ({ sessions, runs }: Evidence): string | undefined =>
   sessions.find((session) => session.opening && isRecorded(session))?.run ?? runs[0]?.run;
 
+/** Each harvested run has its own copy of a lab's journal, in a folder named for the lab's key, with the parts that it needs. */
+function newestCopies(labs: string[]): { newest: string[]; cache: PartCache } {
+  const rank = (lab: string): [number, number] => {
+    const path = join(lab, JOURNAL_FILE);
+    return [placeOf(path)?.number ?? -1, lstatSync(path, { throwIfNoEntry: false })?.size ?? -1];
+  };
+  const ranked = labs
+    .map((lab) => ({ lab, rank: rank(lab) }))
+    .sort((a, b) => a.rank[0] - b.rank[0] || a.rank[1] - b.rank[1]);
+  const elsewhere = (path: string): string | undefined =>
+    labs.map((lab) => join(lab, path.slice(path.lastIndexOf(OLDER_JOURNAL)))).find(isFile);
+  const cache = new PartCache((path) => (path.includes(OLDER_JOURNAL) && !isFile(path) && elsewhere(path)) || path);
+  return { newest: [...new Map(ranked.map(({ lab }) => [basename(lab), lab])).values()], cache };
+}
+
 /** What the labs' journals say, and which of it concerns this evidence, judged as `verify` judges it. */
 export function readJournals(evidence: Evidence): { history: History; relevance: Relevance } {
-  // Each harvested run has its own copy of a lab's journal, in a folder named for the lab's key.
-  const sizeOf = (lab: string): number => lstatSync(join(lab, JOURNAL_FILE), { throwIfNoEntry: false })?.size ?? -1;
-  const longest = new Map<string, string>();
-  for (const lab of evidence.labs) {
-    const known = longest.get(basename(lab));
-    if (!known || sizeOf(lab) > sizeOf(known)) longest.set(basename(lab), lab);
-  }
-  const history = new History([...longest.values()]);
+  const { newest, cache } = newestCopies(evidence.labs);
+  const isOneRun = evidence.scope === 'run' || evidence.scope === 'session';
+  const history = new History(newest, isOneRun ? focusOn(evidence.sessions, runIdOf(evidence)) : undefined, cache);
   const present = evidence.sessions.flatMap((session) =>
     session.opening ? { run: session.run, span: spanOf(session) } : [],
   );
@@ -32,7 +45,7 @@ export function readJournals(evidence: Evidence): { history: History; relevance:
   return { history, relevance: new Relevance(history, present, run) };
 }
 
-/** The evidence, less the unrecorded logins that were plainly another run's, and a redactor for it. */
+/** The evidence, less the unrecorded logins outside its time, and a redactor for it. */
 export function openSubject(located: Evidence): { evidence: Evidence; redactor: Redactor } {
   const evidence = { ...located };
   if (evidence.scope === 'run' && !evidence.sessions.every(isRecorded)) {

@@ -21,21 +21,37 @@ export interface SourceStatus {
   since: string;
 }
 
+/** The open sessions that a source serves. */
+class Attached extends Set<Recording> {
+  onAdd?: (recording: Recording) => void;
+
+  override add(recording: Recording): this {
+    if (!this.has(recording)) this.onAdd?.(recording);
+    return super.add(recording);
+  }
+}
+
 /** Whether a source is proven to work. Each stretch in which it is not becomes a gap, for every session it touches. */
 export class SourceState {
-  readonly attached = new Set<Recording>();
+  readonly attached = new Attached();
   /** Called for each loss, and when an outage begins. */
   onLoss?: () => void;
   private cause?: Cause = { reason: 'starting', detail: 'no canary has come through yet' };
   private sinceMs = clock.wallMs();
   private isPartial = false;
   private provenAtMs?: number;
+  /** Whether the journal has the start of an outage, and not its end. */
+  private isInOutage = false;
+  private hasStopped = false;
 
   constructor(
     readonly source: SourceName,
     readonly clock: SourceClock,
     private readonly context: Pick<SourceContext, 'volume' | 'log' | 'stateChanged'>,
-  ) {}
+  ) {
+    context.volume.handedOver.set(source, this.sinceMs);
+    this.attached.onAdd = (recording) => this.isInOutage && this.tell(recording, this.outage(null));
+  }
 
   get ok(): boolean {
     return !this.cause;
@@ -59,11 +75,14 @@ export class SourceState {
   /** A canary that was sent at `atMs` has come through. */
   prove(atMs: number): void {
     if (this.cause) {
-      if (this.cause.reason !== 'starting') this.endOutage();
+      if (this.isInOutage) this.tellAll(this.outage());
+      this.isInOutage = false;
       [this.cause, this.sinceMs] = [undefined, clock.wallMs()];
       this.context.log.info({ source: this.source }, 'source is ok');
       this.context.stateChanged();
     }
+    // The relay's last bytes may be on their way during one proof, but not during two.
+    this.context.volume.handedOver.set(this.source, Math.min(this.provenAtMs ?? atMs, atMs));
     this.provenAtMs = atMs;
   }
 
@@ -74,17 +93,17 @@ export class SourceState {
     const known = this.cause?.reason === cause.reason;
     this.cause = cause;
     if (known) return;
-    this.onLoss?.();
+    if (this.isInOutage || this.hasStopped) this.onLoss?.();
+    else this.tellAll(this.outage(null));
+    this.isInOutage = !this.hasStopped;
+    this.context.volume.handedOver.delete(this.source);
     this.context.log.warn({ source: this.source, ...cause }, 'source is degraded');
     this.context.stateChanged();
   }
 
   /** A loss since the last proof that any open session may have suffered. */
   lose(reason: string, count: Count, detail?: string, fromMs = this.provenAtMs ?? this.sinceMs): void {
-    const loss: Loss = { source: this.source, reason, count, detail, fromMs };
-    this.onLoss?.();
-    this.context.volume.unowned.lose(loss);
-    for (const recording of this.attached) recording.lose(this.clipped(loss, recording));
+    this.tellAll({ source: this.source, reason, count, detail, fromMs });
   }
 
   /** Recording stopped for a moment, unnoticed. A known outage already covers that. */
@@ -93,17 +112,27 @@ export class SourceState {
   }
 
   detach(recording: Recording): void {
-    if (!this.attached.delete(recording) || !this.cause) return;
-    recording.lose(
-      this.clipped({ source: this.source, ...this.cause, count: 'unknown', fromMs: this.sinceMs }, recording),
-    );
+    if (this.attached.delete(recording) && this.cause) this.tell(recording, this.outage());
   }
 
-  endOutage(): void {
-    if (this.cause) this.lose(this.cause.reason, 'unknown', this.cause.detail, this.sinceMs);
+  /** As the sidecar stops. An outage in which nothing can have been lost is withdrawn. */
+  endOutage(lostNothing = false): void {
+    if (lostNothing ? this.isInOutage : this.cause)
+      this.tellAll({ ...this.outage(), ...(lostNothing && { count: 0 }) });
+    [this.isInOutage, this.hasStopped] = [false, true];
   }
 
-  private clipped(loss: Loss, { opening }: Recording): Loss {
-    return { ...loss, fromMs: Math.max(loss.fromMs!, Date.parse(opening.openedAt)) };
+  private outage(toMs?: null): Loss {
+    return { source: this.source, ...this.cause!, count: 'unknown', fromMs: this.sinceMs, toMs, isOutage: true };
+  }
+
+  private tellAll(loss: Loss): void {
+    this.onLoss?.();
+    this.context.volume.unowned.lose(loss);
+    for (const recording of this.attached) this.tell(recording, loss);
+  }
+
+  private tell(recording: Recording, loss: Loss): void {
+    recording.lose({ ...loss, fromMs: Math.max(loss.fromMs!, Date.parse(recording.opening.openedAt)), isShared: true });
   }
 }

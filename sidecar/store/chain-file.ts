@@ -7,6 +7,8 @@ import type { Storage } from './storage.js';
 
 /** Writes a signed chain. Lines that the disk refuses wait in memory, in order. */
 export class ChainFile<Entry extends object> {
+  /** The head of what is in the file. */
+  written: ChainHead;
   private waiting: Buffer[] = [];
 
   constructor(
@@ -14,7 +16,13 @@ export class ChainFile<Entry extends object> {
     private readonly storage: Storage,
     private readonly key: KeyObject,
     public head: ChainHead = CHAIN_START,
-  ) {}
+  ) {
+    this.written = head;
+  }
+
+  get isBlocked(): boolean {
+    return this.waiting.length > 0;
+  }
 
   /** Adds a line without writing it yet. */
   queue(entry: Entry, at = iso()): void {
@@ -33,7 +41,8 @@ export class ChainFile<Entry extends object> {
     const { file, waiting } = this;
     if (waiting.length === 0) return true;
     if (!this.storage.essential(() => EvidenceFile.appendAll([[file, waiting]]), lengthOf(waiting))) return false;
-    this.waiting = [];
+    [this.waiting, this.written] = [[], this.head];
+    this.storage.syncer.mark(file.path);
     return true;
   }
 }

@@ -6,6 +6,12 @@ import type { Digest } from '../evidence/schema.js';
 
 export const lengthOf = (pieces: readonly Uint8Array[]): number => pieces.reduce((sum, { length }) => sum + length, 0);
 
+export function writeWhole(fd: number, pieces: Uint8Array[], offset: number): void {
+  if (pieces.length > 0 && writevSync(fd, pieces, offset) < lengthOf(pieces)) {
+    throw Object.assign(new Error('ENOSPC: a write was cut short'), { code: 'ENOSPC' });
+  }
+}
+
 /** An append-only file that knows its own hash. */
 export class EvidenceFile {
   size = 0;
@@ -14,7 +20,7 @@ export class EvidenceFile {
   private readonly hash = createHash('sha256');
   private fd?: number;
 
-  private constructor(readonly path: string) {}
+  private constructor(public path: string) {}
 
   static create(path: string): EvidenceFile {
     const file = new EvidenceFile(path);
@@ -34,7 +40,7 @@ export class EvidenceFile {
   /** Appends to all of the files, or throws and leaves each as it was. */
   static appendAll(parts: readonly (readonly [EvidenceFile, Uint8Array[]])[]): void {
     try {
-      for (const [file, pieces] of parts) file.write(pieces);
+      for (const [file, pieces] of parts) writeWhole(file.fd!, pieces, file.size);
     } catch (error) {
       for (const [file] of parts) ftruncateSync(file.fd!, file.size);
       throw error;
@@ -52,12 +58,6 @@ export class EvidenceFile {
     if (this.fd !== undefined) closeSync(this.fd);
     this.fd = undefined;
     return this;
-  }
-
-  private write(pieces: Uint8Array[]): void {
-    if (pieces.length > 0 && writevSync(this.fd!, pieces, this.size) < lengthOf(pieces)) {
-      throw Object.assign(new Error('ENOSPC: a write was cut short'), { code: 'ENOSPC' });
-    }
   }
 
   private commit(pieces: readonly Uint8Array[]): void {

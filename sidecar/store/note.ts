@@ -1,6 +1,7 @@
 import { closeSync, constants, openSync, readFileSync, writeSync } from 'node:fs';
 import type * as z from 'zod';
 import { FILE_MODE } from '../evidence/layout.js';
+import { allocate } from '../linux/descriptors.js';
 
 /**
  * A small value on the state volume that changes often. It is overwritten in place, by one write that ends in a
@@ -11,8 +12,10 @@ export class Note<Value> {
   readonly stored: Value | undefined | null;
   private readonly fd: number;
 
-  constructor(path: string, schema: z.ZodType<Value>) {
+  /** `heldBytes` are allocated ahead, so that a value up to that size can be saved on a full disk. */
+  constructor(path: string, schema: z.ZodType<Value>, heldBytes = 0) {
     this.fd = openSync(path, constants.O_RDWR | constants.O_CREAT, FILE_MODE);
+    if (heldBytes > 0) allocate(this.fd, heldBytes);
     const [line] = readFileSync(this.fd, 'utf8').split('\n', 1);
     try {
       this.stored = line ? schema.parse(JSON.parse(line)) : undefined;

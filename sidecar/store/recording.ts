@@ -1,4 +1,4 @@
-import { renameSync, writeFileSync } from 'node:fs';
+import { writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { iso } from '../clock.js';
 import { accountFromEvents } from '../evidence/account.js';
@@ -9,6 +9,7 @@ import type { ChainFile } from './chain-file.js';
 import type { EvidenceFile } from './file.js';
 import { addCounts, Losses, type Count, type Loss } from './losses.js';
 import type { Shelf } from './shelf.js';
+import type { Watcher } from './syncer.js';
 import type { Volume } from './volume.js';
 
 /** A shell that stays open for days overlaps without end, so the list is cut, and the rest counted. */
@@ -22,6 +23,10 @@ export class Recording implements Shelf {
   private readonly overlaps = { runs: new Set<string>(), sessions: [] as string[], unlisted: 0 };
   private readonly losses: Losses;
   private readonly folders = new Set(['.']);
+  /** Files that could not be made, with their headers. Those that a source then writes to are tried again. */
+  private readonly unmade = new Map<string, { header?: Uint8Array; reason: string; isWanted?: boolean }>();
+  /** Counts of lines: up to the newest checkpoint with a file, those known to be on the disk, and those said to be. */
+  private readonly lines = { checkpointed: 0, synced: 0, announced: 0 };
   private manifest?: Buffer;
   private manifestWritten = false;
 
@@ -33,28 +38,46 @@ export class Recording implements Shelf {
     private readonly events: (SessionEvent & Link)[] = [],
   ) {
     this.folder = sessionFolder(opening);
-    this.losses = new Losses(volume.lossTotals, (gap) => this.note({ type: 'gap', ...gap }));
+    this.losses = new Losses(volume.lossTotals, {
+      write: (gap) => this.note(gap),
+      isBlocked: () => chain.isBlocked,
+      isFull: () => volume.storage.isFull,
+    });
+    volume.storage.syncer.watchers.add(this.watchSync);
   }
+
+  private readonly watchSync: Watcher = () => {
+    const { seq } = this.chain.written;
+    return (fault) => {
+      if (!fault) return void (this.lines.synced = seq);
+      if (this.lines.synced === seq) return;
+      // A later sync can succeed although this one's data is gone.
+      this.volume.storage.syncer.watchers.delete(this.watchSync);
+    };
+  };
 
   create(name: string, header?: Uint8Array): EvidenceFile | undefined {
     const { storage } = this.volume;
-    if (!this.folders.has(dirname(name))) {
-      if (!storage.makeFolder(join(this.folder, dirname(name)))) return undefined;
-      this.folders.add(dirname(name));
-    }
-    const file = storage.create(join(this.folder, name), header);
-    if (file) this.files.set(name, file);
+    const folder = dirname(name);
+    if (!this.folders.has(folder) && storage.makeFolder(join(this.folder, folder))) this.folders.add(folder);
+    const file = this.folders.has(folder) ? storage.create(join(this.folder, name), header) : undefined;
+    if (!file) return void this.unmade.set(name, { reason: storage.refusal, ...this.unmade.get(name), header });
+    this.unmade.delete(name);
+    this.files.set(name, file);
     return file;
   }
 
   /** Appends `count` units of a source to its files, or records that they were lost. */
   write(source: SourceName, count: number, ...parts: [name: string, pieces: Uint8Array[]][]): boolean {
     const { storage } = this.volume;
+    const unmade = parts.flatMap(([name]) => this.unmade.get(name) ?? []);
+    for (const each of unmade) each.isWanted = true;
     const written =
+      !this.manifest &&
       parts.every(([name]) => this.files.has(name)) &&
       storage.append(...parts.map(([name, pieces]): [EvidenceFile, Uint8Array[]] => [this.files.get(name)!, pieces]));
     if (written) this.count(source, count);
-    else this.lose({ source, reason: storage.refusal, count });
+    else this.lose({ source, reason: this.manifest ? 'after-seal' : (unmade[0]?.reason ?? storage.refusal), count });
     return written;
   }
 
@@ -73,10 +96,12 @@ export class Recording implements Shelf {
   }
 
   lose(loss: Loss): void {
-    this.losses.add(loss);
+    if (this.manifest) this.volume.unowned.lose({ ...loss, run: this.opening.run });
+    else this.losses.add(loss);
   }
 
   note(event: SessionEvent): void {
+    if (this.manifest) return;
     if (event.type !== 'checkpoint') this.events.push({ ...event, ...this.chain.head, at: iso() });
     this.chain.queue(event);
     this.chain.flush();
@@ -89,11 +114,19 @@ export class Recording implements Shelf {
   }
 
   checkpoint(): void {
+    const { chain, lines, volume } = this;
+    chain.flush();
     this.losses.flush();
+    for (const [name, { header, isWanted }] of this.unmade)
+      if (isWanted && !volume.storage.isFull) this.create(name, header);
     const grown = [...this.files].filter(([, file]) => file.size > file.checkpointed);
-    if (grown.length === 0 || !this.chain.flush()) return;
+    const hasNews = lines.announced < lines.checkpointed && lines.checkpointed <= lines.synced;
+    if ((grown.length === 0 && !hasNews) || chain.isBlocked) return;
     for (const [, file] of grown) file.checkpointed = file.size;
-    this.note({ type: 'checkpoint', files: Object.fromEntries(grown.map(([name, file]) => [name, file.digest()])) });
+    const files = Object.fromEntries(grown.map(([name, file]) => [name, file.digest()]));
+    this.note({ type: 'checkpoint', files, synced: lines.synced, writtenUpTo: iso(volume.writtenUpToMs) });
+    lines.announced = lines.synced;
+    if (grown.length > 0) lines.checkpointed = chain.head.seq;
   }
 
   /**
@@ -107,7 +140,8 @@ export class Recording implements Shelf {
     const write = (): void => writeFileSync(pending, manifest, { mode: FILE_MODE });
     this.manifestWritten ||= storage.essential(write, manifest.length);
     if (!this.manifestWritten || !this.chain.flush()) return false;
-    if (!storage.essential(() => renameSync(pending, join(storage.root, this.folder, FILES.manifest)))) return false;
+    if (!storage.move(join(this.folder, FILES.pendingManifest), join(this.folder, FILES.manifest))) return false;
+    storage.syncer.watchers.delete(this.watchSync);
     this.chain.file.close();
     this.volume.enterSeal(this.opening, sha256(manifest), end.reason);
     return true;

@@ -1,11 +1,12 @@
-import { existsSync, renameSync, rmSync } from 'node:fs';
-import { join } from 'node:path';
-import { parseManifest } from '../evidence/account.js';
-import { readChain } from '../evidence/chain.js';
-import { readIfFile } from '../evidence/files.js';
-import { FILES, sessionFolder, SOURCES } from '../evidence/layout.js';
-import { locate } from '../evidence/locate.js';
-import { Opening, SessionEvent } from '../evidence/schema.js';
+import { existsSync, renameSync, rmSync, truncateSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { parseManifest, readEvents } from '../evidence/account.js';
+import { isFile, readIfFile } from '../evidence/files.js';
+import { FILES, isId, sessionFolder, SOURCES } from '../evidence/layout.js';
+import { attemptsIn, subfolders } from '../evidence/runs.js';
+import { applySalvage, salvageOf } from '../evidence/salvage.js';
+import { Opening, type SessionEvent } from '../evidence/schema.js';
 import { sessionFiles } from '../evidence/session.js';
 import { sha256 } from '../evidence/signature.js';
 import { ChainFile } from './chain-file.js';
@@ -14,57 +15,112 @@ import type { JournalledSession } from './journal.js';
 import { Recording } from './recording.js';
 import type { Volume } from './volume.js';
 
+/** Where the evidence does not say up to when it is complete: packets wait in the kernel for a second. */
+const HELD_MS = 2000;
+
 /** Returns the recording if it still needs its seal. One that is damaged, or under another key, is left as it is. */
-function reopen(volume: Volume, name: JournalledSession): Recording | undefined {
-  const folder = join(volume.storage.root, sessionFolder(name));
+function reopen(volume: Volume, name: JournalledSession, wasSealed: boolean): Recording | undefined {
+  const { storage, journal, identity } = volume;
+  const folder = join(storage.root, sessionFolder(name));
   const path = (file: string): string => join(folder, file);
-  const bytes = readIfFile(path(FILES.events)) ?? Buffer.alloc(0);
-  const { entries, head, torn, damage } = readChain(bytes, SessionEvent);
-  const [first, last] = [entries[0], entries.at(-1)];
+  const salvage = salvageOf(folder, wasSealed);
+  if (salvage === 'changed') return undefined;
+  if (salvage !== 'whole') {
+    if (existsSync(folder) && !storage.essential(() => applySalvage(folder, salvage))) return undefined;
+    journal.append({ type: 'cut', ...name });
+  }
+  const events = readEvents(folder);
+  const [first, last] = [events?.entries[0], events?.entries.at(-1)];
   if (last?.type === 'close' && existsSync(path(FILES.pendingManifest))) {
     renameSync(path(FILES.pendingManifest), path(FILES.manifest));
   }
+  for (const event of events?.entries ?? []) if (event.type === 'dropped') rmSync(path(event.file), { force: true });
+  const files = sessionFiles(folder);
+  for (const file of files.keys()) storage.markWithFolders(join(sessionFolder(name), file));
   const manifest = readIfFile(path(FILES.manifest));
   const reason = manifest && parseManifest(manifest)?.end.reason;
-  if (reason) volume.enterSeal(name, sha256(manifest), reason);
-  if (manifest || damage || last?.type === 'close') return undefined;
-  if (!last) {
-    const detail = `${sessionFolder(name)} was opening as the sidecar died`;
-    volume.unowned.lose({ source: 'terminal', reason: 'interrupted', count: 'unknown', detail });
+  if (reason && !wasSealed) volume.enterSeal(name, sha256(manifest), reason);
+  if (manifest || events?.damage || events?.newer || last?.type === 'close') return undefined;
+  if (!events || !first) {
+    const detail = 'the sidecar died before the start of these sessions was on the disk';
+    volume.unowned.lose({
+      source: 'terminal',
+      reason: 'interrupted',
+      count: 1,
+      unit: 'sessions',
+      run: name.run,
+      detail,
+    });
     return volume.abandon(name);
   }
-  if (first?.type !== 'open' || first.publicKey !== volume.identity.publicKey) return undefined;
+  if (first.type !== 'open' || first.publicKey !== identity.publicKey) return undefined;
 
   rmSync(path(FILES.pendingManifest), { force: true });
-  for (const event of entries) if (event.type === 'dropped') rmSync(path(event.file), { force: true });
-  const events = EvidenceFile.resume(path(FILES.events), bytes.length - torn.length);
-  const chain = new ChainFile<SessionEvent>(events, volume.storage, volume.identity.key, head);
-  const recording = new Recording(Opening.parse(first), volume, chain, entries);
-  for (const file of sessionFiles(folder).keys()) {
-    if (file !== FILES.events) recording.files.set(file, EvidenceFile.resume(path(file)).close());
+  const file = EvidenceFile.resume(path(FILES.events), files.get(FILES.events)! - events.torn.length);
+  const chain = new ChainFile<SessionEvent>(file, storage, identity.key, events.head);
+  const recording = new Recording(Opening.parse(first), volume, chain, events.entries);
+  dropUnwrittenLines(folder);
+  for (const each of sessionFiles(folder).keys()) {
+    if (each !== FILES.events) recording.files.set(each, EvidenceFile.resume(path(each)).close());
   }
+  // After a power cut, a checkpoint may tell of bytes that are gone.
+  const writtenUpTo = salvage === 'whole' ? events.checkpoint?.writtenUpTo : undefined;
+  const fromMs = Math.max(Date.parse(first.openedAt), writtenUpTo ? Date.parse(writtenUpTo) : 0);
   for (const source of SOURCES) {
     recording.recorded[source] = 'unknown';
-    recording.lose({ source, reason: 'interrupted', count: 'unknown', fromMs: Date.parse(last.at), toMs: null });
+    recording.lose({ source, reason: 'interrupted', count: 'unknown', fromMs, toMs: null });
   }
   return recording;
 }
 
-/** The sessions that the last run left open, and a gap for the time since. Audit and pacct wait in the spool. */
-export function* interruptedRecordings(volume: Volume): Generator<Recording> {
-  const { last, forked, unsealed, finished } = volume.journal.history;
-  for (const source of last ? (['terminal', 'packets'] as const) : []) {
-    const loss = { source, reason: 'sidecar-down', count: 'unknown', fromMs: last!.atMs } as const;
-    volume.unowned.lose({ ...loss, detail: `the sidecar's last run ended by ${last!.reason}` });
+/** Blocks that a power cut left unwritten read as zeros, which these files never hold. */
+function dropUnwrittenLines(folder: string): void {
+  for (const path of [FILES.timing, FILES.marks].map((file) => join(folder, file))) {
+    const bytes = readIfFile(path);
+    const zero = bytes?.indexOf(0) ?? -1;
+    if (zero >= 0) truncateSync(path, bytes!.lastIndexOf(0x0a, zero) + 1);
   }
-  // After a fork, the journal no longer says which sessions were open.
-  const names = forked
-    ? locate(volume.storage.root).sessions.flatMap(({ opening, seal }) => (opening && !seal ? opening : []))
-    : unsealed.values();
-  for (const { id, run, session, attempt } of names) {
-    const recording = reopen(volume, { id, run, session, attempt });
-    if (recording) yield recording;
+}
+
+function sealInterrupted(volume: Volume, { id, run, session, attempt }: JournalledSession, wasSealed: boolean): void {
+  const recording = reopen(volume, { id, run, session, attempt }, wasSealed);
+  if (recording) volume.seal(recording, { reason: 'interrupted', code: null, signal: null });
+}
+
+/** A gap for the time since the last run, and for what a run that crashed may have held unwritten. */
+function noteDowntime({ journal, unowned }: Volume): void {
+  const { last, writtenUpTo } = journal.history;
+  if (!last) return;
+  const crashed = last.reason === 'crash';
+  const fromMs = crashed ? Math.min(last.atMs, writtenUpTo ?? last.atMs - HELD_MS) : last.atMs;
+  const loss = { count: 'unknown', fromMs } as const;
+  for (const source of ['terminal', 'packets'] as const) {
+    unowned.lose({ ...loss, source, reason: 'sidecar-down', detail: `the sidecar's last run ended by ${last.reason}` });
   }
-  unsealed.clear();
-  finished.clear();
+  // These wait in the spool while the sidecar is away, but a cursor can reach the disk before the records that it has passed.
+  const detail = 'if the power was cut, records that had been taken from the spool may not have reached the disk';
+  for (const source of crashed ? (['audit', 'pacct'] as const) : [])
+    unowned.lose({ ...loss, source, reason: 'interrupted', detail });
+}
+
+/** After a fork, the journal no longer says which sessions were open. Recording does not wait for this search. */
+async function searchForUnsealed(volume: Volume): Promise<void> {
+  for (const run of subfolders(volume.storage.root).filter((folder) => isId(basename(folder)))) {
+    for (const folder of subfolders(run)) {
+      await nextTurn();
+      if (volume.isClosed) return;
+      for (const { opening, folder: attempt } of attemptsIn(folder)) {
+        const isOld = opening && !volume.journal.unsettled.sessions.has(opening.id);
+        if (isOld && !isFile(join(attempt, FILES.manifest))) sealInterrupted(volume, opening, false);
+      }
+    }
+  }
+}
+
+/** Seals what the last run left open, or what a power cut took from its newest seals. */
+export function recover(volume: Volume): void {
+  const { unsettled, damage } = volume.journal.history;
+  noteDowntime(volume);
+  if (damage) return void searchForUnsealed(volume);
+  for (const line of [...unsettled.sessions.values()]) sealInterrupted(volume, line, line.type === 'seal');
 }

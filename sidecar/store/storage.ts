@@ -1,20 +1,31 @@
-import { closeSync, lstatSync, mkdirSync, openSync, rmSync, statfsSync } from 'node:fs';
-import { join } from 'node:path';
+import { closeSync, lstatSync, mkdirSync, openSync, renameSync, rmSync, statfsSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { clock, iso } from '../clock.js';
 import { codeOf } from '../errors.js';
 import { listFolder } from '../evidence/files.js';
 import { FILE_MODE, FOLDER_MODE, RESERVE_FILE } from '../evidence/layout.js';
 import { allocate } from '../linux/descriptors.js';
+import type { Logger } from '../log.js';
 import { EvidenceFile, lengthOf } from './file.js';
+import { Syncer } from './syncer.js';
 
 const MAX_RESERVE = 8 * 1024 * 1024;
 const LOW_SHARE = 0.1;
 const MAX_LOW_BYTES = 1024 ** 3;
+/** A session takes about this many files and folders. */
+const MIN_FREE_INODES = 32;
+/** So long must a fault stay away before it counts as over. */
+const QUIET_US = { write: 1e6, sync: 30e6 };
+const LOG_CODES: Record<string, string> = {
+  'disk-full': 'DISK_FULL',
+  'disk-error': 'DISK_ERROR',
+  'budget-reached': 'BUDGET_REACHED',
+};
 
 export interface StorageStatus {
-  /** `low` warns. Under `full`, sources lose what they record, and only gaps and seals are written. */
-  state: 'ok' | 'low' | 'full';
+  /** `low` warns. Under `full`, sources lose what they record, and only gaps and seals are written. Under `failing`, a sync has failed. */
+  state: 'ok' | 'low' | 'full' | 'failing';
   cause: string | null;
   since: string;
   usedBytes: number;
@@ -24,24 +35,34 @@ export interface StorageStatus {
 
 /** Rations the evidence volume: a budget for all of it, and a reserve that only gaps and seals may use. */
 export class Storage {
+  readonly syncer = new Syncer();
   private used = 0;
   private free = Infinity;
   private low = 0;
   private reserved = false;
   private overBudget = false;
   private fault = 'ENOSPC';
+  /** The code under which the log has said that the volume refuses records, and when it last did refuse. */
+  private logged?: { code: string; atUs: number };
+  private syncFault?: { code: string; atUs: number };
   private last?: Pick<StorageStatus, 'state' | 'since'>;
 
   constructor(
     readonly root: string,
     private readonly budget: number,
+    private readonly log: Logger,
   ) {
-    this.refresh();
+    this.takeReserve();
+    this.syncer.watchers.add(() => (fault) => this.synced(fault));
+  }
+
+  get isFull(): boolean {
+    return !this.reserved || this.overBudget;
   }
 
   /** Why `append` refuses, as a gap's reason. */
   get refusal(): string {
-    return this.reserved ? 'budget-reached' : this.fault === 'ENOSPC' ? 'disk-full' : 'disk-error';
+    return this.reserved ? 'budget-reached' : ['ENOSPC', 'EDQUOT'].includes(this.fault) ? 'disk-full' : 'disk-error';
   }
 
   get status(): StorageStatus {
@@ -53,6 +74,11 @@ export class Storage {
     if (!this.reserved)
       return report('full', `the volume takes no writes (${this.fault}): ${remedy}, or free disk space`);
     if (this.overBudget) return report('full', `APTL_CAPTURE_BUDGET is used up: ${remedy}`);
+    if (this.syncFault)
+      return report(
+        'failing',
+        `a sync failed (${this.syncFault.code}), so evidence may not be on the disk: check the disk, and harvest`,
+      );
     if (this.free < this.low) return report('low', `the disk is nearly full: ${remedy}, or free disk space`);
     if (this.used > this.budget * (1 - LOW_SHARE))
       return report('low', `APTL_CAPTURE_BUDGET is nearly used up: ${remedy}`);
@@ -70,13 +96,18 @@ export class Storage {
     }
   }
 
-  /** Rereads the free space, and takes the reserve back once there is room for twice as much. */
   refresh(): void {
-    const { bavail, blocks, bsize } = statfsSync(this.root);
+    this.takeReserve();
+    this.logChange();
+  }
+
+  /** Rereads the free space, and takes the reserve back once there is room for twice as much. */
+  private takeReserve(): void {
+    const { bavail, blocks, bsize, files, ffree } = statfsSync(this.root);
     const reserve = Math.min(MAX_RESERVE, Math.floor((blocks * bsize) / 8));
     this.free = bavail * bsize;
     this.low = Math.max(2 * reserve, Math.min(blocks * bsize * LOW_SHARE, MAX_LOW_BYTES));
-    if (this.reserved || this.free < 2 * reserve) return;
+    if (this.reserved || this.free < 2 * reserve || (files > 0 && ffree < MIN_FREE_INODES)) return;
     this.attempt(() => {
       const fd = openSync(join(this.root, RESERVE_FILE), 'a', FILE_MODE);
       // A file system that cannot allocate ahead gets no reserve, and still records.
@@ -92,6 +123,7 @@ export class Storage {
     this.overBudget ||= this.used + length > this.budget;
     if (!this.reserved || this.overBudget || !this.attempt(() => EvidenceFile.appendAll(parts))) return false;
     this.used += length;
+    for (const [file] of parts) this.syncer.mark(file.path);
     return true;
   }
 
@@ -110,17 +142,33 @@ export class Storage {
       file ??= EvidenceFile.create(path);
       if (header) EvidenceFile.appendAll([[file, [header]]]);
     };
+    this.markWithFolders(name);
     if (this.essential(write, header?.length)) return file;
-    if (file?.close()) rmSync(path);
+    if (file?.close()) this.attempt(() => rmSync(path));
     return undefined;
   }
 
+  /** A new file is on the disk only once each folder that leads to it is. */
+  markWithFolders(name: string): void {
+    for (let path = name; path !== '.'; path = dirname(path)) this.syncer.mark(join(this.root, path));
+    this.syncer.mark(this.root);
+  }
+
+  move(from: string, to: string): boolean {
+    const paths = [join(this.root, from), join(this.root, to)] as const;
+    this.syncer.moving(...paths);
+    for (const path of [...paths.map(dirname), paths[1]]) this.syncer.mark(path);
+    return this.essential(() => renameSync(...paths));
+  }
+
   makeFolder(name: string): boolean {
+    this.markWithFolders(name);
     return this.essential(() => mkdirSync(join(this.root, name), { recursive: true, mode: FOLDER_MODE }));
   }
 
   remove(name: string, bytes: number): void {
-    rmSync(join(this.root, name), { recursive: true, force: true });
+    if (!this.attempt(() => rmSync(join(this.root, name), { recursive: true, force: true }))) return;
+    this.syncer.mark(dirname(join(this.root, name)));
     this.used = Math.max(0, this.used - bytes);
     this.overBudget = false;
   }
@@ -132,9 +180,37 @@ export class Storage {
     } catch (error) {
       if (!codeOf(error)?.match(/^E[A-Z]+$/)) throw error;
       this.fault = codeOf(error)!;
-      if (this.fault !== 'EROFS') rmSync(join(this.root, RESERVE_FILE), { force: true });
       this.reserved = false;
+      this.logChange();
+      try {
+        rmSync(join(this.root, RESERVE_FILE), { force: true });
+      } catch {
+        // A disk that has failed or is read-only refuses this too.
+      }
       return false;
     }
+  }
+
+  private logChange(): void {
+    const atUs = clock.monotonicUs();
+    if (this.isFull) {
+      const code = LOG_CODES[this.refusal]!;
+      const subject = code === 'DISK_FULL' ? 'the disk is full' : 'the volume refuses records';
+      if (code !== this.logged?.code)
+        this.log.error({ code, cause: this.status.cause }, `${subject}: they are counted as lost`);
+      this.logged = { code, atUs };
+    } else if (this.logged && atUs - this.logged.atUs >= QUIET_US.write) {
+      this.log.info({ code: 'DISK_RECOVERED' }, 'the volume takes records again');
+      this.logged = undefined;
+    }
+  }
+
+  private synced(fault: string | undefined): void {
+    const [atUs, known] = [clock.monotonicUs(), this.syncFault];
+    if (fault) this.syncFault = { code: fault, atUs };
+    else if (known && atUs - known.atUs >= QUIET_US.sync) this.syncFault = undefined;
+    if (fault && !known)
+      this.log.error({ code: 'SYNC_FAILED', errno: fault }, 'evidence may not have reached the disk: check the disk');
+    if (known && !this.syncFault) this.log.info({ code: 'SYNC_RECOVERED' }, 'syncs succeed again');
   }
 }

@@ -17,6 +17,7 @@ const LEVELS = {
   SEAL_MISMATCH: 'altered',
   SESSION_DELETED: 'altered',
   UNSEALED: 'incomplete',
+  NOT_SYNCED: 'incomplete',
   ENDED_EARLY: 'incomplete',
   UNRECORDED: 'incomplete',
   GAP: 'incomplete',
@@ -33,6 +34,8 @@ const LEVELS = {
   NO_TRUSTED_KEY: 'note',
   NO_JOURNAL: 'note',
   RENAMED: 'note',
+  STRAY_FILES: 'note',
+  UNRECORDED_ELSEWHERE: 'note',
   LEFT_OUT: 'note',
   PRUNED: 'note',
   UNSEALED_BYTES: 'note',
@@ -66,8 +69,22 @@ export function verdictOf(findings: Finding[]): Verdict {
 export const isUnconfirmed = (findings: Finding[]): boolean =>
   verdictOf(findings) === 'incomplete' && findings.some(({ code }) => code === 'NEW_KEY' || code === 'NEWER_FORMAT');
 
-export const amountLost = ({ count, unit }: Gap): string =>
-  count === 'unknown' ? `an unknown number of ${unit}` : plural(count, unit.slice(0, -1));
+export function amountLost({ count, unit, to }: Gap): string {
+  if (count === 'unknown' || (count === 0 && to === null)) return `an unknown number of ${unit}`;
+  return `${to === null ? 'at least ' : ''}${plural(count, unit.slice(0, -1))}`;
+}
+
+export const newerFormat = (subject: string, format: number, file?: string): Finding =>
+  finding('NEWER_FORMAT', subject, `has format ${format}, which was not checked: upgrade aptl-capture`, file);
+
+/** For a file or a session that is behind its signed record in the way that a power cut leaves it. */
+export const notSynced = (subject: string, file?: string): Finding =>
+  finding(
+    'NOT_SYNCED',
+    subject,
+    'lacks bytes that were not yet on the disk, as after a power cut, and is not verified',
+    file,
+  );
 
 export function gapFinding(subject: string, gap: Gap): Finding {
   const { source, from, to, reason, detail } = gap;

@@ -1,7 +1,9 @@
 import { plural } from '../amounts.js';
+import type { Gap } from '../evidence/schema.js';
 import { FILES, LAB_FOLDERS, sessionFolder } from '../evidence/layout.js';
-import { finding, type Finding } from './findings.js';
+import { finding, notSynced, type Finding } from './findings.js';
 import { overlap, type History, type Span } from './history.js';
+import type { PowerCut } from './power-cut.js';
 
 /** A session that is present, reduced to what the journal can confirm. */
 export interface Present {
@@ -11,6 +13,7 @@ export interface Present {
   span?: Span;
   /** The manifest's hash, if it has one. */
   seal?: string;
+  publicKey?: string;
 }
 
 /** What is being verified. The journal on a volume is the original, and the one in a harvested run a copy. */
@@ -20,9 +23,11 @@ export interface Scope {
   run?: string;
 }
 
-export function checkSeal({ label, id, seal }: Present, history: History, { harvested }: Scope): Finding[] {
-  const sealed = history.sessions.get(id ?? '')?.seal;
+export function checkSeal({ label, id, seal, publicKey }: Present, history: History, { harvested }: Scope): Finding[] {
+  const { seal: sealed, wasRecovered } = history.sessions.get(id ?? '') ?? {};
   if (!sealed || sealed === seal) return [];
+  // The copy has the lab's own first seal, which a power cut then took from the volume.
+  if (seal && harvested && wasRecovered && history.keys.has(publicKey!)) return [];
   if (seal) return [finding('SEAL_MISMATCH', label, 'is not the manifest that the journal recorded', FILES.manifest)];
   return harvested
     ? [finding('NOT_HARVESTED', label, 'was sealed after this copy was made: harvest the run again')]
@@ -45,21 +50,28 @@ function runSpans(history: History, present: Timed[]): Map<string, Span> {
 export class Relevance {
   readonly #own: Span | undefined;
   readonly #others: Span[];
+  readonly #run: string | undefined;
 
   /** With no `run`, all are. */
   constructor(history: History, present: Timed[], run?: string) {
     const spans = runSpans(history, present);
     this.#own = run === undefined ? [-Infinity, Infinity] : spans.get(run);
+    this.#run = run;
     this.#others = [...spans].flatMap(([other, span]) => (other === run ? [] : [span]));
   }
 
-  ofHole(span: Span): boolean {
-    return !this.#own || overlap(span, this.#own);
+  ofHole(span: Span, gap?: Gap): boolean {
+    return !this.#own || overlap(span, this.#own) || gap?.runs?.includes(this.#run!) === true;
   }
 
-  /** An unrecorded login names no run, so it may be this run's unless it is plainly another's. */
+  /** An unrecorded login names no run, so it may be the work of any that it overlaps. */
   ofUnrecorded(span: Span): boolean {
-    return this.ofHole(span) || !this.#others.some(([from, to]) => from <= span[0] && span[1] <= to);
+    return this.ofHole(span);
+  }
+
+  /** Whether no run that is known here answers for this time. */
+  isBetweenRuns(span: Span): boolean {
+    return !this.ofHole(span) && !this.#others.some((other) => overlap(span, other));
   }
 }
 
@@ -69,6 +81,7 @@ export function* checkRoster(
   present: Present[],
   scope: Scope,
   relevance: Relevance,
+  cut: PowerCut | undefined,
 ): Generator<Finding> {
   const ids = new Set(present.map(({ id }) => id));
   const unreadable = new Set(present.flatMap(({ id, label }) => (id ? [] : label)));
@@ -84,12 +97,15 @@ export function* checkRoster(
       const remedy = session.pruned ? ', and has been pruned from the volume' : ': harvest the run again';
       yield finding('NOT_HARVESTED', label, `is in the journal, but was never harvested${remedy}`);
     } else if (session.pruned) pruned++;
+    else if (session.seal && cut?.threatens(id)) yield notSynced(label);
     else if (session.seal) yield finding('SESSION_DELETED', label, 'was sealed and never pruned, but is gone');
     else yield finding('UNSEALED', label, 'was opened and never sealed, and its folder is gone');
   }
   if (pruned > 0) yield finding('PRUNED', scope.run ?? 'volume', `${plural(pruned, 'session')} removed by prune`);
 
-  const unknown = present.filter(({ id, span }) => id && !history.sessions.has(id) && span![0] > history.forkedAt);
+  const unknown = present
+    .filter(({ id, span }) => id && !history.sessions.has(id) && span![0] > history.forkedAt)
+    .filter(({ run, span }) => !history.isPartial || run !== LAB_FOLDERS.unrecorded || relevance.ofUnrecorded(span!));
   if (!scope.harvested)
     for (const { label } of unknown) yield finding('NOT_JOURNALLED', label, 'is not in the journal');
   else if (unknown.length > 0) {

@@ -1,17 +1,15 @@
 import { basename } from 'node:path';
 import { plural } from '../amounts.js';
-import { FILES, FORMAT_VERSION, sessionFolder } from '../evidence/layout.js';
+import { accountFromEvents } from '../evidence/account.js';
+import { signedFormat } from '../evidence/chain.js';
+import { FILES, FORMAT_VERSION, isSessionFile, sessionFolder } from '../evidence/layout.js';
 import { displacedName } from '../evidence/runs.js';
 import type { Digest, Manifest, Opening } from '../evidence/schema.js';
 import { CLEAN_ENDS } from '../evidence/session.js';
-import { decodePublicKey, isSignedBy } from '../evidence/signature.js';
 import { twinName } from '../evidence/twins.js';
 import type { SessionFacts } from './examine.js';
-import { finding, gapFinding, type Finding } from './findings.js';
+import { finding, gapFinding, newerFormat, type Finding } from './findings.js';
 import type { Measure } from './measure.js';
-
-const isLayoutFile = (file: string): boolean =>
-  Object.values<string>(FILES).includes(file.replace(/(?<=\.pcap)[1-9]\d*$/, ''));
 
 /** Whether a file contradicts what was signed. Past a `final` digest, nothing may follow. */
 export function checkContent(subject: string, file: string, measure: Measure, final?: Digest): Finding[] {
@@ -22,16 +20,6 @@ export function checkContent(subject: string, file: string, measure: Measure, fi
 
 export const cutFinding = (subject: string, file: string, size: number, signed: number): Finding =>
   finding('FILE_CUT', subject, `has ${size} of the ${signed} bytes that were signed`, file);
-
-/** The format that a manifest names, if its own key signed it. */
-function signedFormat(bytes: Buffer): unknown {
-  try {
-    const { format, publicKey } = JSON.parse(bytes.toString()) as Opening;
-    return isSignedBy(bytes, decodePublicKey(publicKey)) ? format : undefined;
-  } catch {
-    return undefined;
-  }
-}
 
 function checkPlace({ label, folder, place }: SessionFacts, opening: Opening): Finding[] {
   const names = [opening.session, displacedName(opening), twinName(opening.session)];
@@ -49,7 +37,7 @@ function* checkFiles({ label, files, digests, manifest, events }: SessionFacts):
   const dropped = new Set(events?.entries.flatMap((event) => (event.type === 'dropped' ? event.file : [])));
   for (const [file, measure] of files) {
     const final = manifest || dropped.has(file) ? digests.get(file)?.at(-1) : undefined;
-    const isExpected = manifest ? Object.hasOwn(manifest.files, file) || dropped.has(file) : isLayoutFile(file);
+    const isExpected = manifest ? Object.hasOwn(manifest.files, file) || dropped.has(file) : isSessionFile(file);
     if (!measure) yield finding('FILE_ADDED', label, 'is not a regular file', file);
     else if (!isExpected) yield finding('FILE_ADDED', label, 'is no part of this session', file);
     else if (final && measure.size < final.size && !dropped.has(file)) {
@@ -70,10 +58,16 @@ function* checkEnding(label: string, { end, gaps, openedAt, closedAt }: Manifest
   for (const gap of gaps) yield gapFinding(label, gap);
 }
 
-/** An open session is copied file by file, so each file may be ahead of its checkpoints, behind them, or absent. */
-function describeUnsealed({ files, digests, events }: SessionFacts): string {
+/** The bytes of a session's files that no manifest or checkpoint reaches. */
+export function unsignedBytes({ files, events }: SessionFacts): number {
   const data = [...files].flatMap(([file, measure]) => (file !== FILES.events && measure) || []);
-  const unsealed = data.reduce((sum, { size, covered }) => sum + size - covered, 0);
+  return data.reduce((sum, { size, covered }) => sum + size - covered, events?.torn.length ?? 0);
+}
+
+/** An open session is copied file by file, so each file may be ahead of its checkpoints, behind them, or absent. */
+function describeUnsealed(facts: SessionFacts): string {
+  const { files, digests, events } = facts;
+  const unsigned = unsignedBytes(facts);
   const dropped = (file: string): boolean => events!.entries.some((event) => 'file' in event && event.file === file);
   const behind = [...digests].filter(
     ([file, all]) => (files.get(file)?.size ?? -1) < all.at(-1)!.size && !dropped(file),
@@ -81,7 +75,7 @@ function describeUnsealed({ files, digests, events }: SessionFacts): string {
   const { checkpoint } = events!;
   return [
     `still open, or copied before its seal: ${checkpoint ? `verified up to ${checkpoint.at}` : 'no checkpoint yet'}`,
-    ...(unsealed > 0 ? [`${plural(unsealed, 'byte')} unsealed`] : []),
+    ...(unsigned > 0 ? [`${plural(unsigned, 'byte')} not verified, since nothing signed them`] : []),
     ...behind.map(([file]) => `${file} is behind its last checkpoint`),
   ].join('; ');
 }
@@ -94,7 +88,7 @@ function* checkUnsealed(facts: SessionFacts): Generator<Finding> {
     yield finding('MANIFEST_REMOVED', label, 'is missing, although the session was sealed', FILES.manifest);
   } else {
     yield finding('UNSEALED', label, describeUnsealed(facts));
-    for (const event of events.entries) if (event.type === 'gap') yield gapFinding(label, event);
+    for (const gap of accountFromEvents(events.entries).gaps) yield gapFinding(label, gap);
   }
 }
 
@@ -102,9 +96,8 @@ function* checkUnsealed(facts: SessionFacts): Generator<Finding> {
 export function checkSession(facts: SessionFacts): Finding[] {
   const { label, manifest, manifestBytes, opening } = facts;
   const format = manifestBytes && signedFormat(manifestBytes);
-  if (typeof format === 'number' && format > FORMAT_VERSION) {
-    return [finding('NEWER_FORMAT', label, `has format ${format}, so nothing was checked: upgrade aptl-capture`)];
-  }
+  const newer = format && format > FORMAT_VERSION ? format : !manifest && facts.events?.newer;
+  if (newer) return [newerFormat(label, newer)];
   if (manifestBytes && !(manifest && format)) {
     const problem = manifest ? 'does not match its signature' : 'is not a valid manifest';
     return [finding('BAD_MANIFEST', label, problem, FILES.manifest)];

@@ -10,7 +10,8 @@ export const describeFinding = ({ subject, file, message }: Finding): string =>
   file ? `${subject}/${file} ${message}` : `${subject}: ${message}`;
 
 /** The findings, one a line, and then the verdict. */
-export function summarize({ verdict, findings, sessions, keys, trustFile, files, bytes }: Verification): string {
+export function summarize(verification: Verification): string {
+  const { verdict, findings, sessions, keys, trustFile, files, bytes, unverifiedBytes } = verification;
   const lines = ORDER.flatMap((level) =>
     findings
       .filter((each) => each.level === level)
@@ -18,9 +19,11 @@ export function summarize({ verdict, findings, sessions, keys, trustFile, files,
   );
   const trusted = keys.filter((key) => key.trusted).map(({ id }) => id);
   const signer = trusted.length > 0 ? `trusted key ${trusted.join(', ')} (${trustFile})` : 'no trusted key';
-  const headline = { intact: 'Intact', incomplete: 'Unaltered but incomplete', altered: 'ALTERED' }[verdict];
+  const incomplete = unverifiedBytes > 0 ? 'Incomplete, and partly not verified' : 'Unaltered but incomplete';
+  const headline = { intact: 'Intact', incomplete, altered: 'ALTERED' }[verdict];
+  const unsigned = unverifiedBytes > 0 ? `; ${plural(unverifiedBytes, 'byte')} not verified` : '';
   lines.push(
-    `${isUnconfirmed(findings) ? 'Not confirmed' : headline}: ${plural(sessions.length, 'session')}, ${plural(files, 'file')}, ${formatBytes(bytes)}; ${signer}`,
+    `${isUnconfirmed(findings) ? 'Not confirmed' : headline}: ${plural(sessions.length, 'session')}, ${plural(files, 'file')}, ${formatBytes(bytes)}${unsigned}; ${signer}`,
   );
   return lines.map((line) => `${printable(line)}\n`).join('');
 }

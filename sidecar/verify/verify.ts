@@ -14,19 +14,22 @@ export interface VerifyOptions {
 export interface Verification {
   verdict: Verdict;
   findings: Finding[];
-  sessions: { label: string; folder: string; verdict: Verdict }[];
+  sessions: { label: string; folder: string; verdict: Verdict; unverifiedBytes: number }[];
   keys: { id: string; publicKey: string; trusted: boolean }[];
   /** The file that named the trusted keys. */
   trustFile: string | null;
   /** What was hashed. */
   files: number;
   bytes: number;
+  /** What is there and nothing signed, in sessions and in the files that no session owns. */
+  unverifiedBytes: number;
 }
 
 /** Verifies several pieces of evidence from one state folder or volume as one. */
 export async function verifyAll(pieces: Evidence[], { keyFile }: VerifyOptions = {}): Promise<Verification> {
   const trust = loadTrust(keyFile, pieces[0]?.stateDir);
-  const work: Work = { measurer: new Measurer(), journals: new Journals(), keys: new Set() };
+  const unverified: Work['unverified'] = { sessions: new Map(), segments: new Map() };
+  const work: Work = { measurer: new Measurer(), journals: new Journals(), keys: new Set(), unverified };
   const distinct = new Map<string, Finding>();
   const sessions = new Map<string, Verification['sessions'][number]>();
   for (const piece of pieces) {
@@ -38,7 +41,12 @@ export async function verifyAll(pieces: Evidence[], { keyFile }: VerifyOptions =
         bySubject.get(each.subject)?.push(each);
       }
       for (const { label, folder } of checked)
-        sessions.set(label, { label, folder, verdict: verdictOf(bySubject.get(label)!) });
+        sessions.set(label, {
+          label,
+          folder,
+          verdict: verdictOf(bySubject.get(label)!),
+          unverifiedBytes: unverified.sessions.get(label)!,
+        });
     }
   }
   const findings = [...distinct.values(), ...checkKeys(work.keys, trust)];
@@ -50,6 +58,10 @@ export async function verifyAll(pieces: Evidence[], { keyFile }: VerifyOptions =
     trustFile: trust?.file ?? null,
     files: work.measurer.files,
     bytes: work.measurer.bytes,
+    unverifiedBytes: [
+      ...[...sessions.values()].map((each) => each.unverifiedBytes),
+      ...unverified.segments.values(),
+    ].reduce((sum, bytes) => sum + bytes, 0),
   };
 }
 

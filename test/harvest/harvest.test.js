@@ -211,7 +211,10 @@ t.test('the command, with stand-ins for docker and kubectl', async (t) => {
   }
   t.match(await cli('run2'), { exitCode: 1, stderr: /has no run run2; its newest are run1/ });
   t.match(await cli(`run1 c ${pod}`), { exitCode: 1, stderr: /has no session run1\/c; its newest are a, b/ });
-  t.match(await cli('run1 --container other'), { exitCode: 1, stderr: /container other: Error: No such container/ });
+  t.match(await cli('run1 --container other'), {
+    exitCode: 1,
+    stderr: /container other: it does not exist.*NO_SOURCE/,
+  });
   t.match(await cli('run1', { LIMIT: '2100' }), { exitCode: 1, stderr: /broke off/ });
   for (const args of ['../x --from .', 'run1 --all']) t.match(await cli(args), { exitCode: 2 }, args);
 });

@@ -158,7 +158,7 @@ t.test('an open session, copied file by file', async (t) => {
   );
   await t.resolves(fc.assert(isIncomplete, { seed: 4, numRuns: 60 }));
 
-  t.match((await verifyPath(moments[2])).findings[1].message, /verified up to .*; \d+ bytes unsealed/);
+  t.match((await verifyPath(moments[2])).findings[1].message, /verified up to .*; \d+ bytes not verified/);
   edit(join(moments[2], 'pty/typescript'), (text) => text.replace('step 0', 'step 9'));
   t.match(await faults(moments[2]), ['FILE_CHANGED run1/s1/pty/typescript']);
   edit(join(moments[1], 'events.jsonl'), (text) => text.replace('xterm', 'yterm'));
@@ -194,7 +194,11 @@ t.test("a lab's troubles count against the runs that they touch", async (t) => {
   t.equal((await faults(volume.folder)).length, 4);
 
   unrecorded('ses-2-2');
-  t.same(await of('clean'), ['UNRECORDED _unrecorded/ses-2-2'], 'a login within no run may belong to any');
+  t.same(await of('clean'), [], 'a login within no run counts against the lab');
+  t.ok((await faults(volume.folder)).includes('UNRECORDED _unrecorded/ses-2-2'));
+  t.match((await verifyPath(join(volume.folder, 'clean'))).findings, [
+    { code: 'UNRECORDED_ELSEWHERE', message: /1 unrecorded login .*ses-2-2/ },
+  ]);
   volume.fork();
   long('later');
   t.ok((await of('clean')).includes('JOURNAL_FORKED volume'));

@@ -77,7 +77,7 @@ function noteJournal(problems: Problems, scope: Scope): void {
   const { history, relevance } = scope.journals;
   const { scope: extent, runs } = scope.evidence;
   for (const { span, gap, finding } of history.holes) {
-    if (!(extent === 'session' ? scope.covers(...span) : relevance.ofHole(span))) continue;
+    if (!(extent === 'session' ? scope.covers(...span) : relevance.ofHole(span, gap))) continue;
     const note = { source: 'journal', time: span.findLast(Number.isFinite) ?? 0, error: 'journal' } as const;
     if (gap) noteGap(problems, gap);
     else problems.note(note, finding.message);

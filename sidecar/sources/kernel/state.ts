@@ -16,7 +16,7 @@ const DOUBT_LIMITS_MS: Record<string, number | undefined> = {
 /** A hand-over between witnesses is over in less. Policy would end sessions for it, if health showed it. */
 const HAND_OVER_MS = 250;
 
-export type KernelLoss = Pick<Loss, 'reason' | 'count' | 'detail' | 'fromMs' | 'toMs'>;
+export type KernelLoss = Pick<Loss, 'reason' | 'count' | 'detail' | 'fromMs' | 'toMs' | 'isShared'>;
 
 /** Adds doubt to a source's state: records are late, so health is degraded, but all of them may yet come. */
 export class KernelState extends SourceState {
@@ -99,7 +99,7 @@ export class KernelState extends SourceState {
     const touched = [...this.attached].filter(({ opening }) => Date.parse(opening.openedAt) <= (toMs ?? Infinity));
     this.onLoss?.();
     this.reportToLab(loss);
-    for (const recording of touched) this.reportTo(recording, loss);
+    for (const recording of touched) this.reportTo(recording, { ...loss, isShared: true });
     return touched;
   }
 

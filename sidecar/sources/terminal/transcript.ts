@@ -91,6 +91,7 @@ export class Transcript {
   }
 
   private overflow(bytes: Buffer): void {
+    if (!this.excess) this.recording.lose({ source: 'terminal', reason: 'size-limit', count: 0, toMs: null });
     this.excess ??= { hash: createHash('sha256'), count: 0, fromMs: clock.wallMs() };
     this.excess.hash.update(bytes);
     this.excess.count += bytes.length;

@@ -1,0 +1,97 @@
+// Which of the journal's older parts a verdict needs.
+import { join } from 'node:path';
+import { partFile, readIndex, shortName, topicOf, type Part, type PartCache } from './journal-files.js';
+import { JOURNAL_FILE } from './layout.js';
+import type { IndexLine, PartHeader } from './schema.js';
+import type { JournalLine } from './unsettled.js';
+
+/** Epoch milliseconds. What has not ended runs to Infinity. */
+export type Span = [from: number, to: number];
+
+export const overlap = (a: Span, b: Span): boolean => a[0] <= b[1] && b[0] <= a[1];
+
+export const hull = (spans: Span[]): Span =>
+  spans.reduce<Span>((all, [from, to]) => [Math.min(all[0], from), Math.max(all[1], to)], [Infinity, -Infinity]);
+
+/** What is being judged, where it is less than a whole volume. */
+export interface Focus {
+  run?: string;
+  /** The times of the sessions that are present. */
+  spans: Span[];
+  /** Segments that are present. Their parts are read if they are there, and not missed if they are not. */
+  segments?: string[];
+}
+
+export interface NeededPart {
+  number: number;
+  /** Relative to the lab's folder. */
+  file: string;
+  /** Set if the part is wanted only for what it says of these segments and unrecorded logins. */
+  topics?: Set<string>;
+  isOptional?: boolean;
+}
+
+export interface JournalPlan {
+  current?: Part;
+  header?: PartHeader;
+  /** Absent if there is no header, or if the file is not what the header signed. */
+  index?: IndexLine[];
+  /** Oldest first. What is absent may name further parts, once it is there. */
+  older: NeededPart[];
+}
+
+function mentioning(index: IndexLine[], names: Iterable<string>): number[] {
+  const wanted = new Set([...names].map(shortName));
+  const [only] = wanted;
+  if (wanted.size === 0) return [];
+  const mentions = (names: string): boolean =>
+    wanted.size === 1 ? names.includes(only!) : names.split(' ').some((name) => wanted.has(name));
+  return index.flatMap(({ names }, number) => (mentions(names) ? number : []));
+}
+
+function spansOfRun(lines: JournalLine[], run: string | undefined): Span[] {
+  const spans = new Map<string, Span>();
+  for (const line of lines) {
+    if (!('attempt' in line) || line.run !== run) continue;
+    const at = Date.parse(line.at);
+    const [from, to] = spans.get(line.id) ?? [at, Infinity];
+    spans.set(line.id, [from, line.type === 'seal' || line.type === 'prune' ? Math.min(to, at) : to]);
+  }
+  return [...spans.values()];
+}
+
+/** The parts that name the run, those of its time, and those that go on about a segment or login of that time. */
+export function planJournal(lab: string, cache: PartCache, focus?: Focus): JournalPlan {
+  const current = cache.read(join(lab, JOURNAL_FILE));
+  const first = current?.damage ? undefined : current?.entries[0];
+  const header = first?.type === 'part' ? first : undefined;
+  const index = header && readIndex(lab, header);
+  if (!current || !header || !index) return { current, header, older: [] };
+  const needed = (number: number): NeededPart => ({ number, file: partFile(header.chain, number) });
+  if (!focus) return { current, header, index, older: index.map((_line, number) => needed(number)) };
+
+  const linesOf = (number: number): JournalLine[] => cache.read(join(lab, needed(number).file))?.entries ?? [];
+  const own = mentioning(index, focus.run ? [focus.run] : []);
+  const ofRun = (lines: JournalLine[]): JournalLine[] =>
+    lines.filter((line) => 'run' in line && line.run === focus.run);
+  const lines = [...own.flatMap((number) => ofRun(linesOf(number))), ...ofRun(current.entries)];
+  const span = hull([...focus.spans, ...spansOfRun(lines, focus.run)]);
+  const during = index.flatMap(({ spans }, number) => (spans.some((each) => overlap(each, span)) ? number : []));
+  const parts = new Map([...own, ...during].map((number) => [number, needed(number)]));
+
+  const topics = new Set<string>();
+  for (const number of parts.keys()) {
+    for (const line of linesOf(number)) {
+      for (const each of line.type === 'part' ? line.carried : [line]) topics.add(topicOf(each) ?? '');
+    }
+  }
+  topics.delete('');
+  const firstPart = Math.min(...parts.keys());
+  const later = mentioning(index, topics).filter((number) => number > firstPart);
+  for (const name of focus.segments ?? []) topics.add(name);
+  for (const number of later) if (!parts.has(number)) parts.set(number, { ...needed(number), topics });
+  for (const number of mentioning(index, focus.segments ?? [])) {
+    if (!parts.has(number)) parts.set(number, { ...needed(number), topics, isOptional: true });
+  }
+  return { current, header, index, older: [...parts.values()].sort((a, b) => a.number - b.number) };
+}

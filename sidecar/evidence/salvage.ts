@@ -1,0 +1,84 @@
+// What a power cut has left of a session whose files were not all on the disk itself.
+import { appendFileSync, rmSync, truncateSync } from 'node:fs';
+import { join } from 'node:path';
+import { parseManifest, readEvents, type Events } from './account.js';
+import { signedFormat } from './chain.js';
+import { isFile, readIfFile } from './files.js';
+import { FILE_MODE, FILES, FORMAT_VERSION, isSessionFile } from './layout.js';
+import { endsBlockWithZero, remainsOf, type Claim } from './power-cut.js';
+import type { Digest } from './schema.js';
+import { sessionEntries } from './session.js';
+
+/** The length to keep of each file. */
+export type Salvage = Map<string, number>;
+
+const MANIFESTS: string[] = [FILES.manifest, FILES.pendingManifest];
+
+function readClaims(folder: string): { events?: Events; claims: Map<string, Claim[]>; dropped: Set<string> } {
+  const signed: [file: string, digest: Digest, seq: number][] = [];
+  const dropped = new Set<string>();
+  let synced = 0;
+  const events = readEvents(folder, (event) => {
+    if (event.type === 'dropped') dropped.add(event.file);
+    if (event.type !== 'checkpoint') return;
+    synced = event.synced ?? synced;
+    for (const [file, digest] of Object.entries(event.files)) signed.push([file, digest, event.seq]);
+  });
+  const claims = new Map<string, Claim[]>();
+  for (const [file, digest, seq] of signed) {
+    if (!claims.has(file)) claims.set(file, []);
+    claims.get(file)!.push({ ...digest, isSynced: seq < synced });
+  }
+  return { events, claims, dropped };
+}
+
+const isUnfinished = (manifest: Buffer): boolean =>
+  endsBlockWithZero(manifest, 0) || !/"sig":"\w{128}"\}\n/.test(manifest.toString('latin1'));
+
+/**
+ * `whole` if nothing that the folder's own records name is lacking, and `changed` if it differs from them in a way that
+ * no power cut explains. `wasSealed` is the journal's word.
+ */
+export function salvageOf(folder: string, wasSealed: boolean): Salvage | 'whole' | 'changed' {
+  const { events, claims, dropped } = readClaims(folder);
+  const first = events?.entries[0];
+  // Format 1 does not say what had reached the disk.
+  if (events?.newer || (first?.type === 'open' && first.format === 1)) return 'whole';
+  const isClosed = events?.entries.at(-1)?.type === 'close';
+  const bytes =
+    readIfFile(join(folder, FILES.manifest)) ??
+    (isClosed ? readIfFile(join(folder, FILES.pendingManifest)) : undefined);
+  const format = bytes && signedFormat(bytes);
+  if (format && (format === 1 || format > FORMAT_VERSION)) return 'whole';
+  const manifest = format ? parseManifest(bytes) : undefined;
+  if (events?.damage || (bytes && !manifest && !isUnfinished(bytes))) return 'changed';
+
+  for (const [file, digest] of Object.entries(manifest?.files ?? {})) {
+    claims.set(file, [...(claims.get(file) ?? []), { ...digest, isSynced: false }]);
+  }
+  const entries = sessionEntries(folder).filter(([file]) => !MANIFESTS.includes(file));
+  if (entries.some(([file, entry]) => !entry.isFile() || !isSessionFile(file))) return 'changed';
+  const salvage: Salvage = new Map();
+  let isWhole = first !== undefined && (manifest !== undefined || !(bytes || isClosed || wasSealed));
+  for (const file of new Set([...entries.map(([file]) => file), ...claims.keys()])) {
+    const path = join(folder, file);
+    // The ring's removal of a pcap file may reach the disk before the line that tells of it.
+    const wasRemoved = !isFile(path) && file.startsWith(FILES.pcap) && file !== FILES.pcap && !manifest?.files[file];
+    if (dropped.has(file) || wasRemoved) continue;
+    const remains = remainsOf(path, claims.get(file) ?? []);
+    if (!remains || remains.length > (manifest?.files[file]?.size ?? Infinity)) return 'changed';
+    isWhole &&= remains.isWhole;
+    if (isFile(path)) salvage.set(file, remains.length);
+  }
+  if (isWhole) return 'whole';
+  const lines = readIfFile(join(folder, FILES.events)) ?? Buffer.alloc(0);
+  const end = lines.length - (events?.torn.length ?? 0);
+  return salvage.set(FILES.events, isClosed ? lines.lastIndexOf(0x0a, end - 2) + 1 : end);
+}
+
+/** Makes the folder that of a session that is still open, with the bytes that survived. */
+export function applySalvage(folder: string, salvage: Salvage): void {
+  if (!isFile(join(folder, FILES.events))) appendFileSync(join(folder, FILES.events), '', { mode: FILE_MODE });
+  for (const [file, length] of salvage) truncateSync(join(folder, file), length);
+  for (const file of MANIFESTS) rmSync(join(folder, file), { force: true });
+}
