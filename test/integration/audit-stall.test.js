@@ -6,7 +6,7 @@ import { briefly, pidOf, session, textOf, whenReady } from '../fixtures/recorded
 
 const EXECS = 400;
 const SCRIPT = `echo ready; read; for i in $(seq ${EXECS}); do /bin/true n$i; done; echo done`;
-const PAUSES_MS = process.env.APTL_TEST_PAUSES?.split(',').map(Number) ?? [500, 2000];
+const PAUSES_MS = [500, 1800, 5000];
 
 function signal(pid, name) {
   try {
@@ -41,7 +41,7 @@ t.test('auditd is paused during 400 numbered execs', needs('lab', 'idle-audit'),
       for (const recorded of [staying, leaving]) {
         const gaps = (await recorded.sealed()).gaps.filter(({ source }) => source === 'audit');
         const missing = EXECS - new Set(recorded.text('audit/audit.log').match(/ a1="n\d+"/g)).size;
-        t.comment(`M ${missing} missing: ${briefly(recorded.manifest().gaps).join(', ')}`);
+        t.comment(`${missing} missing: ${briefly(recorded.manifest().gaps).join(', ')}`);
         if (gaps.length === 0) t.equal(missing, 0);
         else t.match(gaps, { length: 1, 0: { reason: 'kernel-lost' } });
         for (const { count, from } of gaps) t.ok(count >= missing && Date.parse(from) <= pausedAt + 100);

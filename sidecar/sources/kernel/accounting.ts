@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { clock } from '../../clock.js';
 import { Note } from '../../store/note.js';
 import type { Recording } from '../../store/recording.js';
-import { decodePacct, PACCT_RECORD_SIZE, type PacctRecord } from '../pacct/record.js';
+import { decodePacct, PACCT_RECORD_SIZE } from '../pacct/record.js';
 import { Ties } from '../pacct/ties.js';
 import type { Owner, SourceContext } from '../source.js';
 import { endOf, Follower, Position } from '../spool/follower.js';
@@ -10,16 +10,15 @@ import { Outbox } from '../spool/outbox.js';
 import { SPOOL, type Part } from '../spool/status.js';
 import type { Cause } from '../state.js';
 import type { ArrivedCanary } from './canaries.js';
+import { CanaryExits } from './canary-exits.js';
 import { Exits } from './exits.js';
 import { PATIENCE_US } from './proof.js';
 import type { KernelLoss, KernelState } from './state.js';
 
-const MARKER_AGE_MS = 3000;
-/** A canary is accounted before it has been sent to the end, so only a copy of the host's file can be late at all. */
+/** A canary is accounted before it is audited to the end, and the witness copies both logs alike. */
 const LATE_AFTER_US = 500_000;
 /** A process is accounted once its memory has been freed, which takes seconds for a very large one. */
 const SLOW_EXIT_US = 30_000_000;
-const MAX_MARKERS = 1024;
 
 export const UNACCOUNTED: Cause = {
   reason: 'no-canary',
@@ -31,8 +30,6 @@ const MISSING_EXIT: Cause = {
 };
 const TOO_MANY: Cause = { reason: 'too-many-processes', detail: 'the table of live processes was full' };
 
-const isMarker = ({ flags, exitCode }: PacctRecord): boolean => flags.forkedOnly && exitCode === 127;
-
 /** Reads the spool's accounting file, as far as audit has told whose each process is. */
 export class Accounting {
   private readonly ties = new Ties((ses) => this.evicted(ses));
@@ -40,10 +37,7 @@ export class Accounting {
   private readonly cursor: Note<Position>;
   private readonly follower: Follower;
   private readonly outbox: Outbox;
-  /** The canaries that audit has settled, and whose own records are still to come. */
-  private readonly awaited: ArrivedCanary[] = [];
-  /** The starts of markers that were passed in the search for an earlier one, by pid. */
-  private readonly passed = new Map<number, number>();
+  private readonly canaries = new CanaryExits();
   private readonly untied = new WeakSet<Recording>();
   private stuckSinceUs?: number;
   private epoch?: string;
@@ -52,7 +46,7 @@ export class Accounting {
   constructor(
     { settings, volume }: SourceContext,
     private readonly state: KernelState,
-    private readonly lab: { ownerOf(ses: number): Owner; exited(pid: number): void },
+    private readonly lab: { ownerOf(ses: number): Owner; exited(pid: number): void; status(): Part },
   ) {
     const path = join(settings.spool, SPOOL.pacct);
     this.outbox = new Outbox('pacct', volume);
@@ -94,11 +88,8 @@ export class Accounting {
     return false;
   }
 
-  follow(canaries: ArrivedCanary[], { epoch }: Part): void {
-    if (this.epoch !== undefined && this.epoch !== epoch) this.interrupt({ reason: 'witness-restarted' });
-    this.epoch = epoch;
-    this.awaited.push(...canaries);
-    this.awaited.splice(0, this.awaited.length - MAX_MARKERS);
+  follow(canaries: ArrivedCanary[], status: Part): void {
+    if (this.isRunning(status)) this.canaries.expect(canaries);
   }
 
   /** Called while an outage's gap is open. */
@@ -109,12 +100,11 @@ export class Accounting {
 
   /** Returns false when there is nothing more to read for now. */
   pull(): boolean {
-    this.reachPassed();
-    if (this.awaited.length === 0) return false;
-    const advanced = this.follower.pull((bytes) => this.read(bytes));
+    const advanced = this.canaries.isSearching && this.follower.pull((bytes) => this.read(bytes));
     if (advanced) this.cursor.save(this.follower.position);
-    else this.stuckSinceUs ??= clock.monotonicUs();
-    this.reachPassed();
+    else if (this.canaries.isSearching) this.stuckSinceUs ??= clock.monotonicUs();
+    // The witness tells of an interruption before it copies any later record, so its status is read after the canary's.
+    if (this.canaries.hasFound && this.isRunning(this.lab.status())) this.prove();
     return advanced;
   }
 
@@ -131,8 +121,8 @@ export class Accounting {
 
   /** Stops at the last canary's own record: later ones may be of processes that audit has not told of yet. */
   private read(bytes: Buffer): number {
-    let [at, isReached] = [0, false];
-    for (; !isReached && at + PACCT_RECORD_SIZE <= bytes.length; at += PACCT_RECORD_SIZE) {
+    let at = 0;
+    for (; this.canaries.isSearching && at + PACCT_RECORD_SIZE <= bytes.length; at += PACCT_RECORD_SIZE) {
       const record = decodePacct(bytes, at);
       if (!record) {
         this.lose({ reason: 'bad-record', count: 1, detail: 'the kernel must write accounting records of version 3' });
@@ -143,30 +133,26 @@ export class Accounting {
         this.exits.delete(record.pid);
         this.outbox.add(this.lab.ownerOf(ses), bytes.subarray(at, at + PACCT_RECORD_SIZE));
         this.lab.exited(record.pid);
-      } else if (isMarker(record)) isReached = this.pass(record);
+      } else this.canaries.see(record);
     }
     this.outbox.write();
     return at;
   }
 
-  private pass({ pid, start }: PacctRecord): boolean {
-    this.passed.delete(pid);
-    if (this.passed.set(pid, start * 1000).size > MAX_MARKERS) this.passed.delete(this.passed.keys().next().value!);
-    return this.awaited.at(-1)!.pid === pid;
-  }
-
-  private reachPassed(): void {
-    const hasPassed = ({ pid, sent }: ArrivedCanary): boolean => (this.passed.get(pid) ?? 0) > sent.ms - MARKER_AGE_MS;
-    for (let index; (index = this.awaited.findIndex(hasPassed)) >= 0;) this.reach(index);
+  private isRunning({ epoch, cause }: Part): boolean {
+    if (cause) return false;
+    if (this.epoch !== undefined && this.epoch !== epoch) this.interrupt({ reason: 'witness-restarted' });
+    this.epoch = epoch;
+    return true;
   }
 
   /** Accounting has no serials. The kernel's pause lasts 30 s or more, so some canary's record is always in it. */
-  private reach(index: number): void {
-    const canaries = this.awaited.splice(0, index + 1);
-    if (index > 0 && canaries.at(-2)!.sent.us > this.lostUntilUs) this.interrupt(UNACCOUNTED);
+  private prove(): void {
+    const { found, missed } = this.canaries.take();
+    if (missed && missed.sent.us > this.lostUntilUs) this.interrupt(UNACCOUNTED);
     this.stuckSinceUs = undefined;
     if (!this.state.presumedOk) this.noteHole();
-    this.state.pass(canaries.at(-1)!.sent);
+    this.state.pass(found.sent);
     this.expireExits(this.state.proven.us - SLOW_EXIT_US);
   }
 

@@ -1,7 +1,6 @@
 import { fdatasync, openSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
-import { clock } from '../../clock.js';
 import { Note } from '../../store/note.js';
 import type { AuditEvent } from '../audit/assemble.js';
 import { Router, type RouterEvents } from '../audit/router.js';
@@ -16,6 +15,8 @@ import { Proof, Seen } from './proof.js';
 import type { KernelLoss, KernelState } from './state.js';
 
 const NEWLINE = 0x0a;
+/** Room for an ordinary cursor, so that it can be saved on a full disk. */
+const HELD_BYTES = 64 * 1024;
 
 const DISOWNED = { reason: 'shared-login-uid', detail: "these records were left out, since they may be another lab's" };
 
@@ -24,8 +25,6 @@ const Cursor = SavedEvents.extend({
   seen: Seen.optional(),
   loginUid: z.number().optional(),
   provenMs: z.number().optional(),
-  /** When a record was last written to the evidence. */
-  storedMs: z.number().optional(),
   claims: z.array(z.tuple([z.string(), z.string()])).optional(),
   sharedUpTo: z.number().optional(),
 });
@@ -52,7 +51,6 @@ export class AuditLog {
   private readonly follower: Follower;
   private readonly outbox: Outbox;
   private readonly syncFd: number;
-  private storedMs?: number;
   private isSynced = false;
   private isSyncing = false;
 
@@ -73,11 +71,11 @@ export class AuditLog {
     this.router = new Router(loginUid, context, { ...events, store });
     this.claims = new Claims(this.router, ({ records }) => state.reportToLab({ ...DISOWNED, count: records.length }));
     this.events = new LabEvents(loginUid, (...event) => this.route(...event), this.now);
-    this.cursor = new Note(cursorPath, Cursor);
+    this.cursor = new Note(cursorPath, Cursor, HELD_BYTES);
     this.syncFd = openSync(cursorPath, 'r');
     const stored = this.usableCursor();
     this.resumedFromMs = stored?.provenMs;
-    this.resume(stored);
+    state.proven.ms = stored?.provenMs ?? volume.journal.history.last?.atMs ?? state.proven.ms;
     this.proof = new Proof(bootId, stored?.seen, this.events, canaries, lost);
     this.follower = new Follower(path, stored?.position ?? endOf(path), (reason) => {
       if (reason === 'cut-record') this.events.garble();
@@ -114,7 +112,6 @@ export class AuditLog {
 
   /** The records go first, so that a kill can repeat some and never skips one. */
   save(): void {
-    if (!this.outbox.isEmpty) this.storedMs = clock.wallMs();
     this.outbox.write();
     this.cursor.save({
       ...this.events.saved(this.router.held),
@@ -122,7 +119,6 @@ export class AuditLog {
       seen: this.proof.seen,
       loginUid: this.loginUid,
       provenMs: this.state.proven.ms,
-      storedMs: this.storedMs,
       claims: this.claims.saved,
       sharedUpTo: this.claims.sharedUpTo,
     });
@@ -141,25 +137,11 @@ export class AuditLog {
     this.claims.route(event, isCanary);
   }
 
-  /** The cursor can reach the disk before the records that it has passed. The journal's end shows how far those did. */
-  private resume(stored: Cursor | undefined): void {
-    const { state, context } = this;
-    const { last } = context.volume.journal.history;
-    state.proven.ms = stored?.provenMs ?? last?.atMs ?? state.proven.ms;
-    if (!stored || last?.reason !== 'crash') return;
-    const { seen, storedMs: toMs = 0 } = stored;
-    const detail = 'if the disk lost power, records that were stored last may not have reached it';
-    if (seen?.bootId !== context.volume.identity.bootId) state.proven.ms = Math.min(state.proven.ms, last.atMs);
-    else if (toMs > last.atMs)
-      state.reportToLab({ reason: 'sidecar-down', count: 'unknown', detail, fromMs: last.atMs, toMs });
-  }
-
   private usableCursor(): Cursor | undefined {
     const [{ stored }, { last }] = [this.cursor, this.context.volume.journal.history];
     if (stored && (stored.loginUid ?? this.loginUid) === this.loginUid) return stored;
     const detail = stored ? 'the lab has a new login uid' : 'the place in the spool could not be read back';
-    if (stored !== undefined || last)
-      this.state.report({ reason: 'cursor-lost', count: 'unknown', detail, fromMs: last?.atMs });
+    if (stored || last) this.state.report({ reason: 'cursor-lost', count: 'unknown', detail, fromMs: last?.atMs });
     return undefined;
   }
 }

@@ -56,6 +56,7 @@ export class SpoolReader {
     this.pace = new Pace(this.canaries);
     this.accounting = new Accounting(context, states.pacct, {
       ownerOf: (ses) => this.log.router.ownerOf(ses),
+      status: () => this.checkWitness().pacct,
       exited: (pid) => this.listener?.exited(pid),
     });
     this.log = new AuditLog(context, states.audit, this.canaries, {
@@ -118,12 +119,13 @@ export class SpoolReader {
     );
   }
 
-  private checkWitness(): void {
+  private checkWitness(): WitnessStatus {
     this.witness = readWitnessStatus(this.context.settings.spool);
     this.log.events.followsHost = this.witness.audit.followsHost ?? this.log.events.followsHost;
     this.otherReaders = this.witness.audit.readers ?? this.otherReaders;
     if (this.outage) this.doubt(this.outage);
     else if (this.witness.pacct.cause) this.states.pacct.doubt(this.witness.pacct.cause);
+    return this.witness;
   }
 
   private doubt(cause: Cause): void {
@@ -156,7 +158,7 @@ export class SpoolReader {
     if (!audit.presumedOk && !this.shortfall) for (const open of audit.attached) this.accounting.untie(open, UNTIED);
     audit.pass(settled.at(-1)!.sent, this.shortfall);
     this.log.save();
-    if (!this.witness.pacct.cause) this.accounting.follow(settled, this.witness.pacct);
+    this.accounting.follow(settled, this.witness.pacct);
     return true;
   }
 

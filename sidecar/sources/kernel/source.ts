@@ -137,8 +137,9 @@ export class KernelSource implements Source, KernelView {
     let auditedUs: number | undefined;
     const isDone = (): boolean => {
       if (!audit.covers(sinceUs)) return !audit.givesRecords || audit.doubtedForMs > LIMITS_MS.doubt;
-      if (reader.witness.pacct.cause || reader.accounting.isLate) return true;
-      return pacct.covers(sinceUs) && !reader.accounting.awaitsExit((auditedUs ??= reader.log.now.us));
+      if (pacct.covers(sinceUs)) return !reader.accounting.awaitsExit((auditedUs ??= reader.log.now.us));
+      if (pacct.givesRecords) return pacct.doubtedForMs > LIMITS_MS.doubt;
+      return reader.witness.pacct.cause !== undefined || reader.accounting.isLate;
     };
     await this.pump.until(isDone, LIMITS_MS.flush);
     if (!audit.covers(sinceUs)) audit.giveUp(NO_CANARY);

@@ -40,6 +40,18 @@ t.test('a seal waits for an exit that is accounted a moment after the canary', a
   t.strictSame([await session.close(), session.exits()], [[], ['slow']]);
 });
 
+t.test("a new epoch that comes between a canary's two kinds of record is in the seal", async (t) => {
+  const { host, lab } = await fakeKernel(t);
+  const [session, { account }, held] = [lab.open(), host, []];
+  host.account = (record) => held.push(record);
+  const closing = session.close();
+  await waitFor(() => lab.health().join() === 'ok,no-canary');
+  host.status.pacct.epoch = 'q';
+  host.beat();
+  held.forEach((host.account = account));
+  t.strictSame(await closing, ['pacct witness-restarted unknown']);
+});
+
 t.test('a session whose process a full table forgets has a gap until its end', async (t) => {
   const { host, lab } = await fakeKernel(t);
   const session = lab.open();

@@ -77,12 +77,18 @@ t.test('a log that is cut and grows past the reader again is a gap', async (t) =
   t.match(lab.gaps(), [/^audit (bad-record|kernel-lost) [1-9]/]);
 });
 
-t.test('a cursor that cannot be read is a gap', async (t) => {
-  const { lab } = await fixture(t);
-  writeFileSync(join(lab.state, 'audit-cursor'), '{"posi');
-  await lab.boot();
-  t.strictSame(lab.gaps(), ['audit cursor-lost unknown']);
-});
+for (const [fate, harm] of [
+  ['torn', (path) => writeFileSync(path, '{"posi')],
+  ['gone', rmSync],
+]) {
+  t.test(`a cursor that is ${fate} is a gap`, async (t) => {
+    const { lab } = await fixture(t);
+    lab.volume.journal.history.last = { atMs: Date.now(), reason: 'SIGTERM' };
+    harm(join(lab.state, 'audit-cursor'));
+    await lab.boot();
+    t.strictSame(lab.gaps(), ['audit cursor-lost unknown']);
+  });
+}
 
 t.test('a boot of the host is one gap, and its lower serials are checked afresh', async (t) => {
   const { host, lab, exec } = await fixture(t);
