@@ -66,8 +66,8 @@ export class Accounting {
     return clock.monotonicUs() - (this.stuckSinceUs ?? Infinity) > LATE_AFTER_US;
   }
 
-  tie(pid: number, ses: number, atMs: number): void {
-    this.ties.add(pid, ses, atMs);
+  tie(...tie: Parameters<Ties['add']>): void {
+    this.ties.add(...tie);
   }
 
   expectExit(...exit: Parameters<Exits['add']>): void {

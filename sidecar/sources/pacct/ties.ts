@@ -8,6 +8,8 @@ interface Tie {
   ses: number;
   firstMs: number;
   lastMs: number;
+  /** Audit has only seen a signal reach it. It may have been a zombie, whose tie no exit will take. */
+  signalled: boolean;
 }
 
 /** Accounting records carry host pids and nothing else. These are the pids that audit has seen in the lab. */
@@ -18,16 +20,17 @@ export class Ties {
   /** `evicted` is told the audit session of each tie that a full table has to give up. */
   constructor(private readonly evicted?: (ses: number) => void) {}
 
-  add(pid: number, ses: number, atMs: number): void {
+  add(pid: number, ses: number, atMs: number, signalled = false): void {
     const ties = this.byPid.get(pid);
     const last = ties?.at(-1);
-    if (last?.ses === ses) last.lastMs = Math.max(last.lastMs, atMs);
-    else if (!ties?.push({ ses, firstMs: atMs, lastMs: atMs }))
-      this.byPid.set(pid, [{ ses, firstMs: atMs, lastMs: atMs }]);
+    const tie = { ses, firstMs: atMs, lastMs: atMs, signalled };
+    if (last?.ses === ses)
+      Object.assign(last, { lastMs: Math.max(last.lastMs, atMs), signalled: last.signalled && signalled });
+    else if (!ties?.push(tie)) this.byPid.set(pid, [tie]);
     if (this.byPid.size <= MAX_PIDS) return;
     const [oldest, given] = this.byPid.entries().next().value!;
     this.byPid.delete(oldest);
-    for (const tie of given) this.evicted?.(tie.ses);
+    for (const old of given) if (!old.signalled) this.evicted?.(old.ses);
   }
 
   has(pid: number): boolean {
@@ -46,7 +49,8 @@ export class Ties {
     else this.byPid.delete(pid);
     // A parent's tie is taken when it exits, so one that is still here is of the parent, and not of its pid's last user.
     // After a hole that holds only for a parent that audit has seen since, or at the child's start, as its fork shows.
-    const isParent = ({ firstMs, lastMs }: Tie): boolean => firstMs <= toMs && lastMs >= Math.min(this.holeMs, fromMs);
+    const isParent = ({ firstMs, lastMs, signalled }: Tie): boolean =>
+      !signalled && firstMs <= toMs && lastMs >= Math.min(this.holeMs, fromMs);
     return (own ?? this.byPid.get(ppid)?.find(isParent))?.ses;
   }
 

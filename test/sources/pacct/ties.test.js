@@ -19,3 +19,10 @@ t.test("a child has its parent's session while the parent lives", async (t) => {
     [undefined, 1, 1, undefined],
   );
 });
+
+t.test('a process that only a signal has tied gets its own record, and is the parent of none', async (t) => {
+  const ties = new Ties();
+  for (const pid of [5, 6]) ties.add(pid, 7, 100_000, true);
+  t.equal(ties.take({ pid: 5, ppid: 1, start: 100, elapsedMs: 0 }), 7);
+  t.equal(ties.take({ pid: 9, ppid: 6, start: 900, elapsedMs: 0 }), undefined);
+});
