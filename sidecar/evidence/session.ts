@@ -13,7 +13,10 @@ export const GLOBAL_COPIES = { _audit: `${GLOBAL_FOLDER}/audit`, '_proc-acct': `
 const MAX_KEPT_COMMAND = 256;
 
 /** The fields of an opening whose size the agent cannot choose. */
-export type Outline = Pick<Opening, keyof SessionName | 'id' | 'channel' | 'kind' | 'openedAt' | 'bootId' | 'cols'> &
+export type Outline = Pick<
+  Opening,
+  keyof SessionName | 'id' | 'channel' | 'kind' | 'openedAt' | 'bootId' | 'cols' | 'format'
+> &
   Partial<Pick<Opening, 'command'>>;
 
 /** A small index entry, since one is held for every session. `readAccount` gives the rest. */
@@ -30,9 +33,21 @@ export interface Session extends SessionName, Pick<Account, 'end' | 'lastAt' | '
   clockStepped: boolean;
 }
 
-function outline({ run, session, attempt, id, channel, kind, openedAt, bootId, cols, command }: Opening): Outline {
+function outline({
+  run,
+  session,
+  attempt,
+  id,
+  channel,
+  kind,
+  openedAt,
+  bootId,
+  cols,
+  format,
+  command,
+}: Opening): Outline {
   const kept = command && command.length > MAX_KEPT_COMMAND ? undefined : command;
-  return { run, session, attempt, id, channel, kind, openedAt, bootId, cols, command: kept };
+  return { run, session, attempt, id, channel, kind, openedAt, bootId, cols, format, command: kept };
 }
 
 /** Where a folder's name is not the whole of an id, its place depends on the opening. */
