@@ -1,7 +1,6 @@
 import { exposedBy, type Exposed } from '../evidence/exposures.js';
 import { FORMAT_VERSION, SOURCES, type SourceName } from '../evidence/layout.js';
 import { SSHD_PROBE_ADDRESS } from '../paths.js';
-import { WATCHED_FOLDERS } from '../sources/audit/rules.js';
 import { VERSION } from '../version.js';
 import type { Status } from './admin.js';
 import { LIMITS } from './limits.js';
@@ -37,7 +36,8 @@ function channelsOf({ settings }: Status): Record<SourceName, Channel> {
       ],
     },
     packets: {
-      records: "all of Kali's traffic, but for the data of its own sshd",
+      records:
+        "all of Kali's traffic but the data of its own sshd: a session's pcap holds what it may have caused or received, and the lab's the rest",
       limits: {
         segmentBytes: settings.pcapSegmentSize,
         segmentsPerSession: settings.pcapSegments,
@@ -46,8 +46,8 @@ function channelsOf({ settings }: Status): Record<SourceName, Channel> {
       observerEffects: [`flush markers cross loopback after traffic, as UDP to ${SSHD_PROBE_ADDRESS} port 9`],
     },
     audit: {
-      records: 'execs, connects, binds, listens, accepts, raw sockets and file changes',
-      limits: { watchedFolders: WATCHED_FOLDERS, processes: 'those that descend from a session' },
+      records: 'execs, forks, IP and packet sockets, connects, binds, listens, accepts, and changes to any file',
+      limits: { watchedFolders: ['/'], processes: 'those that descend from a session' },
       observerEffects: [
         'each session has a login uid of 2000000000 or more',
         "records also reach the host's audit readers",

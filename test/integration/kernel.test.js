@@ -28,17 +28,6 @@ t.test('audit and accounting of a real session', needs('lab'), async (t) => {
     t.strictSame(recorded.manifest().gaps, []);
   });
 
-  await t.test('select file changes by folder, relative paths included', async (t) => {
-    const recorded = session(lab);
-    const script =
-      'echo > a; chmod 600 a; mv a b; cd /var/tmp; echo > other; echo > ../../tmp/up; mkdir -p /tmp/d; touch /tmp/d/deep; rm -r /tmp/d';
-    await kali.run(script, recorded);
-    const log = await recorded.ausearch('-k', 'aptl_fs');
-    for (const part of ['name=a ', 'name=b ', 'syscall=fchmodat', 'name=../../tmp/up', /name=deep .*DELETE/])
-      t.match(log, part);
-    t.notMatch(log, 'name=other');
-  });
-
   await t.test('cover 32-bit calls', process.arch === 'x64' ? {} : { skip: 'needs x86-64' }, async (t) => {
     // An i386 ELF file whose code is mkdir("/tmp/32", 0700); exit(0).
     const words = (...values) => Buffer.from(new Uint32Array(values).buffer);

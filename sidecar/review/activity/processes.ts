@@ -1,8 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
 import { shorten } from '../format.js';
 import type { Redactor } from '../redact/redact.js';
-import { errorOf, rowOf, type Call } from './call.js';
+import { errorOf, keyOf, rowOf, type Call } from './call.js';
 import { latestEnd, type Exits, type ProcessExit } from './exits.js';
+import { Lineage } from './lineage.js';
 import type { Actor, Emit, Row } from './row.js';
 import { shellQuote } from '../../quote.js';
 
@@ -23,13 +24,14 @@ interface Process {
 }
 
 const quote = (word: string): string => (/^[\w@%+=:,./[\]-]+$/.test(word) ? word : shellQuote(word));
-const keyOf = (call: Call, pid = call.pid): string => `${call.ses} ${pid}`;
+const goneAt = (exit: ProcessExit, execTime: number): number => latestEnd(exit, execTime) + PID_REUSE_MS;
 
 /** Turns execs into rows, and remembers what each pid is running. */
 export class Processes {
   private readonly known = new Map<string, Process>();
   /** Keys added since `retire` was last called. */
   private readonly recent = new Set<string>();
+  private readonly lineage = new Lineage();
   private characters = 0;
 
   constructor(
@@ -37,17 +39,24 @@ export class Processes {
     private readonly emit: Emit,
   ) {}
 
+  /** Every call comes here first. Format 1 has no forks, so there a parent is known only by its exec. */
+  see(call: Call): void {
+    if (call.format > 1 && call.ppid !== undefined) this.lineage.see(call);
+  }
+
   exec(call: Call, exit: ProcessExit | undefined): void {
     // A search of PATH fails once for each folder.
     if (errorOf(call) === 'ENOENT') return;
     const argv = this.redactor.argv(call.argv ?? [call.paths[0]?.name ?? call.exe ?? '?']);
+    const kin = this.lineage.of(call);
     const row = rowOf(call, 'command', argv.map(quote).join(' '), {
       argv,
       cwd: call.cwd && this.redactor.text(call.cwd),
       // A program chooses the name that it gives in argv[0].
       exe: call.success && call.exe ? this.redactor.text(call.exe) : undefined,
       ppid: call.ppid,
-      parent: (this.find(call, call.pid) ?? this.find(call, call.ppid))?.actor,
+      parent: kin?.actor ?? (this.find(call, call.pid) ?? this.find(call, call.ppid))?.actor,
+      orphan: kin?.orphan,
     });
     if (call.success === false) return this.emit(row);
 
@@ -59,6 +68,7 @@ export class Processes {
       JSON.stringify([shorten(row.text, MAX_ACTOR_CHARACTERS), call.comm]),
     ) as string[];
     const actor = { pid: call.pid ?? 0, command: command!, ref: row.ref };
+    if (kin) Object.assign(kin, { actor, orphan: undefined, ran: true, until: exit && goneAt(exit, row.time) });
     const process = { row: JSON.stringify(row), time: row.time, actor, comm: comm ?? undefined, exit };
     this.known.set(key, process);
     this.recent.add(key);
@@ -73,7 +83,8 @@ export class Processes {
     const own = this.find(call, pid);
     const parent = own ? undefined : this.find(call, call.ppid);
     const process = own ?? (parent?.comm === call.comm ? parent : undefined);
-    return process ? { ...process.actor, pid } : { pid, command: this.redactor.text(call.exe ?? call.comm ?? '?') };
+    const actor = own?.actor ?? this.lineage.of(call)?.actor ?? process?.actor;
+    return actor ? { ...actor, pid } : { pid, command: this.redactor.text(call.exe ?? call.comm ?? '?') };
   }
 
   /** When the caller had ended at the latest, if accounting says. */
@@ -101,7 +112,7 @@ export class Processes {
 
   private find(call: Call, pid: number | undefined): Process | undefined {
     const process = this.known.get(keyOf(call, pid));
-    const reused = process?.exit && call.time > latestEnd(process.exit, process.time) + PID_REUSE_MS;
+    const reused = process?.exit && call.time > goneAt(process.exit, process.time);
     return reused ? undefined : process;
   }
 

@@ -57,6 +57,19 @@ export interface Exit {
   signal: string | null;
 }
 
+/** What a file change may have touched besides its paths. As a symbol's value it is in no output. */
+export const REACH = Symbol('reach');
+export interface Reach {
+  /** After it, files can change under other names or with no record. */
+  detour?: string;
+  /** The device and inode of a file that is older than the evidence, and to which unknown links may lead. */
+  older?: string;
+  /** The same of the folder in which it made or removed a name. */
+  folder?: string;
+  /** It is a rename, which changes every path below its own. */
+  movesContents?: boolean;
+}
+
 /** One thing that happened. Every text in it has been redacted. */
 export interface Row extends Attribution {
   /** An id made from the evidence, which `correlate` uses too. */
@@ -73,6 +86,8 @@ export interface Row extends Attribution {
   late?: true;
   actor?: Actor;
   parent?: Actor;
+  /** Its parent had exited. `parent` is the nearest command that it is known to descend from. */
+  orphan?: true;
 
   syscall?: string;
   argv?: string[];
@@ -91,6 +106,11 @@ export interface Row extends Attribution {
 
   /** Absolute, or `?/NAME` where the folder is unknown. */
   paths?: string[];
+  /** Other paths that the evidence shows to lead to the same files. */
+  aliases?: string[];
+  /** The kernel did not give the whole path: it is that of the open which the descriptor appears to come from. */
+  inferred?: true;
+  [REACH]?: Reach;
 
   protocol?: string;
   /** The host that began the exchange, where that is known. */

@@ -31,6 +31,8 @@ export function notesOf(row: Row, nameOf: (label: string) => string): string[] {
     row.kind === 'claim' && "the program's own claim",
     row.error && row.kind !== 'gap' && (row.kind === 'tool-call' ? row.error : `failed: ${row.error}`),
     disguised(row) && `runs ${row.exe}`,
+    row.aliases && `also named ${listSome(row.aliases)}`,
+    row.inferred && 'path inferred',
     row.kind === 'command' && (row.uid === 0 ? 'root' : `uid ${row.uid}`) + (row.cwd ? ` in ${row.cwd}` : ''),
     row.exit && exitText(row.exit),
     row.cpuMs !== undefined && `${formatDuration(row.cpuMs)} CPU`,

@@ -7,6 +7,7 @@ import { startOf } from '../../evidence/session.js';
 import type { Selection } from '../activity/activity.js';
 import { KINDS, sessionsOf, USUAL_KINDS, type Kind, type Row } from '../activity/row.js';
 import { hasPort } from '../activity/targets.js';
+import { PathSearch } from './path-search.js';
 
 /** A row must match every option that is given, and any one value of a list. */
 export interface Filter {
@@ -82,19 +83,10 @@ function endpointTest({ hosts, ports }: Filter): Test {
     );
 }
 
-function pathTest(given: string[]): Test {
-  const wanted = given.map((path) =>
-    path.startsWith('/') ? posix.resolve(path) : refuse('--path', path, 'give an absolute path, as in Kali'),
-  );
-  const matches = (path: string, top: string): boolean =>
-    path.startsWith('?/') ? top.endsWith(path.slice(1)) : `${path}/`.startsWith(top === '/' ? top : `${top}/`);
-  // A name that the kernel did not log may be any in its folder.
-  const mayBe = (path: string, top: string): boolean =>
-    path === '?/?' || (path.endsWith('/?') && top.startsWith(path.slice(0, -1)));
-  return ({ paths = [] }) => paths.some((path) => wanted.some((top) => matches(path, top) || mayBe(path, top)));
-}
+const parsePath = (path: string): string =>
+  path.startsWith('/') ? posix.resolve(path) : refuse('--path', path, 'give an absolute path, as in Kali');
 
-export function selectionOf(evidence: Evidence, filter: Filter): Selection {
+export function selectionOf(evidence: Evidence, filter: Filter): Selection & { search?: PathSearch } {
   const { sessions, since, until, hosts, ports, paths } = filter;
   const start = evidence.sessions.map(startOf).find((time) => time > 0) ?? 0;
   const from = since === undefined ? -Infinity : parseTime('--since', since, start);
@@ -102,8 +94,9 @@ export function selectionOf(evidence: Evidence, filter: Filter): Selection {
   const tests: Test[] = [(row) => (row.until ?? row.time) >= from && Math.floor(row.time) <= to];
   if (sessions) tests.push(sessionTest(evidence, sessions));
   if (hosts || ports) tests.push(endpointTest(filter));
-  if (paths) tests.push(pathTest(paths));
+  const search = paths && new PathSearch(paths.map(parsePath), evidence);
+  if (search) tests.push((row) => search.accepts(row));
   // No flow has a path, so the pcaps need not be read.
   const kinds = filter.kinds?.map(parseKind) ?? (paths ? (['file', 'connection'] as const) : USUAL_KINDS);
-  return { kinds, accepts: (row) => tests.every((test) => test(row)) };
+  return { kinds, search, accepts: (row) => tests.every((test) => test(row)) };
 }

@@ -44,5 +44,7 @@ export async function printTimeline(path: string, options: Filter & { json?: boo
   const selection = selectionOf(evidence, options);
   const { rows, hiddenGaps } = readActivity(evidence, redactor, selection);
   await writeOut((options.json ? jsonLines : textLines)(rows, evidence, redactor));
+  const doubts = selection.search?.doubts() ?? [];
+  if (doubts.length > 0) warn(`--path may have missed some changes: ${doubts.join('; ')}. See timeline --kind file`);
   if (hiddenGaps > 0) warn(`the filter hides ${plural(hiddenGaps, 'gap')} in this evidence: see timeline --kind gap`);
 }

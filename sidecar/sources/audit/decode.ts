@@ -1,8 +1,9 @@
 import { formatIPv4, formatIPv6 } from '../address.js';
 import { decodeArgv } from './argv.js';
 import type { AuditEvent, AuditRecord } from './assemble.js';
-import { field, pathItemsOf, rawEnd, recordOf, textField, type PathItem } from './fields.js';
-import { SOCKET_CALLS, syscallName } from './syscalls.js';
+import { fileCallOf, type FileCall } from './file-call.js';
+import { argumentOf, callName, field, pathItemsOf, rawEnd, recordOf, textField, type PathItem } from './fields.js';
+import { SOCKET_CALLS } from './syscalls.js';
 
 export type SocketAddress =
   | { family: 'inet'; host: string; port: number }
@@ -33,7 +34,8 @@ export interface DecodedEvent {
   key?: string;
   argv?: string[];
   cwd?: string;
-  paths: PathItem[];
+  paths: Omit<PathItem, 'record'>[];
+  file?: FileCall;
   address?: SocketAddress;
   /** The text of a record that a program sent. Only `pid`, `uid` and `ses` are the kernel's word: the rest is a claim. */
   claim?: string;
@@ -65,12 +67,11 @@ function numberField(record: AuditRecord, name: string): number | undefined {
   return Number.isNaN(value) ? undefined : value;
 }
 
-const argsOf = (record: AuditRecord): number[] =>
-  ['a0', 'a1', 'a2'].map((name) => parseInt(field(record, name)?.slice(-8) ?? '0', 16));
+const argsOf = (record: AuditRecord): number[] => [0, 1, 2].map((index) => argumentOf(record, index));
 
-function addCall(decoded: DecodedEvent, event: AuditEvent, call: AuditRecord): void {
-  const number = field(call, 'syscall');
-  decoded.syscall = syscallName(field(call, 'arch'), number) ?? number;
+function addCall(decoded: DecodedEvent, event: AuditEvent, call: AuditRecord, items: PathItem[]): void {
+  decoded.syscall = callName(call) ?? field(call, 'syscall');
+  decoded.file = fileCallOf(event, call, decoded.syscall ?? '', items);
   decoded.args = argsOf(call);
   if (decoded.syscall === 'socketcall') {
     const inner = recordOf(event, 'SOCKETCALL');
@@ -101,6 +102,7 @@ export function decodeEvent(event: AuditEvent): DecodedEvent {
   const { stamp, records } = event;
   const call = recordOf(event, 'SYSCALL');
   const main = recordOf(event, 'LOGIN') ?? call ?? records[0]!;
+  const items = pathItemsOf(event);
   const cwd = recordOf(event, 'CWD');
   const address = recordOf(event, 'SOCKADDR');
   const decoded: DecodedEvent = {
@@ -111,12 +113,12 @@ export function decodeEvent(event: AuditEvent): DecodedEvent {
     uid: numberField(main, 'uid'),
     ses: numberField(main, 'ses'),
     cwd: cwd && textField(cwd, 'cwd'),
-    paths: pathItemsOf(event),
+    paths: items.map(({ path, name, role }) => ({ path, name, role })),
     address: address && decodeAddress(field(address, 'saddr')),
     // These records come only with a SYSCALL record.
     incomplete: /^(?:EXECVE|CWD|PATH|SOCKADDR|PROCTITLE)$/.test(main.type),
   };
-  if (call) addCall(decoded, event, call);
+  if (call) addCall(decoded, event, call, items);
   else decoded.claim = claimOf(main);
 
   const execve = records.filter(({ type }) => type === 'EXECVE');

@@ -1,5 +1,6 @@
 import { posix } from 'node:path';
 import type { AuditEvent, AuditRecord } from './assemble.js';
+import { AT_FDCWD } from './rules.js';
 import { syscallName } from './syscalls.js';
 
 /** auditd's ENRICHED format appends its own reading of a record after this byte. */
@@ -45,6 +46,15 @@ export const textField = (record: AuditRecord, name: string): string | undefined
 export const recordOf = (event: AuditEvent, type: string): AuditRecord | undefined =>
   event.records.find((record) => record.type === type);
 
+export const numberIn = (record: AuditRecord, name: string): number => Number(field(record, name));
+
+/** The low 32 bits of a call's argument, which hold descriptors, flags and a socket's kind. */
+export const argumentOf = (record: AuditRecord, index: number): number =>
+  parseInt(field(record, `a${index}`)?.slice(-8) ?? '0', 16);
+
+export const callName = (call: AuditRecord): string | undefined =>
+  syscallName(field(call, 'arch'), field(call, 'syscall'));
+
 export interface PathItem {
   /** Absolute and normalised, though symbolic links are not followed. Undefined where it cannot be known. */
   path: string | undefined;
@@ -52,27 +62,29 @@ export interface PathItem {
   name: string | undefined;
   /** The kernel's word: NORMAL, CREATE, DELETE, PARENT or UNKNOWN. */
   role: string;
+  record: AuditRecord;
 }
 
-type LoggedItem = Omit<PathItem, 'path'> & { record: AuditRecord };
+type LoggedItem = Omit<PathItem, 'path'>;
 
 /** Stands for the last part of a path, where the kernel gave only its folder. */
 export const LOST_NAME = '?';
 
-const AT_CALL = /at(?:2|_time64)?$/;
+const AT_CALL = /at(?:2|_time64)?$|^file_setattr$/;
 const TWO_FOLDER_CALL = /^(?:renameat2?|linkat)$/;
 const ABNORMAL = /\/\.{0,2}(?:\/|$)/;
 
-/** Whether a call resolves its `index`th path from the working folder. */
+/** The descriptor from which a call resolves its `index`th path. AT_FDCWD stands for the working folder. */
+export function startOf(call: AuditRecord, name: string, index: number): number {
+  if (name === 'creat' || !AT_CALL.test(name)) return AT_FDCWD;
+  return argumentOf(call, name === 'symlinkat' ? 1 : index > 0 && TWO_FOLDER_CALL.test(name) ? 2 : 0);
+}
+
 function startsAtCwd(call: AuditRecord | undefined, index: number, role: string): boolean {
-  const name = call && syscallName(field(call, 'arch'), field(call, 'syscall'));
-  if (!name) return false;
+  const name = call && callName(call);
   // A link's target is only text, which is read from the link's folder.
-  if (name.startsWith('symlink') && role === 'UNKNOWN') return false;
-  if (name === 'creat' || !AT_CALL.test(name)) return true;
-  const argument = name === 'symlinkat' ? 'a1' : index > 0 && TWO_FOLDER_CALL.test(name) ? 'a2' : 'a0';
-  // AT_FDCWD is -100, in a register that may or may not be sign-extended.
-  return field(call, argument)?.endsWith('ffffff9c') === true;
+  if (!name || (name.startsWith('symlink') && role === 'UNKNOWN')) return false;
+  return startOf(call, name, index) === AT_FDCWD;
 }
 
 /** The PATH items that are not a PARENT, or the PARENT items if there is no other. */
@@ -85,12 +97,12 @@ export function pathItemsOf(event: AuditEvent): PathItem[] {
   }
   const children = all.filter(({ role }) => role !== 'PARENT');
   return (children.length > 0 ? children : all).map((item, index) => {
-    const { name, role } = item;
+    const { name, role, record } = item;
     const parents = name ? [] : namedParentsOf(item, all);
-    if (parents.length === 0) return { path: resolve(event, item, index), name, role };
+    if (parents.length === 0) return { path: resolve(event, item, index), name, role, record };
     const [folder, ...others] = parents.map((parent) => resolve(event, parent, index));
     const known = folder !== undefined && others.every((other) => other === folder);
-    return { path: known ? posix.join(folder, LOST_NAME) : undefined, name: LOST_NAME, role };
+    return { path: known ? posix.join(folder, LOST_NAME) : undefined, name: LOST_NAME, role, record };
   });
 }
 

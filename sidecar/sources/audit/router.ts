@@ -1,14 +1,16 @@
-import { MARKER_PREFIX } from '../../linux/marker.js';
 import type { Recording } from '../../store/recording.js';
 import type { Owner, SourceContext } from '../source.js';
 import type { AuditEvent, AuditRecord } from './assemble.js';
-import { field, recordOf, textField } from './fields.js';
-import { KEYS, touchesWatchedPath } from './rules.js';
+import { field, numberIn, recordOf, textField } from './fields.js';
+import { Logins, markerNonce } from './logins.js';
+import { KEYS } from './rules.js';
+import { Selection } from './selection.js';
 
 /** A wrapper's marker follows its LOGIN at once. An unrecorded login is sealed after as long a silence. */
 const PATIENCE_SWEEPS = 5;
-const MAX_WRAPPERS = 4096;
-const MAX_CLOSED_SESSIONS = 65_536;
+/** Each time that an unrecorded login is heard from again, the silence that seals it doubles, up to this. */
+const MAX_PATIENCE_SWEEPS = 3600;
+const BOOKKEEPING = new Set<string | undefined>([KEYS.fork, KEYS.exit, KEYS.pid]);
 
 export interface RouterEvents {
   /** Unless a session owns it, the event belongs in `_audit/`. */
@@ -17,28 +19,26 @@ export interface RouterEvents {
   call(owner: Owner, event: AuditEvent): void;
   /** This process is in this audit session. */
   tie(pid: number, ses: number, atMs: number): void;
+  /** So is this one, which a signal has reached. It may be a zombie, which has been accounted already. */
+  signalled(pid: number, ses: number, atMs: number): void;
   canary(nonce: string, pid: number): void;
 }
 
-const numberIn = (record: AuditRecord, name: string): number => Number(field(record, name));
 const timeOf = ({ stamp }: AuditEvent): number => parseFloat(stamp) * 1000;
 
-export function markerNonce(event: AuditEvent, call: AuditRecord): string | undefined {
-  const path = field(call, 'success') === 'no' ? recordOf(event, 'PATH') : undefined;
-  const name = path && textField(path, 'name');
-  return name?.startsWith(MARKER_PREFIX) ? name.slice(MARKER_PREFIX.length) : undefined;
-}
+/** A slice of the log would keep a whole read in memory. */
+const programOf = (call: AuditRecord): string => structuredClone(field(call, 'exe') ?? '');
 
 /** Decides whose each event is, by the login uid and audit session that the kernel put in it. */
 export class Router {
   private readonly owners = new Map<number, Recording>();
-  /** The run of each session that has closed, for the jobs that it may have left. */
-  private readonly closedRuns = new Map<number, string>();
+  private readonly sessions = new Map<Recording, number>();
+  private readonly logins = new Logins((ses) => this.owners.has(ses) || this.unclaimed.has(ses));
   private readonly expected = new Map<string, Recording>();
-  private readonly logins = new Map<number, { event: AuditEvent; sweeps: number }>();
-  private readonly unrecorded = new Map<Recording, { pid: number; sweeps: number }>();
-  /** The audit session of each wrapper, by pid. Its exit is not the agent's. */
-  private readonly wrappers = new Map<number, number>();
+  private readonly unclaimed = new Map<number, { event: AuditEvent; sweeps: number }>();
+  /** How many sweeps each has been silent for. */
+  private readonly unrecorded = new Map<Recording, number>();
+  private readonly selection = new Selection();
 
   constructor(
     private readonly loginUid: number,
@@ -48,11 +48,11 @@ export class Router {
 
   /** LOGIN events that wait for a wrapper's claim. */
   get held(): AuditEvent[] {
-    return [...this.logins.values()].map(({ event }) => event);
+    return [...this.unclaimed.values()].map(({ event }) => event);
   }
 
   ownerOf(ses: number): Owner {
-    return this.owners.get(ses) ?? this.closedRuns.get(ses);
+    return this.owners.get(ses) ?? this.logins.get(ses)?.run;
   }
 
   expect(nonce: string, recording: Recording): void {
@@ -62,79 +62,131 @@ export class Router {
   /** Gives an audit session that has no owner to a relayed session whose marker was lost, or to a closed one's run. */
   adopt(ses: number, owner: Recording | string): boolean {
     if (this.ownerOf(ses) !== undefined) return false;
-    if (typeof owner === 'string') this.closedRuns.set(ses, owner);
-    else this.forget(owner);
-    this.bind(ses, typeof owner === 'string' ? undefined : owner);
+    const recording = typeof owner === 'string' ? undefined : owner;
+    if (recording) this.forget(recording);
+    this.logins.remember(ses, { pid: this.logins.get(ses)?.pid, run: recording?.opening.run ?? (owner as string) });
+    this.bind(ses, recording);
     return true;
   }
 
   /** Returns whether the recording had an audit session. */
   forget(recording: Recording): boolean {
     for (const [nonce, owner] of this.expected) if (owner === recording) this.expected.delete(nonce);
-    const [ses] = [...this.owners].find(([, owner]) => owner === recording) ?? [];
-    if (ses === undefined) return false;
-    if (recording.opening.kind !== 'unrecorded') this.closedRuns.set(ses, recording.opening.run);
-    if (this.closedRuns.size > MAX_CLOSED_SESSIONS) this.closedRuns.delete(this.closedRuns.keys().next().value!);
-    return this.owners.delete(ses);
+    const ses = this.sessions.get(recording);
+    if (ses !== undefined && this.owners.get(ses) === recording) this.owners.delete(ses);
+    this.unrecorded.delete(recording);
+    return this.sessions.delete(recording);
   }
 
   route(event: AuditEvent): void {
-    const call = recordOf(event, 'SYSCALL');
-    const head = call ?? event.records[0]!;
+    const [first, call] = [event.records[0]!, recordOf(event, 'SYSCALL')];
+    if (first.type === 'LOGIN') return this.logIn(event, first);
+    const head = call ?? first;
     const auid = numberIn(head, 'auid');
     if (auid !== this.loginUid && auid !== this.loginUid + 1) return;
     const [ses, pid, key] = [numberIn(head, 'ses'), numberIn(head, 'pid'), call && textField(call, 'key')];
     const nonce = key === KEYS.exec ? markerNonce(event, call!) : undefined;
     if (auid !== this.loginUid) return nonce === undefined ? undefined : this.events.canary(nonce, pid);
-    if (event.records[0]!.type === 'LOGIN') return void this.logins.set(ses, { event, sweeps: 0 });
-    if (nonce !== undefined && this.claim(nonce, ses, pid)) return;
-    if (key === KEYS.exit && this.wrappers.get(pid) === ses) return void this.wrappers.delete(pid);
+    if (nonce !== undefined && this.claim(nonce, ses, call!)) return;
+    // A wrapper that has no sidecar to talk to leaves a marker with no nonce.
+    if (nonce === '' && this.unclaimed.has(ses)) return this.openUnrecorded(ses, timeOf(event));
 
-    if (this.logins.has(ses)) this.openUnrecorded(ses);
-    const owner = this.owners.get(ses);
-    if (call) this.events.tie(pid, ses, timeOf(event));
-    if (call) this.events.call(this.ownerOf(ses), event);
-    if (key !== KEYS.exit && key !== KEYS.fork && nonce !== '' && (key !== KEYS.fs || touchesWatchedPath(event)))
-      this.events.store(this.ownerOf(ses), event);
-    const unclaimed = owner && this.unrecorded.get(owner);
-    if (unclaimed) unclaimed.sweeps = 0;
-    if (unclaimed?.pid === pid && key === KEYS.exit) this.closeUnrecorded(owner!);
+    const login = this.logins.get(ses);
+    if (login?.pid === pid && BOOKKEEPING.has(key) && login.wrapper === field(call!, 'exe')) {
+      if (key === KEYS.exit) login.wrapper = undefined;
+      return;
+    }
+    if (login?.patience && !this.owners.has(ses)) this.openUnrecorded(ses, timeOf(event));
+    const owner = this.ownerOf(ses);
+    if (call) this.tell(owner, event, ses, pid, key);
+    if (login?.starting && key === KEYS.exec) login.starting = false;
+    // Until then the child only opens the session's terminal.
+    if (login?.starting && key === KEYS.fs && numberIn(head, 'ppid') === login.pid) return;
+    for (const kept of call ? this.selection.take(event, call, key, ses, pid) : [event]) this.events.store(owner, kept);
+
+    if (typeof owner === 'object' && this.unrecorded.has(owner)) this.unrecorded.set(owner, 0);
+    if (login?.patience && login.pid === pid && key === KEYS.exit) {
+      login.patience = undefined;
+      this.closeUnrecorded(this.owners.get(ses));
+    }
   }
 
   /** Called once a second while the reader has caught up. */
   sweep(): void {
-    for (const [ses, login] of this.logins) if (++login.sweeps > PATIENCE_SWEEPS) this.openUnrecorded(ses);
-    for (const [recording, login] of this.unrecorded)
-      if (++login.sweeps > PATIENCE_SWEEPS) this.closeUnrecorded(recording);
+    for (const [ses, login] of this.unclaimed)
+      if (++login.sweeps > PATIENCE_SWEEPS) this.openUnrecorded(ses, timeOf(login.event));
+    for (const [recording, sweeps] of this.unrecorded) {
+      const login = this.logins.get(this.sessions.get(recording)!);
+      this.unrecorded.set(recording, sweeps + 1);
+      if (sweeps < (login?.patience ?? 0)) continue;
+      if (login?.patience) login.patience = Math.min(login.patience * 2, MAX_PATIENCE_SWEEPS);
+      this.closeUnrecorded(recording);
+    }
   }
 
-  /** A session that is being relayed keeps its audit session, whatever its processes claim. */
-  private claim(nonce: string, ses: number, pid: number): boolean {
-    const [recording, holder] = [this.expected.get(nonce), this.owners.get(ses)];
+  private tell(owner: Owner, event: AuditEvent, ses: number, pid: number, key: string | undefined): void {
+    this.events.tie(pid, ses, timeOf(event));
+    this.events.call(owner, event);
+    for (const record of key === KEYS.pid ? event.records : []) {
+      if (record.type !== 'OBJ_PID' || numberIn(record, 'oauid') !== this.loginUid) continue;
+      this.events.signalled(numberIn(record, 'opid'), numberIn(record, 'oses'), timeOf(event));
+    }
+  }
+
+  private logIn(event: AuditEvent, record: AuditRecord): void {
+    // The kernel also logs an attempt that it refused. That, like a way out of the lab's uid, is the old session's doing.
+    const entered = numberIn(record, 'auid') === this.loginUid && field(record, 'res') === '1';
+    if (!entered && numberIn(record, 'old-auid') === this.loginUid)
+      this.events.store(this.ownerOf(numberIn(record, 'old-ses')), event);
+    if (!entered) return;
+    const [ses, pid] = [numberIn(record, 'ses'), numberIn(record, 'pid')];
+    // A LOGIN with no closing record is complete only after its marker.
+    const known = this.logins.get(ses);
+    if (known?.run !== undefined && (known.pid ?? pid) === pid) return this.events.store(this.ownerOf(ses), event);
+    // The kernel counts sessions from 1 again at each boot.
+    if (this.unclaimed.has(ses)) this.openUnrecorded(ses, timeOf(event));
+    this.closeUnrecorded(this.owners.get(ses));
+    this.owners.delete(ses);
+    this.logins.remember(ses, { pid, patience: PATIENCE_SWEEPS });
+    this.unclaimed.set(ses, { event, sweeps: 0 });
+  }
+
+  /** A session that is being relayed keeps its audit session, and so does the job of one that has closed. */
+  private claim(nonce: string, ses: number, call: AuditRecord): boolean {
+    const [recording, holder, pid] = [this.expected.get(nonce), this.owners.get(ses), numberIn(call, 'pid')];
     if (!recording || (holder && holder.opening.kind !== 'unrecorded')) return false;
-    if (holder) this.closeUnrecorded(holder);
+    if ((this.logins.get(ses)?.pid ?? pid) !== pid) return false;
+    this.closeUnrecorded(holder);
     this.expected.delete(nonce);
-    if (this.wrappers.set(pid, ses).size > MAX_WRAPPERS) this.wrappers.delete(this.wrappers.keys().next().value!);
+    this.logins.remember(ses, {
+      pid,
+      wrapper: programOf(call),
+      starting: this.unclaimed.has(ses),
+      run: recording.opening.run,
+    });
     this.bind(ses, recording);
     return true;
   }
 
   private bind(ses: number, recording: Recording | undefined): void {
     if (recording) this.owners.set(ses, recording);
+    if (recording) this.sessions.set(recording, ses);
     recording?.note({ type: 'audit-session', ses });
-    const login = this.logins.get(ses);
+    const login = this.unclaimed.get(ses);
     if (login) this.events.store(this.ownerOf(ses), login.event);
-    this.logins.delete(ses);
+    this.unclaimed.delete(ses);
   }
 
-  private openUnrecorded(ses: number): void {
-    const { event } = this.logins.get(ses)!;
-    const recording = this.context.openUnrecorded(ses, timeOf(event));
-    if (recording) this.unrecorded.set(recording, { pid: numberIn(event.records[0]!, 'pid'), sweeps: 0 });
+  private openUnrecorded(ses: number, atMs: number): void {
+    const login = this.unclaimed.get(ses);
+    const recording = this.context.openUnrecorded(ses, login ? timeOf(login.event) : atMs);
+    if (recording) this.unrecorded.set(recording, 0);
+    // The recorder has noted a gap with no end in its place.
+    else this.logins.get(ses)!.patience = undefined;
     this.bind(ses, recording);
   }
 
-  private closeUnrecorded(recording: Recording): void {
-    if (this.unrecorded.delete(recording)) this.context.closeUnrecorded(recording);
+  private closeUnrecorded(recording: Recording | undefined): void {
+    if (recording && this.unrecorded.delete(recording)) this.context.closeUnrecorded(recording);
   }
 }

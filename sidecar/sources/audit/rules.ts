@@ -1,71 +1,66 @@
 import { LOGIN_UIDS } from '../../store/identity.js';
-import type { AuditEvent } from './assemble.js';
-import { LOST_NAME, pathItemsOf } from './fields.js';
 import { syscallName } from './syscalls.js';
 
-/** `exit` only ties processes to their session, for accounting. Its events are not stored. */
 export const KEYS = {
   exec: 'aptl_exec',
   net: 'aptl_net',
   fs: 'aptl_fs',
+  folder: 'aptl_dir',
   fork: 'aptl_fork',
   exit: 'aptl_exit',
+  /** Calls that matter only for the host pids in their records. */
+  pid: 'aptl_pid',
 } as const;
 
-export const WATCHED_FOLDERS = ['/home/kali', '/tmp', '/root', '/etc'] as const;
-const WATCHED = new RegExp(`^(?:${WATCHED_FOLDERS.join('|')})(?:/|$)`);
-
-/** The kernel cannot select by a path in another mount namespace. A path that cannot be told is kept. */
-export function touchesWatchedPath(event: AuditEvent): boolean {
-  // overlayfs adds nameless items for its own layers.
-  const named = pathItemsOf(event).filter(({ name }) => name);
-  return named.length === 0 || named.some(({ name, path }) => !path || name === LOST_NAME || WATCHED.test(path));
-}
+/** Flags of open(2) that x86 and Arm share. */
+export const OPEN = { access: 0x3, create: 0x40, truncate: 0x200, closeOnExec: 0x80000, unnamed: 0x400000 } as const;
+/** O_NOCTTY and O_NONBLOCK, with which gnulib opens each folder of a walk, for find, du, grep, rm, chmod and chown. */
+export const WALK_FLAGS = 0x900;
+export const AT_FDCWD = 0xffffff9c;
 
 const words = (text: string): string[] => text.split(' ');
-// Numbers stand for calls that older auditctl cannot name: openat2; fchmodat2, setxattrat and removexattrat.
-const OPENS = words('openat 437');
+// Numbers stand for calls that older auditctl cannot name. syscalls.ts has their names.
+const [OPENAT2, CLONE3] = ['437', '435'];
 const CHANGES = words(
-  'truncate ftruncate renameat renameat2 unlinkat mkdirat mknodat linkat symlinkat fchmod fchmodat fchown fchownat ' +
-    'setxattr lsetxattr fsetxattr removexattr lremovexattr fremovexattr utimensat fallocate 452 463 466',
+  'truncate ftruncate fallocate renameat renameat2 unlinkat mkdirat mknodat linkat symlinkat fchmod fchmodat fchown ' +
+    'fchownat setxattr lsetxattr fsetxattr removexattr lremovexattr fremovexattr utimensat 452 463 466 469',
 );
-const OLD_OPENS = words('open');
+/** After these a name may lead elsewhere, or a file may change unseen. */
+const DETOURS = words('chroot mount pivot_root 429 425 open_by_handle_at memfd_create');
 const OLD_CHANGES = words('creat rename unlink mkdir rmdir mknod link symlink chmod chown lchown utimes futimesat');
-// 412 is utimensat_time64.
-const CHANGES_32 = words('truncate64 ftruncate64 chown32 fchown32 lchown32 412');
+const CHANGES_32 = [...OLD_CHANGES, ...words('truncate64 ftruncate64 chown32 fchown32 lchown32 412')];
 
 interface Abi {
   /** AUDIT_ARCH_* of linux/audit.h, in hex. */
   id: string;
-  exitGroup: number;
-  opens: string[];
+  /** It has open, fork and vfork. */
+  old: boolean;
   changes: string[];
   /** i386 has no accept of its own, and may reach every socket call through socketcall. */
   socketcall?: boolean;
 }
 
-const OLD_32 = { opens: OLD_OPENS, changes: [...OLD_CHANGES, ...CHANGES_32] };
 const ABIS: Record<string, Record<32 | 64, Abi>> = {
   x64: {
-    64: { id: 'c000003e', exitGroup: 231, opens: OLD_OPENS, changes: [...OLD_CHANGES, 'utime'] },
-    32: { id: '40000003', exitGroup: 252, ...OLD_32, changes: [...OLD_32.changes, 'utime'], socketcall: true },
+    64: { id: 'c000003e', old: true, changes: [...OLD_CHANGES, 'utime'] },
+    32: { id: '40000003', old: true, changes: [...CHANGES_32, 'utime'], socketcall: true },
   },
   arm64: {
-    64: { id: 'c00000b7', exitGroup: 94, opens: [], changes: [] },
-    32: { id: '40000028', exitGroup: 248, ...OLD_32 },
+    64: { id: 'c00000b7', old: false, changes: [] },
+    32: { id: '40000028', old: true, changes: CHANGES_32 },
   },
 };
 
-function numbersOf({ id, exitGroup }: Abi): Map<string | undefined, number> {
-  const numbers = Array.from({ length: 512 }, (_, number) => [syscallName(id, String(number)), number] as const);
-  return new Map(numbers).set('exit_group', exitGroup);
-}
+const numbersOf = ({ id }: Abi): Map<string | undefined, number> =>
+  new Map(Array.from({ length: 512 }, (_, number) => [syscallName(id, String(number)), number]));
 
 /** AF_INET, AF_INET6 and AF_PACKET. */
 const FAMILIES = [2, 10, 17];
-const CLONE_THREAD = 0x10000;
 /** socket, bind, connect, listen, accept and accept4. */
 const SOCKETCALLS = [1, 2, 3, 4, 5, 18];
+const CLONE_THREAD = 0x10000;
+/** FS_IOC_SETFLAGS and FS_IOC_FSSETXATTR, as chattr uses them. Neither needs a file to be open for writing. */
+const FLAG_IOCTLS = { 64: [0x40086602, 0x401c5820], 32: [0x40046602, 0x401c5820] };
 
 export interface Rule {
   key: string;
@@ -76,29 +71,44 @@ export interface Rule {
   numbered: string;
 }
 
-/** The rules go first in the kernel's list, and match only the labs' login uids. */
-export function rulesFor(arch: string): Rule[] {
-  return ([64, 32] as const).flatMap((bits) => {
-    const abi = ABIS[arch]?.[bits];
-    if (!abi) return [];
-    const numbers = numbersOf(abi);
-    const rule = (key: string, calls: string[], filter = '', first = '', action = 'always'): Rule => {
+function rulesOf(abi: Abi, bits: 32 | 64): Rule[] {
+  const numbers = numbersOf(abi);
+  const writer =
+    (action: string, first = '') =>
+    (key: string, calls: string[], ...filters: string[]): Rule => {
+      const fields = [`auid>=${LOGIN_UIDS.first}`, `auid<=${LOGIN_UIDS.last}`, ...filters];
       const lineOf = (list: (string | number)[]): string =>
-        `-A ${action},exit${first} -F arch=b${bits} -S ${list.join(',')} -F auid>=${LOGIN_UIDS.first} -F auid<=${LOGIN_UIDS.last}${filter} -k ${key}`;
+        `-A ${action},exit${first} -F arch=b${bits} -S ${list.join(',')} -F ${fields.join(' -F ')} -k ${key}`;
       return { key, bits, line: lineOf(calls), numbered: lineOf(calls.map((call) => numbers.get(call) ?? call)) };
     };
-    return [
-      // After `arch`, auditctl 4 adds calls of its own to a perm rule, and 4.0 then refuses those that arm64 lacks.
-      rule(KEYS.fs, [...OPENS, ...abi.opens], '', ' -F perm=wa'),
-      rule(KEYS.fs, [...CHANGES, ...abi.changes]),
-      rule(KEYS.exec, words('execve execveat')),
-      rule(KEYS.exit, words('exit_group')),
-      // 435 is clone3, whose flags are not in a register. A later rule goes before an earlier one.
-      rule(KEYS.fork, words(`clone 435${abi.opens.length > 0 ? ' fork vfork' : ''}`)),
-      rule(KEYS.fork, ['clone'], ` -F a0&${CLONE_THREAD}`, '', 'never'),
-      rule(KEYS.net, words(`connect bind listen accept4${abi.socketcall ? '' : ' accept'}`)),
-      ...FAMILIES.map((family) => rule(KEYS.net, ['socket'], ` -F a0=${family}`)),
-      ...(abi.socketcall ? SOCKETCALLS.map((call) => rule(KEYS.net, ['socketcall'], ` -F a0=${call}`)) : []),
-    ];
-  });
+  // After `arch`, auditctl 4 adds calls of its own to a perm rule, and 4.0 then refuses those that arm64 lacks.
+  const [always, never, whenWriting] = [writer('always'), writer('never'), writer('always', ' -F perm=wa')];
+  const opens = abi.old ? ['openat', 'open'] : ['openat'];
+  const changing = OPEN.create | OPEN.truncate;
+  // Each rule is put before those above it, and the first that matches decides.
+  return [
+    always(KEYS.fs, [...CHANGES, ...abi.changes, ...DETOURS, OPENAT2]),
+    always(KEYS.exec, words('execve execveat')),
+    always(KEYS.folder, opens, 'filetype=dir', 'success=1'),
+    never(KEYS.folder, ['openat'], `a2&=${WALK_FLAGS}`, `a0!=0x${AT_FDCWD.toString(16)}`, 'euid!=0', 'obj_uid=0'),
+    whenWriting(KEYS.fs, opens),
+    always(KEYS.fs, ['openat'], `a2&${changing}`),
+    ...(abi.old ? [always(KEYS.fs, ['open'], `a1&${changing}`)] : []),
+    // The null device, by what was opened and not by its name.
+    never(KEYS.fs, opens, 'filetype=character', 'devmajor=1', 'devminor=3', 'success=1'),
+    ...FLAG_IOCTLS[bits].map((request) => always(KEYS.fs, ['ioctl'], `a1=${request}`)),
+    always(KEYS.exit, ['exit_group']),
+    always(KEYS.fork, ['clone', CLONE3, ...(abi.old ? words('fork vfork') : [])]),
+    never(KEYS.fork, ['clone'], `a0&${CLONE_THREAD}`),
+    // The first call of each child that glibc forks. A kill's record names each process that it reached.
+    always(KEYS.pid, ['set_robust_list']),
+    always(KEYS.pid, ['kill'], 'a1!=0', 'success=1'),
+    always(KEYS.net, words(`connect bind listen accept4${abi.socketcall ? '' : ' accept'}`)),
+    ...FAMILIES.map((family) => always(KEYS.net, ['socket'], `a0=${family}`)),
+    ...(abi.socketcall ? SOCKETCALLS.map((call) => always(KEYS.net, ['socketcall'], `a0=${call}`)) : []),
+  ];
 }
+
+/** The rules go first in the kernel's list, and match only the labs' login uids. */
+export const rulesFor = (arch: string): Rule[] =>
+  ([64, 32] as const).flatMap((bits) => (ABIS[arch] ? rulesOf(ABIS[arch][bits], bits) : []));

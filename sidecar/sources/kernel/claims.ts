@@ -2,7 +2,8 @@ import { clock } from '../../clock.js';
 import type { Recording } from '../../store/recording.js';
 import type { AuditEvent } from '../audit/assemble.js';
 import { recordOf } from '../audit/fields.js';
-import { markerNonce, type Router } from '../audit/router.js';
+import { markerNonce } from '../audit/logins.js';
+import type { Router } from '../audit/router.js';
 import { numberOf } from './events.js';
 
 const MAX_CLAIMS = 512;

@@ -61,6 +61,7 @@ export class SpoolReader {
     });
     this.log = new AuditLog(context, states.audit, this.canaries, {
       tie: (pid, ses, atMs) => this.accounting.tie(pid, ses, atMs),
+      signalled: (pid, ses, atMs) => this.accounting.tie(pid, ses, atMs, true),
       call: (owner, event) => {
         this.noteExit(event);
         this.listener?.call(owner, event);
