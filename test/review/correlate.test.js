@@ -84,7 +84,10 @@ t.test('each link is as strong as its evidence', async (t) => {
   t.strictSame(methodsOf('call-'), ['tool-call-matches-command', 'explicit_identifier', 'explicit_identifier']);
   t.strictSame(methodsOf('pacct-'), Array(3).fill('pacct-pid-and-start'));
   t.strictSame(methodsOf('gap-'), Array(2).fill('gap_or_unknown'));
-  t.strictSame([...new Set([...methodsOf('audit-'), ...methodsOf('capture-')])], ['explicit_identifier']);
+  t.strictSame([...new Set([...methodsOf('audit-'), ...methodsOf('capture-')])].sort(), [
+    'audit-process-ancestry',
+    'explicit_identifier',
+  ]);
   t.hasStrict(clocks[0], {
     source_kind: 'audit',
     measured_offset: '-12us',

@@ -86,6 +86,11 @@ class Projection {
       this.addEdge(tie, row.kind === 'gap' ? 'gap' : 'orphan', edge);
     }
 
+    // Format 1 has no forks, so its tree has holes.
+    if (row.parent?.ref && (session?.opening?.format ?? 1) > 1) {
+      const edge = { source_ref: ref, target_ref: row.parent.ref, rule_id: 'audit-process-ancestry' };
+      this.addEdge('declared_rule', 'matched', edge);
+    }
     if (row.cpuMs !== undefined) {
       this.addNode(`pacct-${ref}`, 'evidence');
       const edge = { source_ref: `pacct-${ref}`, target_ref: ref, rule_id: 'pacct-pid-and-start' };
