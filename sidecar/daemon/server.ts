@@ -84,7 +84,12 @@ export class Server implements ClientHost {
     }
     if (!verdict.runs) throw denialError(verdict.denial!.missing);
     if (full) {
-      recorder.tell('lose', undefined, { source: 'terminal', reason: 'too-many-sessions', count: 'unknown' });
+      recorder.tell('lose', undefined, {
+        source: 'terminal',
+        reason: 'too-many-sessions',
+        count: 'unknown',
+        run: request.run,
+      });
       throw new CaptureError('TOO_MANY_SESSIONS', `the recorder holds its limit of ${LIMITS.sessions} sessions`);
     }
     this.unsealed++;

@@ -27,6 +27,6 @@ export class LatestGaps {
   }
 
   all(): LatestGap[] {
-    return [...this.#latest.values()].filter(({ line }) => !(line.id && line.to && line.count === 0));
+    return [...this.#latest.values()].filter(({ line }) => !line.withdrawn);
   }
 }

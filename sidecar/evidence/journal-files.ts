@@ -47,6 +47,13 @@ export const scanJournal = (
 
 export type Part = Chain<JournalEntry>;
 
+/** The same for each link to a file, until it changes. */
+export function identityOf(path: string): string | undefined {
+  if (!isFile(path)) return undefined;
+  const { dev, ino, size, mtimeMs } = lstatSync(path);
+  return String([dev, ino, size, mtimeMs]);
+}
+
 /** Parses each file once, however many harvested runs link to it. */
 export class PartCache {
   readonly #parts = new Map<string, Part>();
@@ -56,9 +63,8 @@ export class PartCache {
 
   read(wanted: string): Part | undefined {
     const path = this.find(wanted);
-    if (!isFile(path)) return undefined;
-    const { dev, ino, size, mtimeMs } = lstatSync(path);
-    const key = String([dev, ino, size, mtimeMs]);
+    const key = identityOf(path);
+    if (!key) return undefined;
     const entries: JournalLine[] = [];
     const part = this.#parts.get(key) ?? { entries, ...scanJournal(path, (line) => entries.push(line)) };
     this.#parts.delete(key);

@@ -3,6 +3,7 @@ import { createHash } from 'node:crypto';
 import { readChunks } from './chunks.js';
 import { isFile } from './files.js';
 import type { Digest } from './schema.js';
+import { firstUnwritten } from './unwritten.js';
 
 /** The smallest block of ext4 and XFS. */
 const BLOCK_BYTES = 1024;
@@ -56,5 +57,7 @@ export function remainsOf(path: string, claims: Claim[]): Remains | undefined {
       }
     }
   }
-  return next < sorted.length ? cutAt(hole ?? size) : { length: size, isWhole: true };
+  const unwritten = firstUnwritten(path, sorted[next - 1]?.size ?? 0);
+  if (next === sorted.length && unwritten === undefined) return { length: size, isWhole: true };
+  return cutAt(unwritten ?? hole ?? size);
 }

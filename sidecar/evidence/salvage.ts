@@ -7,7 +7,7 @@ import { isFile, readIfFile } from './files.js';
 import { FILE_MODE, FILES, FORMAT_VERSION, isSessionFile } from './layout.js';
 import { endsBlockWithZero, remainsOf, type Claim } from './power-cut.js';
 import type { Digest } from './schema.js';
-import { sessionEntries } from './session.js';
+import { sessionEntries, sessionFiles } from './session.js';
 
 /** The length to keep of each file. */
 export type Salvage = Map<string, number>;
@@ -58,7 +58,7 @@ export function salvageOf(folder: string, wasSealed: boolean): Salvage | 'whole'
   }
   const entries = sessionEntries(folder).filter(([file]) => !MANIFESTS.includes(file));
   if (entries.some(([file, entry]) => !entry.isFile() || !isSessionFile(file))) return 'changed';
-  const salvage: Salvage = new Map();
+  const [salvage, sizes] = [new Map() as Salvage, sessionFiles(folder)];
   let isWhole = first !== undefined && (manifest !== undefined || !(bytes || isClosed || wasSealed));
   for (const file of new Set([...entries.map(([file]) => file), ...claims.keys()])) {
     const path = join(folder, file);
@@ -66,7 +66,7 @@ export function salvageOf(folder: string, wasSealed: boolean): Salvage | 'whole'
     const wasRemoved = !isFile(path) && file.startsWith(FILES.pcap) && file !== FILES.pcap && !manifest?.files[file];
     if (dropped.has(file) || wasRemoved) continue;
     const remains = remainsOf(path, claims.get(file) ?? []);
-    if (!remains || remains.length > (manifest?.files[file]?.size ?? Infinity)) return 'changed';
+    if (!remains || (sizes.get(file) ?? 0) > (manifest?.files[file]?.size ?? Infinity)) return 'changed';
     isWhole &&= remains.isWhole;
     if (isFile(path)) salvage.set(file, remains.length);
   }

@@ -101,8 +101,8 @@ export type Link = z.infer<typeof Link>;
 const entry = <Type extends string, Shape extends z.ZodRawShape>(type: Type, shape: Shape) =>
   z.object({ type: z.literal(type), ...shape });
 
-/** A later line with the same `id` takes this one's place. One that ends with a count of 0 withdraws it. */
-export const GapLine = entry('gap', { ...Gap.shape, id: id.optional() });
+/** A later line with the same `id` takes this one's place. With `withdrawn`, it turned out that nothing was lost. */
+export const GapLine = entry('gap', { ...Gap.shape, id: id.optional(), withdrawn: z.literal(true).optional() });
 export type GapLine = z.infer<typeof GapLine>;
 const clockStep = entry('clock-step', { stepMs: z.number() });
 /** A full ring removed this file. A gap says what it held. */

@@ -118,7 +118,7 @@ export class SourceState {
   /** As the sidecar stops. An outage in which nothing can have been lost is withdrawn. */
   endOutage(lostNothing = false): void {
     if (lostNothing ? this.isInOutage : this.cause)
-      this.tellAll({ ...this.outage(), ...(lostNothing && { count: 0 }) });
+      this.tellAll({ ...this.outage(), ...(lostNothing && { withdrawn: true }) });
     [this.isInOutage, this.hasStopped] = [false, true];
   }
 

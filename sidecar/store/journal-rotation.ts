@@ -17,6 +17,7 @@ import { FILE_MODE, FOLDER_MODE, JOURNAL_FILE } from '../evidence/layout.js';
 import type { IndexLine, PartHeader } from '../evidence/schema.js';
 import type { JournalLine } from '../evidence/unsettled.js';
 import { EvidenceFile, writeWhole } from './file.js';
+import { unlessUnsupported } from './syncer.js';
 
 type Span = IndexLine['spans'][number];
 const widened = (span: Span | undefined, from: number, to: number): Span => [
@@ -58,6 +59,8 @@ function syncNow(path: string, flags = constants.O_RDONLY, write?: (fd: number) 
   try {
     write?.(fd);
     fsyncSync(fd);
+  } catch (error) {
+    unlessUnsupported(error);
   } finally {
     closeSync(fd);
   }

@@ -58,7 +58,7 @@ export class Journal {
     this.losses = new Losses(totals, {
       write: (gap) => this.append(gap),
       isBlocked: () => this.chain.isBlocked,
-      isFull: () => storage.isFull,
+      isFull: () => storage.isFull || storage.isFailing,
       changed: () => this.noteOwed(),
     });
     this.headNote = new Note(join(stateFolder, 'journal-head'), Synced);

@@ -19,8 +19,10 @@ export interface Loss {
   unit?: Gap['unit'];
   /** The run that suffered it, for a loss that no session can hold. */
   run?: string;
-  /** An outage is one gap, although its reason may change. One that ends with a count of 0 is withdrawn. */
+  /** An outage is one gap, although its reason may change. */
   isOutage?: boolean;
+  /** Ends an outage in which nothing can have been lost. */
+  withdrawn?: true;
   /** The journal has this loss too, so the totals do not count it again. */
   isShared?: boolean;
 }
@@ -62,7 +64,6 @@ function lineOf(loss: Loss, earlier?: GapLine): GapLine {
   const { source, reason, detail, sha256, run, fromMs = clock.wallMs(), toMs = clock.wallMs() } = loss;
   const [from, to] = [iso(fromMs), toMs === null ? null : iso(toMs)];
   const runs = [...new Set([...(earlier?.runs ?? []), ...(run ? [run] : [])])].slice(0, MAX_LISTED_RUNS);
-  const isWithdrawn = loss.isOutage && loss.count === 0;
   return {
     type: 'gap',
     id: earlier?.id ?? randomBytes(8).toString('hex'),
@@ -70,10 +71,11 @@ function lineOf(loss: Loss, earlier?: GapLine): GapLine {
     reason,
     from: earlier && earlier.from < from ? earlier.from : from,
     to: to && earlier?.to && earlier.to > to ? earlier.to : to,
-    count: isWithdrawn ? 0 : addCounts(earlier?.count ?? 0, loss.count),
+    count: addCounts(earlier?.count ?? 0, loss.count),
     unit: loss.unit ?? UNITS[source],
     detail,
     sha256,
+    withdrawn: loss.withdrawn,
     runs: runs.length > 0 ? runs : undefined,
   };
 }

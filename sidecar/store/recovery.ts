@@ -1,4 +1,4 @@
-import { existsSync, renameSync, rmSync, truncateSync } from 'node:fs';
+import { existsSync, renameSync, rmSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { parseManifest, readEvents } from '../evidence/account.js';
@@ -59,8 +59,7 @@ function reopen(volume: Volume, name: JournalledSession, wasSealed: boolean): Re
   const file = EvidenceFile.resume(path(FILES.events), files.get(FILES.events)! - events.torn.length);
   const chain = new ChainFile<SessionEvent>(file, storage, identity.key, events.head);
   const recording = new Recording(Opening.parse(first), volume, chain, events.entries);
-  dropUnwrittenLines(folder);
-  for (const each of sessionFiles(folder).keys()) {
+  for (const each of files.keys()) {
     if (each !== FILES.events) recording.files.set(each, EvidenceFile.resume(path(each)).close());
   }
   // After a power cut, a checkpoint may tell of bytes that are gone.
@@ -71,15 +70,6 @@ function reopen(volume: Volume, name: JournalledSession, wasSealed: boolean): Re
     recording.lose({ source, reason: 'interrupted', count: 'unknown', fromMs, toMs: null });
   }
   return recording;
-}
-
-/** Blocks that a power cut left unwritten read as zeros, which these files never hold. */
-function dropUnwrittenLines(folder: string): void {
-  for (const path of [FILES.timing, FILES.marks].map((file) => join(folder, file))) {
-    const bytes = readIfFile(path);
-    const zero = bytes?.indexOf(0) ?? -1;
-    if (zero >= 0) truncateSync(path, bytes!.lastIndexOf(0x0a, zero) + 1);
-  }
 }
 
 function sealInterrupted(volume: Volume, { id, run, session, attempt }: JournalledSession, wasSealed: boolean): void {
@@ -100,7 +90,7 @@ function noteDowntime({ journal, unowned }: Volume): void {
   // These wait in the spool while the sidecar is away, but a cursor can reach the disk before the records that it has passed.
   const detail = 'if the power was cut, records that had been taken from the spool may not have reached the disk';
   for (const source of crashed ? (['audit', 'pacct'] as const) : [])
-    unowned.lose({ ...loss, source, reason: 'interrupted', detail });
+    unowned.lose({ ...loss, source, reason: 'sidecar-down', detail });
 }
 
 /** After a fork, the journal no longer says which sessions were open. Recording does not wait for this search. */

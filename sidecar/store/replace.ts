@@ -1,5 +1,6 @@
 import { open, rename } from 'node:fs/promises';
 import { dirname } from 'node:path';
+import { syncToDisk } from './syncer.js';
 
 /** Readers see the old content or the new. With `sync`, that also holds after a power cut. */
 export async function replaceFile(path: string, content: string, mode: number, sync = false): Promise<void> {
@@ -12,6 +13,5 @@ export async function replaceFile(path: string, content: string, mode: number, s
     await handle.close();
   }
   await rename(`${path}.part`, path);
-  const folder = sync ? await open(dirname(path), 'r') : undefined;
-  await folder?.sync().finally(() => folder.close());
+  if (sync) await syncToDisk(dirname(path));
 }

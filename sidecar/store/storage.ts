@@ -60,6 +60,10 @@ export class Storage {
     return !this.reserved || this.overBudget;
   }
 
+  get isFailing(): boolean {
+    return this.syncFault !== undefined;
+  }
+
   /** Why `append` refuses, as a gap's reason. */
   get refusal(): string {
     return this.reserved ? 'budget-reached' : ['ENOSPC', 'EDQUOT'].includes(this.fault) ? 'disk-full' : 'disk-error';

@@ -6,8 +6,19 @@ import { codeOf } from '../errors.js';
 /** Of the four threads that Node has for file operations. The file system commits their requests together. */
 const AT_ONCE = 3;
 const PAUSE_MS = 200;
+
 /** Some file systems have no way to sync a folder, and no need. */
-const NOTHING_TO_SYNC = ['ENOENT', 'EINVAL', 'ENOTSUP'];
+export function unlessUnsupported(error: unknown): void {
+  if (codeOf(error) !== 'EINVAL' && codeOf(error) !== 'ENOTSUP') throw error;
+}
+
+export async function syncToDisk(path: string): Promise<void> {
+  const handle = await open(path, 'r');
+  await handle
+    .sync()
+    .catch(unlessUnsupported)
+    .finally(() => handle.close());
+}
 
 /** Called as a round begins. What it returns is called as the round ends, with the error's code if it failed. */
 export type Watcher = () => ((fault: string | undefined) => void) | undefined;
@@ -61,13 +72,11 @@ export class Syncer {
   /** Linux reports a failed writeback to a descriptor that was opened later too, if none has been told of it. */
   private async syncPath(path: string): Promise<string | undefined> {
     try {
-      const handle = await open(path, 'r');
-      await handle.sync().finally(() => handle.close());
+      await syncToDisk(path);
       return undefined;
     } catch (error) {
       const [code = 'EIO', movedTo] = [codeOf(error), this.moves.get(path)];
-      if (code === 'ENOENT' && movedTo) return this.syncPath(movedTo);
-      if (NOTHING_TO_SYNC.includes(code)) return undefined;
+      if (code === 'ENOENT') return movedTo && this.syncPath(movedTo);
       this.mark(path);
       return code;
     }

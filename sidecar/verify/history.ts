@@ -1,9 +1,9 @@
 import { basename, join } from 'node:path';
 import type { ChainEnd } from '../evidence/account.js';
 import { LatestGaps } from '../evidence/gaps.js';
-import { indexFile, misfit, PartCache, topicOf } from '../evidence/journal-files.js';
+import { identityOf, indexFile, misfit, PartCache, topicOf } from '../evidence/journal-files.js';
 import { overlap, planJournal, type Focus, type JournalPlan, type Span } from '../evidence/journal-parts.js';
-import type { SessionName } from '../evidence/layout.js';
+import { JOURNAL_FILE, type SessionName } from '../evidence/layout.js';
 import type { Digest, Gap } from '../evidence/schema.js';
 import { Unsettled, type JournalLine } from '../evidence/unsettled.js';
 import { finding, gapFinding, type Finding } from './findings.js';
@@ -140,13 +140,29 @@ export class History {
   }
 }
 
-/** Nothing in a damaged journal is believed. `ends` has one for each of `labs`. */
-export function soundHistory(
-  labs: string[],
-  focus?: Focus,
-  cache = new PartCache(),
-): { history: History; ends: History['ends'] } {
-  const history = new History(labs, focus, cache);
-  const sound = labs.filter((_lab, index) => !history.ends[index]?.damage && !history.ends[index]?.newer);
-  return { history: sound.length < labs.length ? new History(sound, focus, cache) : history, ends: history.ends };
+type SoundHistory = { history: History; ends: History['ends'] };
+const lastRead = new WeakMap<PartCache, SoundHistory & { identity: string }>();
+
+/** Nothing in a damaged journal is believed. `ends` has one for each of `labs`. Runs that need the same files share a result. */
+export function soundHistory(labs: string[], focus?: Focus, cache = new PartCache()): SoundHistory {
+  const identity = JSON.stringify(
+    labs.map((lab) => {
+      const current = identityOf(join(lab, JOURNAL_FILE));
+      const { index, older } = planJournal(lab, cache, focus);
+      const parts = older.map(({ file, topics = [], isOptional }) => [
+        file,
+        identityOf(join(lab, file)),
+        isOptional,
+        ...topics,
+      ]);
+      return [basename(lab), current, index?.length, parts];
+    }),
+  );
+  if (lastRead.get(cache)?.identity !== identity) {
+    const history = new History(labs, focus, cache);
+    const sound = labs.filter((_lab, index) => !history.ends[index]?.damage && !history.ends[index]?.newer);
+    const believed = sound.length < labs.length ? new History(sound, focus, cache) : history;
+    lastRead.set(cache, { identity, history: believed, ends: history.ends });
+  }
+  return lastRead.get(cache)!;
 }

@@ -1,6 +1,6 @@
 // The one excuse for files that differ from their signatures: a volume whose journal does not yet say that they were on the disk.
 import { basename, join } from 'node:path';
-import { sessionFolder } from '../evidence/layout.js';
+import { sessionFolder, stampOf } from '../evidence/layout.js';
 import { unownedCopies, type Evidence, type Session } from '../evidence/locate.js';
 import { remainsOf, type Remains } from '../evidence/power-cut.js';
 import { salvageOf, type Salvage } from '../evidence/salvage.js';
@@ -43,11 +43,12 @@ export class PowerCut {
     const { unsettled } = this.history;
     const paths = new Map(unownedCopies({ ...evidence, sessions: [] }).map(({ name, path }) => [name, path]));
     const cut = new Map<string, CutSegment>();
-    for (const file of this.#isPossible ? unsettled.segments.keys() : []) {
+    // The journal may have lost the lines of the newest.
+    const unknown = [...paths].filter(([name]) => stampOf(name) > unsettled.newestSegment).map(([, path]) => path);
+    for (const file of this.#isPossible ? [...unsettled.segments.keys(), ...unknown] : []) {
       const name = basename(file);
       const path = paths.get(name) ?? join(evidence.labs[0]!, file);
-      const claims = unsettled.claimsOf(file);
-      const remains = claims.some(({ isSynced }) => !isSynced) ? remainsOf(path, claims) : undefined;
+      const remains = remainsOf(path, unsettled.claimsOf(file));
       if (remains && !remains.isWhole) cut.set(name, { ...remains, path });
     }
     return cut;

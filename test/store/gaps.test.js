@@ -75,6 +75,14 @@ t.test("a crash's gap begins where the slowest source had got to", async (t) => 
   t.same(starts, Array(8).fill(provenAt));
 });
 
+t.test('a gap that counts no bytes is still a gap', async (t) => {
+  const lab = await boot(newDir());
+  const recording = lab.open('run', 'a');
+  recording.lose({ source: 'terminal', reason: 'sidecar-away', count: 0 });
+  lab.volume.seal(recording, EXIT);
+  t.match(gapsOf(lab.root, 'a'), [{ reason: 'sidecar-away', count: 0 }]);
+});
+
 t.test('what comes after a seal is a gap of its run', async (t) => {
   const lab = await boot(newDir());
   const recording = lab.open('run', 'a');

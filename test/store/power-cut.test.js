@@ -8,6 +8,7 @@ import { SOURCES } from '../../sidecar/evidence/layout.js';
 import { Overflow } from '../../sidecar/store/overflow.js';
 import { prune } from '../../sidecar/store/prune.js';
 import { verifyPath } from '../../sidecar/verify/verify.js';
+import { packet, PCAP_HEADER } from '../fixtures/evidence.js';
 import { needs } from '../fixtures/prerequisites.js';
 import { boot, codesOf, EXIT, harvestOf, loopDisk, scratch } from '../fixtures/store.js';
 
@@ -101,6 +102,34 @@ t.test('cuts at seeded moments leave evidence intact or incomplete', LOOP, async
     });
   }
   t.ok(cutShort > 0, `${cutShort} of the cuts took bytes that were signed`);
+});
+
+t.test('a boot does not sign blocks that were never written', async (t) => {
+  const lab = await boot(newDir());
+  const { unowned, storage } = lab.volume;
+  const records = {
+    audit: Buffer.from('type=X\n'),
+    pacct: Buffer.alloc(64, 3),
+    packets: packet(1, Buffer.from('abc')),
+  };
+  const files = Object.entries(records).map(([source, record]) => {
+    const name = unowned.nextName(source);
+    const file = unowned.create(name, source === 'packets' ? PCAP_HEADER : undefined);
+    storage.append([file, [record, record]]);
+    return { name, size: file.size, record };
+  });
+  await lab.settle();
+  const [dir, state] = [lab.killedInto(newDir()), newDir()];
+  for (const { name, record } of files) {
+    fs.appendFileSync(join(lab.root, name), record);
+    fs.appendFileSync(join(dir, 'captures', name), Buffer.alloc(record.length));
+  }
+  await harvestOf(lab.root, {}, state);
+  t.match(await harvestOf(join(dir, 'captures'), {}, state), { failed: false }, 'over a copy from before the cut');
+  const next = await boot(dir);
+  await next.volume.close('test');
+  for (const { name, size } of files) t.equal(fs.statSync(join(next.root, name)).size, size);
+  t.match(await harvestOf(next.root, {}, state), { failed: false });
 });
 
 t.test('a failed sync shows in health and the log', LOOP, (t) =>

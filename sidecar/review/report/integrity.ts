@@ -12,7 +12,7 @@ const LEVELS: Finding['level'][] = ['altered', 'incomplete', 'note'];
 
 const VERDICTS: Record<Verification['verdict'] | 'unconfirmed', [title: string, meaning: string]> = {
   intact: ['Intact', 'Every file matches its signed record, and no loss was recorded.'],
-  incomplete: ['Incomplete', 'Nothing was altered, but parts are missing or not yet sealed.'],
+  incomplete: ['Incomplete', 'Parts are missing, or not yet signed and so not verified. The rest is as it was signed.'],
   unconfirmed: ['Not confirmed', 'No change was found, but a key or format is not a known one.'],
   altered: ['Altered', 'Files differ from their signed records. Do not rely on what follows.'],
 };

@@ -1,0 +1,42 @@
+// Finds blocks that a power cut left unwritten where no hash can: by zeros that the file's own format does not allow.
+import { basename } from 'node:path';
+import { Cursor } from './cursor.js';
+
+const PCAP = { headerBytes: 24, recordHeaderBytes: 16, lengthAt: 8 };
+const PACCT = { recordBytes: 64, versionAt: 1 };
+
+function inText(cursor: Cursor): number | undefined {
+  for (;;) {
+    const [start, line] = [cursor.offset, cursor.line()];
+    if ((line ?? cursor.rest()).includes('\0')) return start;
+    if (line === undefined) return undefined;
+  }
+}
+
+function inPacct(cursor: Cursor): number | undefined {
+  for (let record; (record = cursor.take(PACCT.recordBytes));) {
+    if (record[PACCT.versionAt] === 0) return cursor.offset - PACCT.recordBytes;
+  }
+  return undefined;
+}
+
+/** No packet is empty. The zeros may have begun within the packet before. */
+function inPcap(cursor: Cursor): number | undefined {
+  if (cursor.offset === 0 && cursor.take(PCAP.headerBytes)?.[0] === 0) return 0;
+  for (let sound = cursor.offset, header; (header = cursor.take(PCAP.recordHeaderBytes));) {
+    const [start, length] = [cursor.offset - PCAP.recordHeaderBytes, header.readUInt32LE(PCAP.lengthAt)];
+    if (length === 0) return sound;
+    const packet = cursor.take(length);
+    if (!packet) break;
+    sound = packet.at(-1) === 0 ? start : cursor.offset;
+  }
+  return undefined;
+}
+
+/** The start of the first record from `offset` on that was not written. A typescript may hold any bytes, so it has none. */
+export function firstUnwritten(path: string, offset: number): number | undefined {
+  const [name, cursor] = [basename(path), new Cursor(path, offset)];
+  if (name.includes('.pcap')) return inPcap(cursor);
+  if (name.startsWith('pacct')) return inPacct(cursor);
+  return /^(timing|marks|audit.*\.log)$/.test(name) ? inText(cursor) : undefined;
+}
