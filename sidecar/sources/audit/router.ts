@@ -61,7 +61,8 @@ export class Router {
 
   /** Gives an audit session that has no owner to a relayed session whose marker was lost, or to a closed one's run. */
   adopt(ses: number, owner: Recording | string): boolean {
-    if (this.ownerOf(ses) !== undefined) return false;
+    const wasUnrecorded = this.logins.get(ses)?.patience !== undefined && !this.unclaimed.has(ses);
+    if (wasUnrecorded || this.ownerOf(ses) !== undefined) return false;
     const recording = typeof owner === 'string' ? undefined : owner;
     if (recording) this.forget(recording);
     this.logins.remember(ses, { pid: this.logins.get(ses)?.pid, run: recording?.opening.run ?? (owner as string) });
