@@ -130,7 +130,7 @@ export class Accounting {
       }
       const ses = this.ties.take(record);
       if (ses !== undefined) {
-        this.exits.delete(record.pid);
+        this.exits.account(record);
         this.outbox.add(this.lab.ownerOf(ses), bytes.subarray(at, at + PACCT_RECORD_SIZE));
         this.lab.exited(record.pid);
       } else this.canaries.see(record);
@@ -158,8 +158,9 @@ export class Accounting {
 
   private expireExits(untilUs: number, recording?: Recording): void {
     const isDue = (ses: number): boolean => !recording || this.lab.ownerOf(ses) === recording;
-    for (const { pid, ses, atMs, noticedUs } of this.exits.take(untilUs, isDue)) {
+    for (const { pid, ses, atMs, noticedUs, isOwed } of this.exits.take(untilUs, isDue)) {
       this.ties.drop(pid, atMs);
+      if (!isOwed) continue;
       this.lab.exited(pid);
       if (noticedUs <= this.lostUntilUs) continue;
       const owner = this.lab.ownerOf(ses);

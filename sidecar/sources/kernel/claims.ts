@@ -106,9 +106,10 @@ export class Claims {
 
   /** The marker comes before any other call of a new session, so such a call shows that it was lost. */
   private takeWord(ses: number, atMs: number): void {
-    for (const [nonce, claim] of this.awaited) {
-      if (claim.ses !== ses || atMs < claim.openedMs - COARSE_MS) continue;
-      if (this.router.adopt(ses, claim.owner)) this.awaited.delete(nonce);
-    }
+    if (this.router.ownerOf(ses) !== undefined) return;
+    const claims = [...this.awaited].filter(([, claim]) => claim.ses === ses);
+    // Of two that name one audit session, either may be the liar.
+    const [nonce, claim] = claims.length === 1 ? claims[0]! : [];
+    if (claim && atMs >= claim.openedMs - COARSE_MS && this.router.adopt(ses, claim.owner)) this.awaited.delete(nonce!);
   }
 }

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { EventAssembler, type AuditEvent } from '../audit/assemble.js';
-import { field, recordOf } from '../audit/fields.js';
+import { numberIn, recordOf } from '../audit/fields.js';
 import { SavedSerials, Serials, type Moment } from './serials.js';
 import { isHeadless, isWhole } from './whole.js';
 
@@ -28,7 +28,7 @@ export interface Missing {
 }
 
 const headOf = (event: AuditEvent) => recordOf(event, 'SYSCALL') ?? event.records[0]!;
-export const numberOf = (event: AuditEvent, name: string): number => Number(field(headOf(event), name));
+export const numberOf = (event: AuditEvent, name: string): number => numberIn(headOf(event), name);
 
 /** A write that a full disk cut short runs into the next. Only a program's own message can hold a space. */
 function isTwoLines(line: string): boolean {
@@ -135,7 +135,7 @@ export class LabEvents {
   /** A LOGIN record also tells of an attempt to leave the lab's login uid. */
   private isOurs(event: AuditEvent, auid = numberOf(event, 'auid')): boolean {
     const first = event.records[0]!;
-    return auid === this.loginUid || (first.type === 'LOGIN' && Number(field(first, 'old-auid')) === this.loginUid);
+    return auid === this.loginUid || (first.type === 'LOGIN' && numberIn(first, 'old-auid') === this.loginUid);
   }
 
   private isAwaited(event: AuditEvent): boolean {

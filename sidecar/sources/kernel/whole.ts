@@ -1,7 +1,6 @@
 import { decodeArgv } from '../audit/argv.js';
 import type { AuditEvent, AuditRecord } from '../audit/assemble.js';
-import { field, recordOf } from '../audit/fields.js';
-import { syscallName } from '../audit/syscalls.js';
+import { callName, field, numberIn, recordOf } from '../audit/fields.js';
 
 /** The kernel writes these only after a SYSCALL or URINGOP record. */
 const FOLLOWER = /^(?:EXECVE|CWD|PATH|SOCKADDR|SOCKETCALL|OPENAT2|BPRM_FCAPS|PROCTITLE)$/;
@@ -18,7 +17,7 @@ export const isHeadless = (event: AuditEvent): boolean =>
   !recordOf(event, 'SYSCALL') && !recordOf(event, 'URINGOP') && event.records.some(({ type }) => FOLLOWER.test(type));
 
 function hasAllArguments(records: AuditRecord[]): boolean {
-  const last = Number(field(records[0]!, 'argc')) - 1;
+  const last = numberIn(records[0]!, 'argc') - 1;
   return (records.length === 1 && field(records[0]!, `a${last}`) !== undefined) || decodeArgv(records).whole;
 }
 
@@ -26,9 +25,9 @@ function hasAllArguments(records: AuditRecord[]): boolean {
 export function isWhole(event: AuditEvent, call: AuditRecord, needsCwd: boolean): boolean {
   let paths = 0;
   for (const { type } of event.records) if (type === 'PATH') paths++;
-  if (!recordOf(event, 'PROCTITLE') || paths < Number(field(call, 'items'))) return false;
+  if (!recordOf(event, 'PROCTITLE') || paths < numberIn(call, 'items')) return false;
   if (field(call, 'success') !== 'yes') return true;
-  const needed = NEEDED_RECORD[syscallName(field(call, 'arch'), field(call, 'syscall')) ?? ''];
+  const needed = NEEDED_RECORD[callName(call) ?? ''];
   if (needed !== 'EXECVE') return !needed || recordOf(event, needed) !== undefined;
   const execve = event.records.filter(({ type }) => type === needed);
   return execve.length > 0 && hasAllArguments(execve) && (!needsCwd || recordOf(event, 'CWD') !== undefined);

@@ -1,7 +1,7 @@
 import type { PacctRecord } from './record.js';
 
 /** Accounting gives a start in whole seconds, which may be one off either way. */
-const SLACK_MS = 2000;
+export const SLACK_MS = 2000;
 const MAX_PIDS = 131_072;
 
 interface Tie {

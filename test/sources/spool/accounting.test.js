@@ -29,6 +29,16 @@ t.test('an exit that audit saw and accounting dropped between two canaries is a 
   t.strictSame([await session.close(), await other.close()], [['pacct exit-unaccounted 1'], []]);
 });
 
+t.test("a thread's exit_group that is audited after its process was accounted is no gap", async (t) => {
+  const { host, lab } = await fakeKernel(t);
+  const session = lab.open();
+  session.run('threaded');
+  const who = { ...session.who, pid: host.pid };
+  await lab.source.flush();
+  host.call(who, 'arch=c000003e syscall=231 a0=0 items=0', 'aptl_exit');
+  t.strictSame([await session.close(), session.exits()], [[], ['threaded']]);
+});
+
 t.test('a seal waits for an exit that is accounted a moment after the canary', async (t) => {
   const { host, lab } = await fakeKernel(t);
   const session = lab.open();
