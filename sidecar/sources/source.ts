@@ -11,6 +11,8 @@ export interface Relayed {
   openedUs: number;
   typed: Uint8Array;
   echoed: Uint8Array;
+  /** `away` is set for a session that goes on after the sidecar was away. */
+  request?: { away: object | null };
 }
 
 /** Whose a record is: an open session's, else that of the run whose closed session left the job, else nobody's. */
