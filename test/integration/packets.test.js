@@ -40,31 +40,11 @@ t.test('the packets of a real session', needs('lab'), async (t) => {
     t.strictSame([statSync(none.path('pcap/session.pcap')).size, await none.packets()], [24, []]);
   });
 
-  await t.test("include outbound SSH and IPv6, and of Kali's own sshd only SYN, FIN and RST", async (t) => {
+  await t.test('include outbound SSH and IPv6', async (t) => {
     const recorded = session(lab);
-    const open = await kali.exec('ssh target true; curl -s http://target6/; echo waiting; read', recorded);
-    await waitFor(() => open.output().includes('waiting'));
-    await lab.ssh('head -c 100000 /dev/zero; sudo timeout 1 ssh -6 -o BatchMode=yes ::1');
-    await open.end('\n').done;
+    await kali.run('ssh target true; curl -s http://target6/', recorded);
     t.match((await recorded.packets('host 172.30.1.20 and port 22')).join(), 'SSH-2.0');
     t.match((await recorded.packets('ip6 and port 80')).join(), 'GET /');
-    for (const filter of ['host 172.30.2.20 and port 22', 'host ::1 and dst port 22']) {
-      const own = await recorded.packets(filter);
-      t.ok(
-        own.some((line) => line.includes('[S]')),
-        filter,
-      );
-      t.strictSame(
-        own.filter((line) => !/Flags \[[SFR]/.test(line)),
-        [],
-      );
-    }
-  });
-
-  await t.test("that borrow sshd's port leave a gap", async (t) => {
-    const recorded = session(lab);
-    await kali.run('sudo nmap -n -Pn -sS -g 22 -p 80 target', recorded);
-    t.strictSame(briefly(recorded.manifest().gaps), ['packets sshd-port-borrowed unknown']);
   });
 
   await t.test('reach the live file, and `_pcap/` once no session is open', async (t) => {

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { createLoopbackSender } from '../../linux/kernel.js';
 import { SSHD_PROBE_ADDRESS } from '../../paths.js';
-import { COOKED_HEADERS } from './stream.js';
+import { directionAt, type Link } from './headers.js';
 
 const ETHERNET_BYTES = 14;
 const HEADERS_BYTES = 28;
@@ -10,7 +10,6 @@ const FILLER_BYTES = 65_535;
 /** The ring sees a loopback frame twice, so these fill one of its 256 KiB blocks. */
 const FILLERS = 2;
 const MAX_AWAITED = 64;
-const ARPHRD_LOOPBACK = 772;
 
 /**
  * A UDP datagram to the discard port, which prints as one line in the agent's own tcpdump. It is addressed to another
@@ -37,21 +36,33 @@ export class Markers {
   private readonly filler = frameOf(Buffer.alloc(FILLER_BYTES - HEADERS_BYTES));
   private readonly awaited = new Map<string, () => void>();
 
+  /** Fillers that were sent and have not come through. */
+  private fillers = 0;
+
+  /** Whether every frame has come through, so that `COUNTED` is known to be what each send added. */
+  get areAllBack(): boolean {
+    return this.fillers === 0;
+  }
+
   /** Settles with whether all frames went out, if and when the marker arrives. */
   send(): Promise<boolean> {
     const marker = frameOf(randomBytes(NONCE_BYTES));
     const sent = [marker, ...Array<Buffer>(FILLERS).fill(this.filler)].every(this.transmit);
+    this.fillers += FILLERS;
     if (this.awaited.size >= MAX_AWAITED) this.awaited.delete(this.awaited.keys().next().value!);
     return new Promise((resolve) => this.awaited.set(marker.toString('latin1', ETHERNET_BYTES), () => resolve(sent)));
   }
 
   /** Only exact copies on loopback match, so the agent can hide nothing by imitating one. */
-  recognise(linkType: number, bytes: Buffer, start: number, end: number): boolean {
-    const link = COOKED_HEADERS[linkType];
-    const length = end - start - (link?.length ?? NaN);
+  recognise(link: Link, bytes: Buffer, start: number, end: number): boolean {
+    const length = end - start - link.length;
     if (length !== FILLER_BYTES && length !== HEADERS_BYTES + NONCE_BYTES) return false;
-    if (bytes.readUInt16BE(start + link!.deviceTypeAt) !== ARPHRD_LOOPBACK) return false;
-    if (length === FILLER_BYTES) return this.filler.compare(bytes, end - length, end, ETHERNET_BYTES) === 0;
+    if (directionAt(link, bytes, start) !== 'loopback') return false;
+    if (length === FILLER_BYTES) {
+      if (this.fillers === 0 || this.filler.compare(bytes, end - length, end, ETHERNET_BYTES) !== 0) return false;
+      this.fillers--;
+      return true;
+    }
     const marker = bytes.toString('latin1', end - length, end);
     this.awaited.get(marker)?.();
     return this.awaited.delete(marker);

@@ -3,7 +3,6 @@ import type { EvidenceFile } from '../../store/file.js';
 import type { Count } from '../../store/losses.js';
 import type { Shelf } from '../../store/shelf.js';
 import type { Storage } from '../../store/storage.js';
-import { timeMsOf, type Batch } from './stream.js';
 
 export interface Segment {
   name: string;
@@ -14,62 +13,107 @@ export interface Segment {
   toMs: number;
 }
 
-export interface RingPlan {
+export interface Plan {
   segmentBytes: number;
-  nextName(): string;
-  header(): Buffer;
-  /** Whether these finished segments leave no room for another. */
-  isFull(finished: readonly Segment[]): boolean;
+  /** Makes room for the next segment, and creates it. */
+  begin(): { name: string; file: EvidenceFile | undefined };
+  finished(segment: Segment): void;
 }
 
-/** A ring of pcap files, each valid alone. When full, it keeps the first and drops the oldest of the rest. */
-export class SegmentRing {
-  /** The packets that the ring holds. */
+/** Removes the oldest segment but the first, and returns it. */
+export function dropSecond(shelf: Shelf, finished: Segment[]): Segment {
+  const segment = finished.splice(1, 1)[0]!;
+  const { name, count, fromMs, toMs } = segment;
+  shelf.drop(name, segment.digest());
+  shelf.lose({ source: 'packets', reason: 'ring-full', count, fromMs, toMs });
+  return segment;
+}
+
+/** Gathers records, and writes them to a series of pcap files that are each valid alone. */
+export class PcapWriter {
+  /** The packets that it has written. */
   written = 0;
+  /** The number of the last packet that it was given, since several of a packet's owners can share it. */
+  lastPacket = -1;
+  /** Whether `commit` is due. */
+  isWaiting = false;
   private current?: { name: string; file: EvidenceFile; count: number; fromMs: number; toMs: number };
+  private pieces: Buffer[] = [];
+  /** The records that lie side by side and are not yet a piece, and then the totals of all that wait. */
+  private readonly run = { bytes: undefined as Buffer | undefined, start: 0, end: 0 };
+  private readonly waiting = { bytes: 0, count: 0, fromMs: 0.5, toMs: 0.5 };
+  private isRefused = false;
 
   constructor(
-    private readonly shelf: Shelf,
+    readonly shelf: Shelf,
     private readonly storage: Storage,
-    private readonly plan: RingPlan,
-    private readonly finished: Segment[] = [],
+    private readonly plan: Plan,
   ) {}
 
-  /** Writes the records from index `from` up to `to`. */
-  append(batch: Batch, from: number, to: number): void {
-    const { bytes, offsets } = batch;
-    while (from < to) {
-      const room = (): number => this.plan.segmentBytes - this.current!.file.size;
-      const fits = this.current && (this.current.count === 0 || offsets[from + 1]! - offsets[from]! <= room());
-      const segment = fits || (this.storage.status.state !== 'full' && this.rotate()) ? this.current : undefined;
-      let end = to;
-      while (segment && end > from + 1 && offsets[end]! - offsets[from]! > room()) end--;
-      if (segment && this.storage.append([segment.file, [bytes.subarray(offsets[from], offsets[end])]])) {
-        if (segment.count === 0) segment.fromMs = timeMsOf(batch, from);
-        segment.toMs = timeMsOf(batch, end - 1);
-        segment.count += end - from;
-        this.written += end - from;
-      } else this.shelf.lose({ source: 'packets', reason: this.storage.refusal, count: end - from });
-      from = end;
+  /** Of the segment that is open. */
+  get size(): number {
+    return this.current?.file.size ?? 0;
+  }
+
+  /** The bytes must stay as they are until `commit`. */
+  add(bytes: Buffer, start: number, end: number, atMs: number): void {
+    const { run, waiting, current } = this;
+    const isEmpty = current?.count === 0 && waiting.count === 0;
+    const fits = current && (isEmpty || current.file.size + waiting.bytes + end - start <= this.plan.segmentBytes);
+    if (!fits && !this.isRefused) {
+      this.write();
+      this.isRefused = this.storage.status.state === 'full' || !this.rotate();
     }
+    if (run.bytes !== bytes || run.end !== start) {
+      this.endRun();
+      run.bytes = bytes;
+      run.start = start;
+    }
+    run.end = end;
+    if (waiting.count++ === 0) waiting.fromMs = atMs;
+    waiting.toMs = atMs;
+    waiting.bytes += end - start;
+  }
+
+  commit(): void {
+    this.write();
+    this.isRefused = this.isWaiting = false;
   }
 
   /** Starts the next segment. */
   rotate(): boolean {
-    if (this.current) {
-      const { file, ...segment } = this.current;
-      this.shelf.finish(segment.name);
-      this.finished.push({ ...segment, size: file.size, digest: () => file.digest() });
-    }
-    while (this.finished.length > 1 && this.plan.isFull(this.finished)) {
-      const { name, digest, count, fromMs, toMs } = this.finished.splice(1, 1)[0]!;
-      this.shelf.drop(name, digest());
-      this.shelf.lose({ source: 'packets', reason: 'ring-full', count, fromMs, toMs });
-      if (count !== 'unknown') this.written -= count;
-    }
-    const name = this.plan.nextName();
-    const file = this.shelf.create(name, this.plan.header());
+    this.finish();
+    const { name, file } = this.plan.begin();
     this.current = file && { name, file, count: 0, fromMs: 0, toMs: 0 };
     return file !== undefined;
+  }
+
+  finish(): void {
+    if (!this.current) return;
+    const { file, ...segment } = this.current;
+    this.current = undefined;
+    this.shelf.finish(segment.name);
+    this.plan.finished({ ...segment, size: file.size, digest: () => file.digest() });
+  }
+
+  private endRun(): void {
+    const { bytes, start, end } = this.run;
+    if (bytes) this.pieces.push(bytes.subarray(start, end));
+    this.run.bytes = undefined;
+  }
+
+  private write(): void {
+    const { current, waiting } = this;
+    const { count, fromMs, toMs } = waiting;
+    if (count === 0) return;
+    this.endRun();
+    if (current && !this.isRefused && this.storage.append([current.file, this.pieces])) {
+      if (current.count === 0) current.fromMs = fromMs;
+      current.toMs = toMs;
+      current.count += count;
+      this.written += count;
+    } else this.shelf.lose({ source: 'packets', reason: this.storage.refusal, count, fromMs });
+    this.pieces = [];
+    waiting.bytes = waiting.count = 0;
   }
 }

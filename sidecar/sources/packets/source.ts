@@ -1,58 +1,55 @@
-import { statSync } from 'node:fs';
-import { join } from 'node:path';
 import { clock, Watchdog } from '../../clock.js';
 import { CaptureError } from '../../errors.js';
-import { pcapSegment } from '../../evidence/layout.js';
-import { EvidenceFile } from '../../store/file.js';
 import type { Recording } from '../../store/recording.js';
-import { stampOf } from '../../store/unowned.js';
 import { coalesced } from '../coalesced.js';
 import type { KernelView } from '../kernel/view.js';
 import type { Relayed, Source, SourceContext } from '../source.js';
 import { SourceState, type Cause } from '../state.js';
-import { borrowsPort } from './filter.js';
+import { Distributor } from './distributor.js';
 import { Markers } from './markers.js';
-import { SegmentRing, type Segment } from './segments.js';
-import { DEFAULT_FILE_HEADER, PcapStream, timeMsOf, type Batch } from './stream.js';
-import { Tcpdump, type Counts } from './tcpdump.js';
+import { SshdWatch } from './sshd-watch.js';
+import { DEFAULT_FILE_HEADER, linkTypeOf, PcapStream } from './stream.js';
+import { tables } from './tables.js';
+import { causeOf, Tcpdump, type Consumer, type Counts } from './tcpdump.js';
 
 /** Longer than the second after which the kernel hands over a block that is not full. */
 const SILENCE_LIMIT_MS = 2000;
 const FLUSH_LIMIT_MS = 8000;
 const RESEND_MARKER_MS = 250;
 const TICKS_BETWEEN_FLUSHES = { busy: 2, idle: 10 };
+/** No packet is still on its way after this long, even while nothing proves it. */
+const LONGEST_WAY_MS = 60_000;
 
-interface Window {
-  ring: SegmentRing;
-  /** Until the first packet of the session has come, older ones from the kernel's ring are passed over. */
-  opened?: { wallMs: number; monotonicUs: number };
-}
+const HUNG: Cause = { reason: 'tcpdump-hung', detail: 'tcpdump does not report its drops, and is being restarted' };
+const NO_CANARY: Cause = { reason: 'no-canary', detail: 'a marker did not come through: is loopback up in Kali?' };
 
-/** Splits one tcpdump's stream into every open session, or into `_pcap/` while none is open. */
+/** Reads one tcpdump's stream, and proves that nothing is missing from it. */
 export class PacketSource implements Source {
   readonly name = 'packets';
   readonly states: SourceState[];
   private readonly state: SourceState;
-  readonly flush = coalesced(() => this.check());
   /** Set while Kali has left this network namespace. */
   stranded?: Cause;
-  private readonly windows = new Map<Recording, Window>();
+  private readonly checkSoon = coalesced(() => this.check());
   private readonly markers = new Markers();
-  private readonly unowned: SegmentRing;
+  private readonly distributor: Distributor;
   private readonly tcpdump: Tcpdump;
+  private sshdWatch?: SshdWatch;
   private stream?: PcapStream;
   /** tcpdump's counts if nothing has passed since the last marker. */
   private settled: Counts = { received: -1, dropped: 0 };
+  private isAsked = false;
   private waiting?: { watchdog: Watchdog; abort(): void };
   private ticks = 0;
 
   constructor(
     private readonly context: SourceContext,
-    readonly kernel: KernelView,
+    kernel: KernelView,
   ) {
     this.state = new SourceState(this.name, { domain: 'wall', clock: 'CLOCK_REALTIME', resolutionUs: 1 }, context);
     this.states = [this.state];
-    this.unowned = this.unownedRing();
+    this.distributor = new Distributor(context, kernel, tables, () => this.header);
+    this.watchSshd();
     this.tcpdump = new Tcpdump(context.settings.sshPort, context.log, {
       started: () => this.consumer(),
       exited: (cause) => {
@@ -64,101 +61,75 @@ export class PacketSource implements Source {
 
   attach(recording: Recording, relayed?: Relayed): void {
     if (!relayed) return;
-    const { settings, volume } = this.context;
-    let index = 0;
-    const ring = new SegmentRing(recording, volume.storage, {
-      segmentBytes: settings.pcapSegmentSize,
-      nextName: () => pcapSegment(index++),
-      header: () => this.header,
-      isFull: (finished) => finished.length >= settings.pcapSegments,
-    });
-    ring.rotate();
-    const opened = { wallMs: Date.parse(recording.opening.openedAt), monotonicUs: relayed.openedUs };
-    this.windows.set(recording, { ring, opened });
+    this.distributor.attach(recording, relayed.openedUs, Boolean(relayed.request?.away));
     this.state.attached.add(recording);
   }
 
   detach(recording: Recording): void {
-    recording.count(this.name, this.windows.get(recording)?.ring.written ?? 0);
-    this.windows.delete(recording);
+    recording.count(this.name, this.distributor.detach(recording));
     this.state.detach(recording);
   }
 
-  tick(): void {
-    const period = TICKS_BETWEEN_FLUSHES[this.windows.size > 0 || !this.state.ok ? 'busy' : 'idle'];
-    if (++this.ticks % period === 0 && !this.flush.busy()) void this.flush();
+  flush(): Promise<void> {
+    this.isAsked = true;
+    return this.checkSoon();
   }
 
-  stop(): Promise<void> {
-    return this.tcpdump.service.stop();
+  tick(): void {
+    const period = TICKS_BETWEEN_FLUSHES[this.distributor.isBusy || !this.state.ok ? 'busy' : 'idle'];
+    if (++this.ticks % period === 0 && !this.checkSoon.busy()) void this.checkSoon();
+    else this.distributor.tick();
+    if (!this.state.ok) this.distributor.forget(clock.wallMs() - LONGEST_WAY_MS);
+  }
+
+  /** tcpdump does not empty its ring as it exits. The journal's gap for the time that follows starts at the stop. */
+  async stop(): Promise<void> {
+    if (this.state.ok) await this.flush();
+    const counts = this.state.ok ? await this.unlessSilent(this.tcpdump.counts()) : undefined;
+    if (counts && counts.received !== this.settled.received) this.state.lose('sidecar-stopped', 'unknown');
+    await this.tcpdump.service.stop();
+    await this.tcpdump.drained;
+    await this.distributor.flush(clock.wallMs());
   }
 
   private get header(): Buffer {
     return this.stream?.header ?? DEFAULT_FILE_HEADER;
   }
 
-  private unownedRing(): SegmentRing {
-    const { settings, volume } = this.context;
-    const earlier = volume.unowned.segments(this.name).map((name): Segment => {
-      const path = join(volume.storage.root, name);
-      const { size, mtimeMs } = statSync(path);
-      const digest = () => EvidenceFile.resume(path).close().digest();
-      return { name, size, digest, count: 'unknown', fromMs: stampOf(name), toMs: mtimeMs };
-    });
-    // Each boot starts a segment, so this ring is bounded by its bytes and not by its files.
-    const limit = (settings.pcapSegments - 1) * settings.pcapSegmentSize;
-    const plan = {
-      segmentBytes: settings.pcapSegmentSize,
-      nextName: () => volume.unowned.nextName(this.name),
-      header: () => this.header,
-      isFull: (finished: readonly Segment[]) => finished.reduce((sum, { size }) => sum + size, 0) > limit,
-    };
-    return new SegmentRing(volume.unowned, volume.storage, plan, earlier);
+  /** Returns why it cannot. */
+  private watchSshd(): Cause | undefined {
+    const { sshPort } = this.context.settings;
+    try {
+      this.sshdWatch ??= new SshdWatch(sshPort, tables, {
+        linkType: () => linkTypeOf(this.header),
+        packet: (record, link) => this.distributor.addExtra(record, link),
+        takenSinceMs: () => this.distributor.ledger.listenedSinceMs(sshPort),
+      });
+      return undefined;
+    } catch (error) {
+      if (!(error instanceof CaptureError)) throw error;
+      return causeOf('', { code: error.code });
+    }
   }
 
-  private consumer(): (chunk: Buffer) => void {
+  private consumer(): Consumer {
     this.settled = { received: -1, dropped: 0 };
-    let stream: PcapStream | undefined = (this.stream = new PcapStream({
-      isOwn: (...packet) => this.markers.recognise(...packet),
-      batch: (batch) => this.distribute(batch),
+    const stream: PcapStream = (this.stream = new PcapStream({
+      isOwn: (link, bytes, start, end) => this.markers.recognise(link, bytes, start, end),
+      batch: (batch) => this.distributor.add(batch, stream.link!),
     }));
-    const held: Buffer[] = [];
-    const take = (): void => {
-      if (this.context.isBehind()) return void setImmediate(take);
+    let isBroken = false;
+    const took = (count: number): void => {
+      this.waiting?.watchdog.feed();
       try {
-        for (const chunk of held.splice(0)) stream?.push(chunk);
+        if (!isBroken) stream.took(count);
       } catch (error) {
         if (!(error instanceof CaptureError)) throw error;
-        stream = undefined;
-        this.tcpdump.service.killHung();
+        isBroken = true;
+        if (this.stream === stream) this.tcpdump.service.killHung();
       }
     };
-    return (chunk) => {
-      this.waiting?.watchdog.feed();
-      if (held.push(chunk) === 1) take();
-    };
-  }
-
-  private distribute(batch: Batch): void {
-    const count = batch.offsets.length - 1;
-    if (borrowsPort(batch, this.header, this.context.settings.sshPort)) {
-      const detail = "Kali opened a connection from its sshd's port, of which only SYN, FIN and RST are captured";
-      this.state.lose('sshd-port-borrowed', 'unknown', detail);
-    }
-    let firstOwned = count;
-    for (const window of this.windows.values()) {
-      let first = 0;
-      if (window.opened) {
-        // Counted back from now, so that a step of the wall clock cannot close the window.
-        const openedMs = clock.wallMs() - (clock.monotonicUs() - window.opened.monotonicUs) / 1000;
-        const threshold = Math.min(window.opened.wallMs, openedMs);
-        while (first < count && timeMsOf(batch, first) < threshold) first++;
-        if (first < count) window.opened = undefined;
-      }
-      window.ring.append(batch, first, count);
-      firstOwned = Math.min(firstOwned, first);
-    }
-    this.unowned.append(batch, 0, firstOwned);
+    return { room: () => stream.room(), took };
   }
 
   /** Undefined if tcpdump exits, falls silent or takes too long first. */
@@ -188,30 +159,34 @@ export class PacketSource implements Source {
   }
 
   private async check(): Promise<void> {
-    const [startedMs, { stream, tcpdump }] = [clock.wallMs(), this];
+    const [startedMs, { stream, tcpdump, isAsked }] = [clock.wallMs(), this];
+    this.isAsked = false;
     const isRunning = (): boolean => this.stream === stream && tcpdump.service.pid !== undefined;
-    const counts = await this.unlessSilent(tcpdump.counts());
-    if (!counts) {
-      if (!isRunning()) return;
-      this.state.fail({ reason: 'tcpdump-hung', detail: 'tcpdump does not report its drops, and is being restarted' });
-      return tcpdump.service.killHung();
-    }
+    const cause = await this.emptyRing(isAsked, isRunning);
+    const unwatched = this.watchSshd();
+    const dropped = this.sshdWatch?.flush();
+    if (dropped) this.state.lose('kernel-drop', dropped, "on sshd's port, where some may have been a login's");
+    await this.distributor.flush(startedMs);
+    if (!isRunning()) return;
+    const fault = cause ?? unwatched ?? this.stranded;
+    if (fault) this.state.fail(fault);
+    else this.state.prove(startedMs);
+    if (fault === HUNG) tcpdump.service.killHung();
+  }
+
+  /** Counts the drops, and waits until every packet up to now has been read. Returns what kept it from that. */
+  private async emptyRing(isAsked: boolean, isRunning: () => boolean): Promise<Cause | undefined> {
+    const counts = await this.unlessSilent(this.tcpdump.counts());
+    if (!counts) return HUNG;
     const { received, dropped } = this.settled;
     // tcpdump's counters are 32 bits wide.
     if (counts.dropped !== dropped) this.state.lose('kernel-drop', (counts.dropped - dropped) >>> 0);
     this.settled = counts;
-    if (counts.received !== received) {
-      const allSent = await this.awaitMarker();
-      if (!isRunning()) return;
-      this.settled = { ...counts, received: allSent ? (counts.received + Markers.COUNTED) >>> 0 : -1 };
-      if (allSent === undefined) {
-        return this.state.fail({
-          reason: 'no-canary',
-          detail: 'a marker did not come through: is loopback up in Kali?',
-        });
-      }
-    }
-    if (this.stranded) this.state.fail(this.stranded);
-    else this.state.prove(startedMs);
+    if (counts.received === received) this.stream?.shrink();
+    // A packet can take the place, in the count, of a filler that went missing. A seal does not rely on that count.
+    if (counts.received === received && (!isAsked || this.markers.areAllBack)) return undefined;
+    const allSent = await this.awaitMarker();
+    if (isRunning()) this.settled = { ...counts, received: allSent ? (counts.received + Markers.COUNTED) >>> 0 : -1 };
+    return allSent === undefined ? NO_CANARY : undefined;
   }
 }

@@ -1,10 +1,13 @@
 import { CaptureError } from '../../errors.js';
+import { LINKS, LINUX_SLL2, type Link } from './headers.js';
 
 export const FILE_HEADER_BYTES = 24;
 export const RECORD_HEADER_BYTES = 16;
 const MAGIC = 0xa1b2c3d4;
-const SNAPSHOT_LENGTH = 262_144;
-const LINUX_SLL2 = 276;
+export const SNAPSHOT_LENGTH = 262_144;
+const SLAB_BYTES = 1024 * 1024;
+/** A slab with less room than this is left for a new one. */
+const MIN_READ_BYTES = 16 * 1024;
 
 /** What tcpdump writes for `-i any`, for sessions that open before it has. */
 export const DEFAULT_FILE_HEADER = Buffer.alloc(FILE_HEADER_BYTES);
@@ -16,61 +19,95 @@ DEFAULT_FILE_HEADER.writeUInt32LE(LINUX_SLL2, 20);
 
 export const linkTypeOf = (fileHeader: Buffer): number => fileHeader.readUInt32LE(20);
 
-/** The two headers that `-i any` gives a packet, by link type. */
-export const COOKED_HEADERS: Record<number, { length: number; deviceTypeAt: number; directionAt: number }> = {
-  113: { length: 16, deviceTypeAt: 2, directionAt: 1 },
-  [LINUX_SLL2]: { length: 20, deviceTypeAt: 8, directionAt: 10 },
-};
+// The fields of the record that starts at `at`.
+export const timeMsOf = (bytes: Buffer, at: number): number =>
+  bytes.readUInt32LE(at) * 1000 + bytes.readUInt32LE(at + 4) / 1000;
+export const endOf = (bytes: Buffer, at: number): number => at + RECORD_HEADER_BYTES + bytes.readUInt32LE(at + 8);
+export const isTruncated = (bytes: Buffer, at: number): boolean =>
+  bytes.readUInt32LE(at + 8) < bytes.readUInt32LE(at + 12);
 
-/** Whole records, side by side. Record `i` runs from `offsets[i]` to `offsets[i + 1]`. */
-export interface Batch {
-  bytes: Buffer;
-  offsets: number[];
+/** `length` is the packet's on the wire. */
+export function recordHeader(timeUs: number, captured: number, length: number): Buffer {
+  return Buffer.from(Uint32Array.of(Math.floor(timeUs / 1e6), timeUs % 1e6, captured, length).buffer);
 }
 
-export const timeMsOf = ({ bytes, offsets }: Batch, index: number): number =>
-  bytes.readUInt32LE(offsets[index]!) * 1000 + bytes.readUInt32LE(offsets[index]! + 4) / 1000;
+/** Whole records, side by side. */
+export interface Batch {
+  bytes: Buffer;
+  start: number;
+  end: number;
+  /** To be called, in order, once the records have been stored: their memory is then used again. */
+  release?: () => void;
+}
 
 export interface StreamEvents {
   /** Whether the packet in `bytes` from `start` to `end` is the recorder's own, and so no evidence. */
-  isOwn(linkType: number, bytes: Buffer, start: number, end: number): boolean;
+  isOwn(link: Link, bytes: Buffer, start: number, end: number): boolean;
   batch(batch: Batch): void;
 }
 
-/** Cuts tcpdump's output at record boundaries. */
+/**
+ * Cuts tcpdump's output at record boundaries. It is read straight into slabs that are used again: buffers that waited
+ * for audit would otherwise outlive the young generation, and pile up until a full collection.
+ */
 export class PcapStream {
   header?: Buffer;
-  private held: Buffer[] = [];
-  private missing = FILE_HEADER_BYTES;
+  link?: Link;
+  private readonly spare: Buffer[] = [];
+  private slab: Buffer = Buffer.allocUnsafeSlow(SLAB_BYTES);
+  private parsed = 0;
+  private filled = 0;
 
   constructor(private readonly events: StreamEvents) {}
 
-  push(chunk: Buffer): void {
-    this.held.push(chunk);
-    if ((this.missing -= chunk.length) > 0) return;
-    const bytes = this.held.length === 1 ? chunk : Buffer.concat(this.held);
-    let at = 0;
-    if (!this.header) {
-      if (bytes.readUInt32LE(0) !== MAGIC)
-        throw new CaptureError('BAD_PCAP', 'tcpdump wrote no little-endian pcap header');
-      this.header = Buffer.from(bytes.subarray(0, (at = FILE_HEADER_BYTES)));
+  /** Where the next bytes are to be read. */
+  room(): Buffer {
+    if (SLAB_BYTES - this.filled < MIN_READ_BYTES) {
+      const full = this.slab;
+      this.slab = this.spare.pop() ?? Buffer.allocUnsafeSlow(SLAB_BYTES);
+      this.filled = full.copy(this.slab, 0, this.parsed, this.filled);
+      this.parsed = 0;
+      this.events.batch({ bytes: full, start: 0, end: 0, release: () => this.spare.push(full) });
     }
-    const linkType = linkTypeOf(this.header);
-    let offsets = [at];
-    const emit = (): void => void (offsets.length > 1 && this.events.batch({ bytes, offsets }));
-    let end = at + RECORD_HEADER_BYTES;
-    for (; end <= bytes.length; end = at + RECORD_HEADER_BYTES) {
-      const length = bytes.readUInt32LE(at + 8);
-      if (length > SNAPSHOT_LENGTH) throw new CaptureError('BAD_PCAP', `tcpdump wrote a record of ${length} bytes`);
-      if ((end += length) > bytes.length) break;
-      if (this.events.isOwn(linkType, bytes, at + RECORD_HEADER_BYTES, end)) {
-        emit();
-        offsets = [];
+    return this.slab.subarray(this.filled);
+  }
+
+  /** Gives back the memory of a burst. */
+  shrink(): void {
+    this.spare.length = Math.min(this.spare.length, 1);
+  }
+
+  /** `count` bytes have been read into the room. */
+  took(count: number): void {
+    const bytes = this.slab;
+    this.filled += count;
+    if (!this.link && !this.readHeader()) return;
+    let [start, at] = [this.parsed, this.parsed];
+    try {
+      while (at + RECORD_HEADER_BYTES <= this.filled) {
+        const end = endOf(bytes, at);
+        if (end - at > RECORD_HEADER_BYTES + SNAPSHOT_LENGTH)
+          throw new CaptureError('BAD_PCAP', `tcpdump wrote a record of ${end - at} bytes`);
+        if (end > this.filled) break;
+        if (this.events.isOwn(this.link!, bytes, at + RECORD_HEADER_BYTES, end)) {
+          if (start < at) this.events.batch({ bytes, start, end: at });
+          start = end;
+        }
+        at = end;
       }
-      offsets.push((at = end));
+    } finally {
+      this.parsed = at;
+      if (start < at) this.events.batch({ bytes, start, end: at });
     }
-    emit();
-    this.held = at < bytes.length ? [bytes.subarray(at)] : [];
-    this.missing = end - bytes.length;
+  }
+
+  private readHeader(): boolean {
+    if (this.filled < FILE_HEADER_BYTES) return false;
+    const link = LINKS.get(linkTypeOf(this.slab));
+    if (this.slab.readUInt32LE(0) !== MAGIC || !link?.cooked)
+      throw new CaptureError('BAD_PCAP', 'tcpdump wrote no little-endian header of a cooked capture');
+    this.header = Buffer.from(this.slab.subarray(0, (this.parsed = FILE_HEADER_BYTES)));
+    this.link = link;
+    return true;
   }
 }

@@ -1,22 +1,27 @@
+import { Socket, type SocketConstructorOpts } from 'node:net';
 import { createInterface } from 'node:readline';
 import { execa } from 'execa';
+import { close, createPipe, resizePipe } from '../../linux/descriptors.js';
 import type { Logger } from '../../log.js';
 import { Service, type Child } from '../../supervisor/service.js';
 import type { Cause } from '../state.js';
 import { captureFilter } from './filter.js';
 
 const RING_KIB = 32 * 1024;
+const PIPE_BYTES = 1024 * 1024;
 const LINES_KEPT = 5;
 
 export interface Counts {
   received: number;
+  /** By the kernel, for want of room in the ring, and by an interface. */
   dropped: number;
 }
 
 /** The line that tcpdump prints on SIGUSR1. */
 export function parseCounts(line: string): Counts | undefined {
   const match = /(\d+) packets? received by filter, (\d+) packets? dropped by kernel/.exec(line);
-  return match ? { received: Number(match[1]), dropped: Number(match[2]) } : undefined;
+  const byInterface = Number(/(\d+) packets? dropped by interface/.exec(line)?.[1] ?? 0);
+  return match ? { received: Number(match[1]), dropped: Number(match[2]) + byInterface } : undefined;
 }
 
 /** libpcap's words differ between versions, and some take two lines. */
@@ -44,9 +49,15 @@ export function causeOf(said: string, { code, signal }: Awaited<Child>): Cause {
   );
 }
 
+export interface Consumer {
+  /** Where the next bytes are to be read. */
+  room(): Buffer;
+  took(count: number): void;
+}
+
 export interface TcpdumpEvents {
   /** Returns the consumer of this process's output. */
-  started(): (chunk: Buffer) => void;
+  started(): Consumer;
   exited(cause: Cause): void;
 }
 
@@ -54,6 +65,8 @@ export interface TcpdumpEvents {
 export class Tcpdump {
   /** Settles with whether the current process came to listen. Until it does, SIGUSR1 would kill it. */
   listening!: Promise<boolean>;
+  /** Settles once all that the current process wrote has been read. */
+  drained!: Promise<unknown>;
   readonly service: Service;
   private child?: Child;
   private answer?: (counts: Counts | undefined) => void;
@@ -64,11 +77,18 @@ export class Tcpdump {
     const start = (): Child => {
       // -Z root: dropping to another user would need SETUID, and signalling it then KILL.
       const flags = ['-i', 'any', '-p', '-Z', 'root', '-U', '-B', String(RING_KIB), '-w', '-', captureFilter(sshPort)];
-      const child = execa('tcpdump', flags, { stdin: 'ignore', buffer: false, reject: false, cleanup: false });
+      const [fd, writeEnd] = createPipe();
+      resizePipe(fd, PIPE_BYTES);
+      const stdout = writeEnd as 1;
+      const child = execa('tcpdump', flags, { stdin: 'ignore', stdout, buffer: false, reject: false, cleanup: false });
+      close(writeEnd);
       this.said = [];
-      child.stdout.on('data', events.started());
+      const consumer = events.started();
+      const onread = { buffer: () => consumer.room(), callback: (count: number) => (consumer.took(count), true) };
+      const output = new Socket({ fd, readable: true, writable: false, onread } as SocketConstructorOpts);
+      this.drained = new Promise((resolve) => output.on('error', resolve).on('close', resolve).resume());
       this.listening = new Promise((resolve) => {
-        createInterface(child.stderr).on('line', (line) => {
+        createInterface(child.stderr!).on('line', (line) => {
           const counts = parseCounts(line);
           if (counts) this.answer?.(counts);
           else if (/listening on/i.test(line)) {
