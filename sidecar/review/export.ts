@@ -4,13 +4,19 @@ import { Cursor } from '../evidence/cursor.js';
 import { sessionsAround, type Session } from '../evidence/locate.js';
 import { pcapFiles } from '../evidence/session.js';
 import { readPcap } from '../sources/packets/read.js';
-import { FILE_HEADER_BYTES, RECORD_HEADER_BYTES } from '../sources/packets/stream.js';
+import {
+  DEFAULT_FILE_HEADER,
+  FILE_HEADER_BYTES,
+  RECORD_HEADER_BYTES,
+  recordHeader,
+} from '../sources/packets/stream.js';
 import { batched, warn, writeOutputFile } from './output.js';
 import type { Redactor } from './redact/redact.js';
 import { redactorFor } from './redact/typed.js';
 import { asciicast } from './terminal/asciicast.js';
 import { Display } from './terminal/display.js';
 import { openRecording, parseMoment, warnIfIncomplete } from './terminal/open.js';
+import { Window } from './window.js';
 
 export const FORMATS = ['asciicast', 'text', 'pcap'] as const;
 
@@ -18,6 +24,7 @@ export interface ExportOptions {
   format: (typeof FORMATS)[number];
   output?: string;
   until?: string;
+  window?: boolean;
 }
 
 const BATCH = 256 * 1024;
@@ -54,7 +61,29 @@ function* asPcap({ folder, label }: Session): Generator<Buffer> {
   }
 }
 
-export async function exportSession(path: string, { format, output, until }: ExportOptions): Promise<void> {
+function* asWindow(window: Window): Generator<Buffer> {
+  const header = Buffer.from(DEFAULT_FILE_HEADER);
+  let pieces: Buffer[] = [header];
+  let [size, firstType] = [0, -1];
+  for (const { timeUs, length, linkType, bytes } of window.packets((file, problem) => warn(`${file}: ${problem}`))) {
+    if (firstType < 0) header.writeUInt32LE((firstType = linkType), FILE_HEADER_BYTES - 4);
+    if (linkType !== firstType) {
+      throw new CaptureError(
+        'MIXED_PCAP',
+        'the captures of that time have different link types: join them with mergecap',
+      );
+    }
+    pieces.push(recordHeader(timeUs, bytes.length, length), bytes);
+    if ((size += bytes.length) < BATCH) continue;
+    yield Buffer.concat(pieces);
+    [pieces, size] = [[], 0];
+  }
+  yield Buffer.concat(pieces);
+  for (const shortfall of window.shortfalls) warn(`the window may lack packets: ${shortfall}`);
+}
+
+export async function exportSession(path: string, { format, output, until, window }: ExportOptions): Promise<void> {
+  if (window && format !== 'pcap') throw new UsageError('BAD_USAGE', '--window goes with --format pcap');
   if (until !== undefined && format !== 'text') throw new UsageError('BAD_USAGE', '--until goes with --format text');
   if (format === 'pcap' && !output && process.stdout.isTTY) {
     throw new UsageError(
@@ -65,7 +94,9 @@ export async function exportSession(path: string, { format, output, until }: Exp
   const { evidence, session } = openRecording(path);
   const untilUs = until === undefined ? Infinity : parseMoment('--until', until, session);
   let pieces: Iterable<string | Buffer>;
-  if (format === 'pcap') pieces = asPcap(session);
+  // A pcap of format 1 is its session's window already.
+  if (window && session.opening?.format !== 1) pieces = asWindow(new Window(evidence, session));
+  else if (format === 'pcap') pieces = asPcap(session);
   else {
     const redactor = redactorFor(sessionsAround(evidence));
     pieces = batched(format === 'text' ? asText(session, redactor, untilUs) : asciicast(session, redactor));

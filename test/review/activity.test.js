@@ -98,7 +98,8 @@ t.test('attribution', async (t) => {
     'a connect that sent nothing': [[WINDOW], web(1), [connect(a, 1, -101)]],
     'a stale connect and a raw socket': [[BOTH], probes(at(2), [80]), [connect(a, 1, 0)], [b.rawSocket(at(1.5))]],
     'a connect beats a raw socket': [[A], web(2), [connect(a, 2)], [b.rawSocket(at(1))]],
-    'a connection that began earlier': [['-'], web(1).slice(2), []],
+    'a connection that began earlier': [[WINDOW], web(1).slice(2), []],
+    'one in pcaps of format 1': [['-'], web(1).slice(2), [], [], { a: { format: 1 }, b: { format: 1 } }],
     "a login to Kali's sshd": [['-'], tcpExchange(at(2), [TARGET, 50000], [KALI, 22], '', ''), []],
     'a listener': [['run1/a flow-matches-listener'], inbound, listen, [b.rawSocket(at(1))]],
     'a listener that had exited': [[WINDOW], inbound, [a.exec(at(0.9), ['nc']), ...listen], [], gone],
@@ -262,9 +263,7 @@ t.test('overlapping stretches of one stream give each packet once, though times 
         writeFileSync(join(dir, `${index}`), pcapFile(packets));
         return { session: `${index}`, files: [join(dir, `${index}`)], onProblem: t.fail };
       });
-      let count = 0;
-      mergeCaptures(captures, () => count++);
-      return count === new Set(held.flat()).size;
+      return [...mergeCaptures(captures)].length === new Set(held.flat()).size;
     },
     { numRuns: 300 },
   );

@@ -61,11 +61,14 @@ export class Attributor {
   private sweepAt = MIN_SWEEP_KEYS;
   private last: FlowOwner = { attribution: UNTIED };
 
-  constructor(private readonly uses: Iterator<SocketUse, undefined>) {
+  constructor(
+    private readonly uses: Iterator<SocketUse, undefined>,
+    private readonly holdsOnlyItsOwn: (label: string) => boolean,
+  ) {
     this.next = uses.next().value;
   }
 
-  /** `holders` are the sessions that were open. */
+  /** `holders` are the sessions whose pcaps have the packet. */
   ownerOf(packet: IpPacket, direction: Direction | undefined, time: number, holders: () => string[]): FlowOwner {
     const owner = this.decide(packet, direction, time, holders);
     // A scan's flows share one owner, which may name hundreds of candidates.
@@ -89,8 +92,9 @@ export class Attributor {
     if (raw.length > 0 && (opens || packet.payloadBytes === 0)) return settle(raw, undefined, 'raw-socket-lifetime');
     const listeners = opens && (direction === 'in' || direction === 'loopback') ? this.listenersFor(packet, time) : [];
     if (listeners.length > 0) return settle(listeners, 'flow-matches-listener', 'simultaneous-calls');
-    // A connection that began earlier was made by someone else than the sessions that are open now.
-    return { attribution: opens ? oneOf(holders(), 'session-window') : UNTIED, uninvited: direction === 'in' };
+    // A connection that began earlier is in a pcap of format 1 only because that session was open.
+    const candidates = holders().filter((label) => opens || this.holdsOnlyItsOwn(label));
+    return { attribution: oneOf(candidates, 'session-window'), uninvited: direction === 'in' };
   }
 
   private advance(time: number): void {

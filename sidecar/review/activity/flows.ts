@@ -90,7 +90,7 @@ function whyUndecoded(packet: Exclude<Packet, { kind: 'ip' }>): string {
 
 /** Reads every pcap, and gives a row for each flow, or each run of like flows. */
 export function readFlows(scope: Scope, uses: Iterator<SocketUse, undefined>, problems: Problems, emit: Emit): void {
-  const attributor = new Attributor(uses);
+  const attributor = new Attributor(uses, (label) => scope.holdsOnlyItsOwn(label));
   const folding = new Folding<OwnedFlow>((group) => rowsOf(group).forEach(emit));
   const table = new FlowTable<FlowOwner>((flow) => {
     if (isLogin(flow)) flow.owner = { ...flow.owner, attribution: UNTIED };
@@ -103,10 +103,11 @@ export function readFlows(scope: Scope, uses: Iterator<SocketUse, undefined>, pr
       files: pcapFiles(session.folder),
       onProblem: problems.of('packets', session),
     })),
-    ...scope.unowned.packets.map((file) => ({ session: undefined, files: [file], onProblem: problems.of('packets') })),
+    ...scope.labCaptures.map((file) => ({ session: undefined, files: [file], onProblem: problems.of('packets') })),
   ];
 
-  mergeCaptures(captures, ({ timeUs, length, linkType, bytes }, holders) => {
+  for (const { packet: stored, holders } of mergeCaptures(captures)) {
+    const { timeUs, length, linkType, bytes } = stored;
     const time = timeUs / 1000;
     const packet = decodePacket(linkType, bytes);
     if (packet.kind === 'ip') {
@@ -117,7 +118,7 @@ export function readFlows(scope: Scope, uses: Iterator<SocketUse, undefined>, pr
       const known = undecoded.get(why) ?? { time, count: 0 };
       undecoded.set(why, { time: known.time, until: time, count: known.count + 1 });
     }
-  });
+  }
   table.flush();
   folding.flush();
   for (const [why, { time, until, count }] of undecoded) {

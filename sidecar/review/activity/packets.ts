@@ -14,8 +14,13 @@ interface Reader {
   head: StoredPacket | undefined;
 }
 
-/** Times from several CPUs run backwards over a few packets, and a copy that starts there repeats them out of step. */
-const RECENT_PACKETS = 64;
+export interface Merged {
+  packet: StoredPacket;
+  holders: { session: string | undefined }[];
+}
+
+/** Times from several CPUs run backwards over some packets, which captures that hold different ones then give out of step. */
+const RECENT_PACKETS = 512;
 
 function* readCapture({ files, onProblem }: Capture): Generator<StoredPacket, undefined> {
   for (const file of files) yield* readPcap(file, onProblem);
@@ -24,18 +29,15 @@ function* readCapture({ files, onProblem }: Capture): Generator<StoredPacket, un
 const same = (a: StoredPacket, b: StoredPacket): boolean => a.timeUs === b.timeUs && a.bytes.equals(b.bytes);
 
 /**
- * Visits each packet once, in time order, with the sessions that hold it. Every capture is a stretch of the same
+ * Gives each packet once, in time order, with the sessions that hold it. Every capture is a selection from the same
  * stream, so those that overlap are read in step. A packet that one capture holds twice was seen twice.
  */
-export function mergeCaptures(
-  captures: Capture[],
-  visit: (packet: StoredPacket, holders: { session: string | undefined }[]) => void,
-): void {
+export function* mergeCaptures(captures: Capture[]): Generator<Merged> {
   const waiting = captures
     .map((capture) => ({ capture, startUs: (capture.files[0] && firstPacketUs(capture.files[0])) || 0 }))
     .sort((a, b) => a.startUs - b.startUs)
     .reverse();
-  const recent: { packet: StoredPacket; holders: Reader[] }[] = [];
+  const recent: (Merged & { latestUs: number })[] = [];
   let readers: Reader[] = [];
   let visited = 0;
   let latestUs = 0;
@@ -53,14 +55,17 @@ export function mergeCaptures(
     if (!packet) return;
 
     const holders = readers.filter(({ head }) => head === packet || same(head!, packet));
-    const copy =
-      packet.timeUs <= latestUs &&
-      recent.find((seen) => same(seen.packet, packet) && !holders.some((reader) => seen.holders.includes(reader)));
+    let copy: Merged | undefined;
+    for (let index = visited - 1; !copy && index >= Math.max(0, visited - RECENT_PACKETS); index--) {
+      const seen = recent[index % RECENT_PACKETS]!;
+      if (seen.latestUs < packet.timeUs) break;
+      if (same(seen.packet, packet) && !holders.some((reader) => seen.holders.includes(reader))) copy = seen;
+    }
     if (copy) copy.holders.push(...holders);
     else {
-      recent[visited++ % RECENT_PACKETS] = { packet, holders };
       latestUs = Math.max(latestUs, packet.timeUs);
-      visit(packet, holders);
+      recent[visited++ % RECENT_PACKETS] = { packet, holders, latestUs };
+      yield { packet, holders };
     }
     for (const reader of holders) reader.head = reader.packets.next().value;
     if (holders.some(({ head }) => !head)) readers = readers.filter(({ head }) => head);

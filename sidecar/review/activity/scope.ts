@@ -1,4 +1,4 @@
-import { dirname } from 'node:path';
+import { basename, dirname } from 'node:path';
 import { locate, unownedFiles, type Evidence, type Session } from '../../evidence/locate.js';
 import { endOf, startOf } from '../../evidence/session.js';
 import { readJournals } from '../subject.js';
@@ -28,6 +28,7 @@ export class Scope {
   readonly unowned: ReturnType<typeof unownedFiles>;
   readonly journals: ReturnType<typeof readJournals>;
   private readonly byLabel: Map<string, Session>;
+  private readonly format1 = new Set<string>();
   private readonly bySes = new Map<number, Session[]>();
   private readonly boots: { time: number; bootId: string }[] = [];
   private readonly from: number;
@@ -49,11 +50,27 @@ export class Scope {
     }
     for (const session of [...this.sessions, ...this.neighbours].sort((a, b) => startOf(a) - startOf(b))) {
       if (session.opening) this.boots.push({ time: startOf(session), bootId: session.opening.bootId });
+      if (session.opening?.format !== 2) this.format1.add(session.label);
       if (session.auditSession === null) continue;
       this.bySes.set(session.auditSession, [...(this.bySes.get(session.auditSession) ?? []), session]);
     }
     this.boots.sort((a, b) => a.time - b.time);
     this.boots = this.boots.filter(({ bootId }, index, all) => bootId !== all[index - 1]?.bootId);
+  }
+
+  /** The files of `_pcap/`, less those that hold only what the jobs of other runs did. */
+  get labCaptures(): string[] {
+    const { scope } = this.evidence;
+    const runs = new Set(this.sessions.map(({ run }) => run));
+    return this.unowned.packets.filter((path) => {
+      const run = this.journals.history.segments.get(basename(path))?.run;
+      return run === undefined || scope === 'volume' || runs.has(run);
+    });
+  }
+
+  /** In format 1, a session's pcap holds all of Kali's traffic in its time. */
+  holdsOnlyItsOwn(label: string): boolean {
+    return !this.format1.has(label);
   }
 
   find(label: string | null): Session | undefined {
