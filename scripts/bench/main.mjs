@@ -5,11 +5,11 @@ import { cpus, release, tmpdir, totalmem } from 'node:os';
 import { join } from 'node:path';
 import { startBenchLab } from './lab.mjs';
 import { audit, review, verify } from './offline.mjs';
-import { packets } from './packets.mjs';
+import { download, packets } from './packets.mjs';
 import { growth, health, memory, start } from './sessions.mjs';
 import { echo, pipes, pty } from './terminal.mjs';
 
-const GROUPS = { pipes, pty, echo, start, health, packets, memory, growth, audit, verify, review };
+const GROUPS = { pipes, pty, echo, start, health, packets, download, memory, growth, audit, verify, review };
 const wanted = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(GROUPS);
 if (!wanted.every((name) => name in GROUPS)) {
   console.error(`usage: main.mjs [${Object.keys(GROUPS).join('|')}]...`);

@@ -1,4 +1,6 @@
 import { once } from 'node:events';
+import { DOWNLOAD, DOWNLOAD_BYTES, PACED_SERVER, readDownload } from '../../test/fixtures/download.js';
+import { run } from '../../test/fixtures/lab.js';
 import { pidsIn, pidsUnder } from '../../test/fixtures/processes.js';
 import { figure, interleaved, median, spread, spreads, times } from './measure.mjs';
 import { cpuMs } from './processes.mjs';
@@ -102,6 +104,28 @@ export async function* packets(bench) {
     ours: `${gaps} gaps at ${figure(rate)} Gbit/s`,
     target: 'no drops at 1 Gbit/s',
     met: gaps === 0 && rate >= 0.99,
+  };
+  await bench.tidy();
+}
+
+export async function* download(bench) {
+  const { lab } = bench;
+  const volumeBytes = async () => parseInt((await run('du', ['-sb', lab.captures])).stdout);
+  const close = await openSessions(bench, 200);
+  const server = lab.inContainer('target', ['/opt/aptl-capture/bin/runtime', '-e', PACED_SERVER]);
+  await once(server.stdout, 'data');
+  const pids = pidsIn(lab, 'sidecar');
+  const before = { gaps: await bench.gaps(), bytes: await volumeBytes(), cpuMs: cpuMs(pids) };
+  const { bytes, gigabits, closeMs } = readDownload((await bench.ssh('ours', DOWNLOAD, { reject: true })).stdout);
+  const [cpu, ratio] = [cpuMs(pids) - before.cpuMs, ((await volumeBytes()) - before.bytes) / DOWNLOAD_BYTES];
+  await Promise.all([server, close()]);
+  const gaps = (await bench.gaps()) - before.gaps;
+  yield {
+    work: 'Download of 900 MB, 200 idle sessions open',
+    ours: `${gaps} gaps at ${figure(gigabits)} Gbit/s, closed after ${closeMs} ms, CPU ${figure(cpu)} ms`,
+    ratio: `${times(ratio)} its size on disk`,
+    target: 'no drops at 1 Gbit/s, 1.2x, 1 s',
+    met: gaps === 0 && bytes === DOWNLOAD_BYTES && gigabits >= 0.99 && ratio <= 1.2 && closeMs <= 1000,
   };
   await bench.tidy();
 }
