@@ -4,15 +4,14 @@ import { FILE_MODE } from '../evidence/layout.js';
 import { CloseWatch } from '../linux/close-watch.js';
 import { punchHole } from '../linux/descriptors.js';
 import { accountsExits } from '../linux/host.js';
-import type { Logger } from '../log.js';
 import { endOf } from '../sources/spool/follower.js';
 import { SPOOL, type WitnessStatus } from '../sources/spool/status.js';
-import { accton, isAccountedTo, refuseTakeOver } from './accton.js';
+import { accton, isAccountedTo, ownFile, refuseTakeOver } from './accton.js';
 import { refuseSecondWitness, refuseWithoutAccounting } from './causes.js';
 import { Copier } from './copier.js';
 import { causeOf, hostChanged, type Duty, type DutyContext, type Predecessor } from './duty.js';
 import { Epoch } from './epoch.js';
-import { memoryFolder, memoryPath } from './memory.js';
+import { memoryFolder } from './memory.js';
 import { PACCT_LOG, sizeOf } from './spool.js';
 
 type Status = WitnessStatus['pacct'];
@@ -20,13 +19,6 @@ type Status = WitnessStatus['pacct'];
 const CHECKS_BETWEEN_PROBES = 5;
 /** 65,536 exits may wait for the spool. Copied ones are freed a step at a time. */
 const MEMORY = { bytes: 4 * 1024 ** 2, step: 64 * 1024, batch: 1024 ** 2 };
-
-const ownFile = (): string => join(memoryPath('accounting'), 'pacct');
-
-/** A witness that was killed while it served, and must now wait, still has the kernel's accounting. */
-export async function releaseAccounting(log: Logger): Promise<void> {
-  if (existsSync(ownFile()) && isAccountedTo(ownFile())) await accton('off', log).catch(() => undefined);
-}
 
 /** Keeps process accounting coming into the spool: from the host's file if it has one, else from a file in memory. */
 export class AccountingDuty implements Duty<Status> {

@@ -1,12 +1,18 @@
 // The kernel has one accounting file for the host, and no call that says which it is, or whether there is one.
 import { existsSync, statfsSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { execa } from 'execa';
 import { CaptureError } from '../errors.js';
 import { accountsExits, readable } from '../linux/host.js';
 import { mark } from '../linux/marker.js';
 import type { Logger } from '../log.js';
 import { accountingRefusal } from './causes.js';
+import { memoryPath } from './memory.js';
 import { sizeOf } from './spool.js';
+
+const UNMOUNT = { pollMs: 50, polls: 20 };
+
+export const ownFile = (witness?: string): string => memoryPath('accounting/pacct', witness);
 
 /** A file that grows when a process exits is the place. */
 export function isAccountedTo(path: string): boolean {
@@ -52,4 +58,14 @@ export async function accton(argument: string, log: Logger): Promise<void> {
   const error = accountingRefusal(result);
   if (error.code === 'accton-failed') log.warn({ said: result.stderr ?? result.code }, 'accton failed');
   throw error;
+}
+
+/** Turns off what a witness left on when it was killed, which would otherwise pass for the host's. */
+export async function releaseAccounting(log: Logger, witness?: string): Promise<void> {
+  if (existsSync(ownFile(witness)) && isAccountedTo(ownFile(witness))) await accton('off', log).catch(() => undefined);
+}
+
+/** A killed container's accounting ends with its mounts, a moment after its processes. */
+export async function untilAccountingEnds(): Promise<void> {
+  for (let polls = 0; polls < UNMOUNT.polls && accountsExits(); polls++) await sleep(UNMOUNT.pollMs);
 }

@@ -6,7 +6,7 @@ import { auditStatus, type AuditStatus } from '../linux/kernel.js';
 import { coalesced } from '../sources/coalesced.js';
 import { ruleDigests } from '../sources/spool/rule-digests.js';
 import { SPOOL, type WitnessStatus } from '../sources/spool/status.js';
-import { isOurs, muteRules, removeRules } from './auditctl.js';
+import { isOurs, muteRules, removeRules, untilRulesRest } from './auditctl.js';
 import { Auditd } from './auditd.js';
 import { readKernel, refuseSecondWitness } from './causes.js';
 import { changesIn, LISTS, type Change } from './changes.js';
@@ -24,6 +24,7 @@ import { UndoList } from './undo.js';
 type Status = WitnessStatus['audit'];
 
 const LOCKED = 2;
+const HOST_START_MS = 1500;
 const CHECKS_BETWEEN_RULE_CHECKS = 5;
 
 /** Keeps the labs' rules in the kernel, and their records coming into the spool. */
@@ -117,13 +118,16 @@ export class AuditDuty implements Duty<Status> {
     if (this.phase === 'new') return;
     this.phase = 'stopped';
     try {
-      if (this.own) await muteRules();
+      // After a change by the host, its daemon may be waiting for our place, and will then load its own rules.
+      if (!this.failure) await removeRules();
+      else if (this.own) await muteRules();
       const before = this.undo.changes.audit;
       if (before) await restoreSettings(before, this.own?.pid, this.context.log);
     } finally {
       await this.own?.stop();
+      if (this.failure) await untilRulesRest(HOST_START_MS);
+      if (this.ensureRules.busy()) await this.ensureRules();
       await removeRules();
-      if (this.ensureRules.busy()) await this.ensureRules().then(() => removeRules());
       await this.copier?.stop();
     }
     await this.undo.clear();

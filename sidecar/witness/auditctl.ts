@@ -1,5 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { isDeepStrictEqual } from 'node:util';
 import { execa } from 'execa';
 import { CaptureError } from '../errors.js';
 import { runs32BitPrograms } from '../linux/kernel.js';
@@ -12,7 +14,9 @@ import { memoryFolder } from './memory.js';
 /** Older versions list a key as `-k KEY`, and newer ones as `-F key=KEY`. Another witness may have had keys that this one lacks. */
 const OUR_KEY = new RegExp(`auid>=${LOGIN_UIDS.first} .*(?:-k |key=)(aptl_\\w+)$`);
 
-const MUTE_KEY = 'aptl_mute';
+/** It can have no key. A host's `auditctl -D` comes to this list last. */
+const MUTE = `never,exclude -F auid>=${LOGIN_UIDS.first} -F auid<=${LOGIN_UIDS.last}`;
+const QUIET_LIMIT_MS = 3000;
 
 /** What auditctl's words mean. It has no exit status for any of these. */
 const REFUSALS: [RegExp, string][] = [
@@ -54,21 +58,28 @@ export async function listRules(): Promise<string[]> {
   return (await run(['-l'])).stdout.split('\n').filter((line) => line.startsWith('-'));
 }
 
-export const isOurs = (line: string): boolean => OUR_KEY.test(line);
+export const isOurs = (line: string): boolean => OUR_KEY.test(line) || line === `-a ${MUTE}`;
 const countRules = async (): Promise<number> => (await listRules()).filter(isOurs).length;
 
-/** Only rules with our keys go: `-D` alone would take the host's too. */
+/** Only our rules go: `-D` alone would take the host's too. */
 export async function removeRules(keptKeys: string[] = []): Promise<void> {
-  const keys = new Set((await listRules()).flatMap((line) => OUR_KEY.exec(line)?.[1] ?? []));
-  for (const key of keptKeys) keys.delete(key);
-  const isMuted = keys.delete(MUTE_KEY);
-  await Promise.all([...keys].map((key) => run(['-D', '-k', key])));
-  if (isMuted) await run(['-D', '-k', MUTE_KEY]);
+  const listed = await listRules().catch((): string[] => []);
+  const keys = new Set(listed.flatMap((line) => OUR_KEY.exec(line)?.[1] ?? []));
+  await Promise.all([...keys].filter((key) => !keptKeys.includes(key)).map((key) => run(['-D', '-k', key])));
+  if (listed.includes(`-a ${MUTE}`)) await run(['-d', ...MUTE.split(' ')]);
 }
 
 /** Ends the labs' records at once. Removing the rules takes the kernel about 10 ms for each. */
-export async function muteRules(): Promise<void> {
-  await run(`-A never,exit -S all -F auid>=${LOGIN_UIDS.first} -F auid<=${LOGIN_UIDS.last} -k ${MUTE_KEY}`.split(' '));
+export const muteRules = (): Promise<unknown> => run(['-a', ...MUTE.split(' ')]);
+
+/** A host that is reloading its rules gives up, and is left with none, if one that it is about to delete has gone. */
+export async function untilRulesRest(quietMs: number): Promise<void> {
+  let listed = await listRules();
+  for (const since = performance.now(); performance.now() - since < QUIET_LIMIT_MS;) {
+    const before = listed;
+    await sleep(quietMs);
+    if (isDeepStrictEqual((listed = await listRules()), before)) return;
+  }
 }
 
 export async function runLines(lines: string[]): Promise<void> {

@@ -5,8 +5,11 @@ import { changeSettings } from './auditctl.js';
 
 export type KernelSettings = Pick<AuditStatus, 'enabled' | 'backlogLimit' | 'backlogWaitTime'>;
 
-/** A burst fits in the queue. When that is full, a call waits 10 ticks at most, and its record is then counted lost. */
-const OURS: KernelSettings = { backlogLimit: 32_768, backlogWaitTime: 10, enabled: 1 };
+/**
+ * A burst fits in the queue. When that is full, a call waits 250 ticks at most, and its record is then counted lost. The
+ * kernel wakes it only once the queue is empty, so a shorter wait loses records to an auditd that is merely busy.
+ */
+const OURS: KernelSettings = { backlogLimit: 32_768, backlogWaitTime: 250, enabled: 1 };
 const FLAGS = { backlogLimit: '-b', backlogWaitTime: '--backlog_wait_time', enabled: '-e' };
 const NAMES = Object.keys(FLAGS) as (keyof KernelSettings)[];
 

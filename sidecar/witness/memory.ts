@@ -3,7 +3,7 @@ import { existsSync, mkdirSync, mkdtempSync, readdirSync, readlinkSync, rmSync, 
 import { join } from 'node:path';
 import { unlessMissing } from '../errors.js';
 import { FOLDER_MODE } from '../evidence/layout.js';
-import { isRunning } from '../linux/host.js';
+import { argumentsOf } from '../linux/host.js';
 
 const FOLDERS = '/run/aptl-witness';
 /** Every engine gives a container 64 MB here. It is not /run's file system, so a flood of calls cannot pause accounting. */
@@ -17,10 +17,10 @@ export const ownName = (): string => `${pidNamespace()}-${process.ppid}`;
 /** False only for a witness that is known to have ended. */
 export function mayBeRunning(name: string): boolean {
   const [namespace, pid] = name.split('-').map(Number);
-  return namespace !== pidNamespace() || isRunning(pid!);
+  return namespace !== pidNamespace() || argumentsOf(pid!).includes('witness');
 }
 
-export const memoryPath = (name: string): string => join(FOLDERS, ownName(), name);
+export const memoryPath = (name: string, witness = ownName()): string => join(FOLDERS, witness, name);
 
 export function memoryFolder(name: string): string {
   mkdirSync(memoryPath(name), { recursive: true, mode: FOLDER_MODE });
@@ -37,11 +37,11 @@ export function auditMemory(): string {
   return readlinkSync(link);
 }
 
-/** Frees this witness's memory, and that of any which was killed outside a container. */
-export function freeMemory(): void {
-  for (const name of unlessMissing(() => readdirSync(FOLDERS)) ?? []) {
-    if (name !== ownName() && mayBeRunning(name)) continue;
-    const audit = unlessMissing(() => readlinkSync(join(FOLDERS, name, 'audit')));
-    for (const path of [audit ?? [], join(FOLDERS, name)].flat()) rmSync(path, { recursive: true, force: true });
-  }
+/** Witnesses that were killed where memory outlasts them: outside a container, or in a pod. */
+export const deadNames = (): string[] =>
+  (unlessMissing(() => readdirSync(FOLDERS)) ?? []).filter((name) => !mayBeRunning(name));
+
+export function freeMemory(witness = ownName()): void {
+  const audit = unlessMissing(() => readlinkSync(memoryPath('audit', witness)));
+  for (const path of [audit ?? [], memoryPath('.', witness)].flat()) rmSync(path, { recursive: true, force: true });
 }

@@ -6,11 +6,12 @@ import { NEVER_TASK } from '../linux/host.js';
 import type { Logger } from '../log.js';
 import { rulesFor } from '../sources/audit/rules.js';
 import type { Cause } from '../sources/state.js';
-import { isOurs, listRules, loadRules, removeRules, runLines } from './auditctl.js';
+import { isOurs, listRules, untilRulesRest, loadRules, removeRules, runLines } from './auditctl.js';
 import type { UndoList } from './undo.js';
 
 /** Audit's stamps come from the coarse clock, which is up to a tick behind. */
 const STAMP_LAG_MS = 20;
+const QUIET_MS = 200;
 const NEEDED_RECORDS = /^(SYSCALL|EXECVE|PATH|CWD|SOCKADDR|SOCKETCALL|OPENAT2|PROCTITLE|LOGIN|CONFIG_CHANGE|\d+)$/;
 
 const HOST_FILTER: Cause = {
@@ -64,17 +65,20 @@ export class Rules {
 
   /** Changes only what is wrong. False if calls can have gone unaudited. */
   async ensure(): Promise<boolean> {
-    const listed = await listUsableRules();
+    let listed = await listUsableRules();
     const noted = this.listing === undefined ? this.undo.changes.rules : { lines: this.lines, listing: this.listing };
     const isIntact = noted?.listing === digestOf(listed) && !isOvertaken(listed);
     let isUnbroken = isIntact;
     if (isIntact && isDeepStrictEqual(noted.lines, this.lines)) this.listing = noted.listing;
     else {
+      if (!isIntact && this.listing !== undefined) await untilRulesRest(QUIET_MS);
       this.changed = { fromMs: clock.wallMs() - STAMP_LAG_MS, toMs: Infinity };
       isUnbroken &&= await this.replace(noted!.lines);
       if (!isUnbroken) await this.reload();
       this.changed.toMs = clock.wallMs();
-      this.listing = digestOf(await listRules());
+      listed = await listRules();
+      // If the host has already removed one, the next call loads them again.
+      this.listing = this.refused || listed.filter(isOurs).length === this.lines.length ? digestOf(listed) : '';
       const rules = this.refused ? undefined : { lines: this.lines, listing: this.listing };
       // Without the note, a successor only reloads the rules.
       await this.undo.record({ rules }).catch(() => undefined);

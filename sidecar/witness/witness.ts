@@ -10,11 +10,12 @@ import type { Settings } from '../settings.js';
 import { readStatusFile, SPOOL, type WitnessStatus } from '../sources/spool/status.js';
 import { stopRequested } from '../supervisor/service.js';
 import { startHeartbeat } from '../supervisor/supervise.js';
-import { AccountingDuty, releaseAccounting } from './accounting.js';
+import { AccountingDuty } from './accounting.js';
+import { releaseAccounting, untilAccountingEnds } from './accton.js';
 import { AuditDuty } from './audit.js';
 import { removeRules } from './auditctl.js';
 import { Keeper } from './duty.js';
-import { freeMemory, mayBeRunning, ownName } from './memory.js';
+import { deadNames, freeMemory, mayBeRunning, ownName } from './memory.js';
 import { Standby, standbys } from './standby.js';
 import { StatusFile } from './status-file.js';
 
@@ -106,6 +107,8 @@ class Witness {
     const inherits = last.witness === this.name;
     const handedOver = last.successor === this.name;
     if (!inherits) await rm(join(this.settings.spool, SPOOL.status), { force: true });
+    for (const name of deadNames()) await releaseAccounting(this.log, name).then(() => freeMemory(name));
+    if (!inherits && last.pacct.own) await untilAccountingEnds();
     await Promise.all([
       this.audit.start(inherits ? { status: last.audit, handedOver } : undefined),
       this.pacct.start(inherits ? { status: last.pacct, handedOver } : undefined),

@@ -27,7 +27,12 @@ async function causesUnder(t, prefix, programs = {}) {
 
 const NEW_PIDS = ['unshare', '--pid', '--fork', '--mount-proc'];
 /** Leaves a first process whose arguments do not name the witness. */
-const BELOW_AN_INIT = ['sh', '-c', `"$@" & exec sh -c 'trap exit TERM; sleep 60 & wait'`, 'sh'];
+const BELOW_AN_INIT = [
+  'sh',
+  '-c',
+  `mount -t tmpfs run /run; "$@" & exec sh -c 'trap exit TERM; sleep 60 & wait'`,
+  'sh',
+];
 const NO_CONTROL = ['setpriv', '--bounding-set=-audit_control,-sys_pacct'];
 const accton = (errno) => ({ accton: `echo "Turning on process accounting"; echo "its own words" >&2; exit ${errno}` });
 

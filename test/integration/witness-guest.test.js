@@ -16,6 +16,8 @@ t.test("the host's auditd and accounting are never taken over", prerequisites, a
   const stillAccounts = await host.account();
   const auditd = await host.auditd();
   t.comment(`the host's auditd got its place at start ${auditd.starts()}`);
+  await host.numbered('unshared', 1);
+  t.notMatch(readFileSync(auditd.log, 'latin1'), 'unshared');
   await waitFor(() => host.status().pacct.cause?.reason === 'host-accounting');
   await waitFor(() => host.status().audit.cause?.reason === 'host-auditd');
   t.equal(await host.sh('auditctl -l'), 'No rules\n', 'the witness makes room, and takes its rules out');
@@ -32,7 +34,8 @@ t.test("a host's own auditd and accounting are followed, and left as they were",
   const host = await startHost(t);
   const [{ log }, pacct] = [await host.auditd(), join(host.dir, 'pacct')];
   const stillAccounts = await host.account(pacct);
-  await host.sh('auditctl -a always,exit -F arch=b64 -S sethostname -F auid=2099999998 -k of_the_host');
+  const rule = '-a always,exit -F arch=b64 -S sethostname -F auid=2099999998 -k of_the_host';
+  await host.sh(`auditctl ${rule}`);
   const before = [await host.kernel(), readFileSync(log, 'latin1')];
   const env = {
     APTL_CAPTURE_SPOOL: host.spool,
@@ -58,6 +61,10 @@ t.test("a host's own auditd and accounting are followed, and left as they were",
   t.ok((await recorded.lastcomm()).includes('echo'));
   t.strictSame([recorded.manifest().gaps, host.epochs()], [[], epochs], 'a hand-over and a rotation lose nothing');
 
+  await host.sh(`printf '%s\\n' -D '${rule}' >"$1"; chmod 600 "$1"; auditctl -R "$1"`, join(host.dir, 'rules'));
+  await host.canary();
+  t.not(host.epochs().audit, epochs.audit);
+  t.match(await host.sh('auditctl -l'), /aptl_exec.*of_the_host/s, "the host's reload is not disturbed");
   await host.sh('accton off; accton "$1"', pacct);
   await waitFor(() => host.epochs().pacct !== epochs.pacct);
   t.match((await lab.stop()).stderr, /also reach: auditd, auditd plugin feeder/);

@@ -113,6 +113,11 @@ t.test('each interruption changes its epoch before a later record is in the spoo
   const successor = await host.witness();
   await host.whenServed();
   t.ok(host.epochs().audit !== before.audit && host.epochs().pacct !== before.pacct);
-  await successor.stop();
+
+  for (const pid of pidsUnder(successor.pid)) process.kill(pid, 'SIGKILL');
+  const last = await host.witness();
+  await waitFor(() => host.status().witness.endsWith(`-${last.pid}`));
+  t.equal(host.status().pacct.own, true, "accounting that a killed witness left on is not taken for the host's");
+  await last.stop();
   t.strictSame(await host.kernel(), host.untouched);
 });

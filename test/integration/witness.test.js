@@ -99,8 +99,26 @@ t.test('a witness that fails', prerequisites, async (t) => {
     );
   });
 
-  await t.test("a second lab's witness takes over, and restores the kernel after one that was killed", async (t) => {
+  await t.test("a second lab's witness takes over, and the kernel is restored after a kill", async (t) => {
     const second = await startLab(t);
+    const recorded = session(second);
+    const channel = await (await second.connect()).exec('/bin/echo ready; read; /bin/echo after; true', recorded);
+    await waitFor(() => channel.output().includes('ready'));
+    process.kill(await pidOf(lab, 'witness'), 'SIGTERM');
+    await waitFor(() => second.log('witness').includes('"handedOver":true'));
+    await channel.end('\n').done;
+    t.match(await recorded.ausearch(), /a1=ready.*a1=after/s);
+    t.equal((await recorded.lastcomm()).filter((name) => name === 'echo').length, 2);
+    // A sidecar's own canary can fall into the hand-over, which is then a loss of a known size.
+    t.match(briefly(recorded.manifest().gaps).join(), /^$|^audit kernel-lost \d+,pacct no-audit unknown$/);
+    t.comment(`gaps: ${briefly(recorded.manifest().gaps)}`);
+
+    await waitFor(() => lab.log('witness').includes('waiting to take over'));
+    process.kill(await pidOf(second, 'witness'), 'SIGTERM');
+    await waitFor(() =>
+      second.log('witness').includes('waiting to take over', second.log('witness').indexOf('handed over')),
+    );
+    await pidOf(lab, 'auditd');
     process.kill(lab.process.pid, 'SIGSTOP');
     for (const pid of pidsIn(lab, 'witness')) process.kill(pid, 'SIGKILL');
     await pidOf(second, 'auditd');

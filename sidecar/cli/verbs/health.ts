@@ -38,7 +38,7 @@ export function define(command: Command): void {
     .addHelpText('after', '\nExit status: 0 when ready or degraded, 1 when failed.')
     .action(async ({ json, strict }: { json?: boolean; strict?: boolean }) => {
       const health = await askSidecar({ type: 'status' }, ANSWER_LIMIT_MS).then(
-        (answer) => ({ ...answer.health, ...auditReaders() }),
+        ({ health }) => ({ ...health, ...(health.sources.audit.reason !== 'no-witness' && auditReaders()) }),
         (error) => ({ status: 'failed' as const, cause: messageOf(error) }),
       );
       const text = json
