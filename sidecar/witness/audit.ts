@@ -1,5 +1,5 @@
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { clock } from '../clock.js';
 import { CaptureError } from '../errors.js';
 import { isRunning } from '../linux/host.js';
 import { auditStatus, type AuditStatus } from '../linux/kernel.js';
@@ -9,7 +9,7 @@ import { SPOOL, type WitnessStatus } from '../sources/spool/status.js';
 import { isOurs, muteRules, removeRules, untilRulesRest } from './auditctl.js';
 import { Auditd } from './auditd.js';
 import { readKernel, refuseSecondWitness } from './causes.js';
-import { changesIn, LISTS, type Change } from './changes.js';
+import { changesIn, type Change } from './changes.js';
 import { Copier } from './copier.js';
 import { causeOf, hostChanged, type Duty, type DutyContext, type Predecessor } from './duty.js';
 import { Epoch } from './epoch.js';
@@ -27,6 +27,8 @@ const LOCKED = 2;
 const HOST_START_MS = 1500;
 const CHECKS_BETWEEN_RULE_CHECKS = 5;
 
+const ownLog = (): string => join(auditMemory(), SPOOL.audit);
+
 /** Keeps the labs' rules in the kernel, and their records coming into the spool. */
 export class AuditDuty implements Duty<Status> {
   private readonly undo: UndoList;
@@ -39,14 +41,21 @@ export class AuditDuty implements Duty<Status> {
   private readers: string[] = [];
   private phase: 'new' | 'serving' | 'handed-over' | 'stopped' = 'new';
   private failure?: unknown;
-  /** When the rules were listed after the host last added one. */
-  private listedMs = 0;
   private checks = 0;
 
   constructor(private readonly context: DutyContext) {
     this.undo = new UndoList(context.settings.spool);
     this.rules = new Rules(this.undo, context.log);
     this.epoch = new Epoch(context.publish);
+  }
+
+  /** Readies a daemon to replace that of a witness that is leaving. Gives a function to call until that one has gone. */
+  async prepare(): Promise<() => void> {
+    const { pid } = readKernel();
+    this.copier = this.createCopier(ownLog(), false);
+    this.own = await Auditd.held(ownLog(), this.context.log);
+    // Its socket is sure to be closed only once it has been reaped.
+    return () => void (existsSync(`/proc/${pid}`) || this.own?.release());
   }
 
   async start(predecessor?: Predecessor<Status>): Promise<void> {
@@ -58,9 +67,10 @@ export class AuditDuty implements Duty<Status> {
     refuseSecondWitness();
     await this.undo.read();
     this.phase = 'serving';
-    const followsHost = isRunning(kernel.pid);
-    const log = followsHost ? hostLog(this.context.settings, kernel) : join(auditMemory(), SPOOL.audit);
-    const copier = (this.copier = this.createCopier(log, followsHost));
+    const followsHost = isRunning(kernel.pid) && kernel.pid !== this.own?.pid;
+    if (followsHost && this.copier) throw (this.failure = hostChanged());
+    const log = followsHost ? hostLog(this.context.settings, kernel) : ownLog();
+    const copier = (this.copier ??= this.createCopier(log, followsHost));
     const { status, handedOver } = predecessor ?? {};
     const continues =
       status?.followsHost === followsHost &&
@@ -115,7 +125,7 @@ export class AuditDuty implements Duty<Status> {
 
   /** The labs' records end before the daemon does, so that none reaches the kernel log or a daemon of the host's. */
   async stop(): Promise<void> {
-    if (this.phase === 'new') return;
+    if (this.phase === 'new') return void (await Promise.all([this.own?.stop(), this.copier?.stop()]));
     this.phase = 'stopped';
     try {
       // After a change by the host, its daemon may be waiting for our place, and will then load its own rules.
@@ -136,7 +146,7 @@ export class AuditDuty implements Duty<Status> {
   private async startDaemon(logFile: string, kernel: AuditStatus, isUrgent: boolean): Promise<void> {
     if (isUrgent || (await listUsableRules()).some(isOurs)) this.addReaders([KERNEL_LOG]);
     if (!this.undo.changes.audit) await this.undo.record({ audit: kernel });
-    this.own = new Auditd(logFile, this.context.log);
+    (this.own ??= new Auditd(logFile, this.context.log)).release();
     await this.own.untilRegistered();
     await applySettings(kernel, this.context.log);
   }
@@ -152,29 +162,12 @@ export class AuditDuty implements Duty<Status> {
 
   /** The epoch changes after the repair, so that a sidecar's gap lasts until then. */
   private async answer(changes: Change[]): Promise<void> {
-    const interrupts = changes.map((change) => this.interrupts(change)).includes(true);
-    if (changes.some(({ kind }) => kind === 'rule')) await this.ensureRules();
-    if (interrupts) this.epoch.renew();
-    if (this.listedMs === Infinity) this.listedMs = clock.wallMs();
-  }
-
-  private interrupts(change: Change): boolean {
-    switch (change.kind) {
-      case 'log-resumed':
-        return !this.own;
-      case 'daemon-refused':
-        if (this.own) this.failure ??= hostDaemonStarting();
-        return this.own !== undefined;
-      case 'disabled':
-        if (auditStatus().enabled === 0) this.failure ??= hostChanged();
-        return true;
-      case 'rule':
-        if (change.isOurs) return !change.added && !this.rules.wasChangingAt(change.stampMs);
-        if (!Object.values(LISTS).includes(change.list)) return false;
-        if (change.added) this.listedMs = Infinity;
-        // A rule that came and went before it could be listed may have hidden anything.
-        return !change.added && change.stampMs <= this.listedMs;
-    }
+    const has = (wanted: Change['kind']): boolean => changes.some(({ kind }) => kind === wanted);
+    if (has('daemon-refused') && this.own) this.failure ??= hostDaemonStarting();
+    if (has('disabled') && auditStatus().enabled === 0) this.failure ??= hostChanged();
+    const isHidden = this.rules.mayHaveHidden(changes);
+    if (has('rule')) await this.ensureRules();
+    if (isHidden || has('disabled') || has(this.own ? 'daemon-refused' : 'log-resumed')) this.epoch.renew();
   }
 
   private async repairRules(): Promise<void> {

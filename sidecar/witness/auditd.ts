@@ -5,6 +5,7 @@ import { execa } from 'execa';
 import { CaptureError, unlessMissing } from '../errors.js';
 import { argumentsOf, auditSockets } from '../linux/host.js';
 import { auditStatus } from '../linux/kernel.js';
+import { lease, type Lease } from '../linux/lease.js';
 import type { Logger } from '../log.js';
 import { wholeLines } from '../sources/spool/follower.js';
 import { Service, type Child } from '../supervisor/service.js';
@@ -18,6 +19,7 @@ const MEMORY = { fileMib: 4, files: 12 };
 const HUNG_AFTER_CHECKS = 3;
 const ABSENCE_LIMIT_MS = 5000;
 const QUIET_LIMIT_MS = 50;
+const HOLD_LIMIT_MS = 500;
 
 export const isOfWitness = (pid: number): boolean => argumentsOf(pid).some((word) => word.includes(AUDITD_FOLDER));
 
@@ -67,8 +69,9 @@ export class Auditd {
   constructor(
     private readonly logFile: string,
     log: Logger,
+    folder = writeConfiguration(logFile),
+    private hold?: Lease,
   ) {
-    const folder = writeConfiguration(logFile);
     // auditd leaves our process group. One that outlived a killed witness would pass for the host's.
     const command = ['--pdeathsig', 'KILL', 'auditd', '-n', '-s', 'nochange', '-c', folder];
     const start = (): Child => {
@@ -76,6 +79,21 @@ export class Auditd {
       return execa('setpriv', command, { stdio: 'ignore', reject: false });
     };
     this.service = new Service({ name: 'auditd', start, terminate: (child) => child.kill(this.endWith) }, log);
+  }
+
+  /** Starts one that waits to read its configuration until `release`, and can then register within a millisecond or two. */
+  static async held(logFile: string, log: Logger): Promise<Auditd | undefined> {
+    const folder = writeConfiguration(logFile);
+    const hold = lease(join(folder, 'auditd.conf'));
+    const auditd = hold && new Auditd(logFile, log, folder, hold);
+    const deadlineMs = performance.now() + HOLD_LIMIT_MS;
+    while (hold && !hold.isAwaited() && performance.now() < deadlineMs) await sleep(2);
+    return auditd;
+  }
+
+  release(): void {
+    this.hold?.end();
+    this.hold = undefined;
   }
 
   get pid(): number | undefined {
@@ -120,8 +138,11 @@ export class Auditd {
     await this.stop();
   }
 
-  stop(): Promise<void> {
-    return this.service.stop();
+  async stop(): Promise<void> {
+    // auditd ignores SIGTERM until it has registered.
+    if (this.hold) this.endWith = 'SIGKILL';
+    await this.service.stop();
+    this.release();
   }
 
   private hasUnreadRecords(): boolean {

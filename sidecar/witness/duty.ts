@@ -54,6 +54,11 @@ export class Keeper<Status extends Part, D extends Duty<Status> = Duty<Status>> 
     return this.cause || !this.duty ? { epoch: '', cause: this.cause } : this.duty.status();
   }
 
+  /** Makes the duty ahead of its start. */
+  async prepare<T>(step: (duty: D) => Promise<T>): Promise<T | undefined> {
+    return step((this.duty = this.create())).catch(() => this.stop().then(() => undefined));
+  }
+
   async start(predecessor?: Predecessor<Status>): Promise<void> {
     await this.attempt(async () => {
       await (this.duty ??= this.create()).start(predecessor);

@@ -7,6 +7,7 @@ import type { Logger } from '../log.js';
 import { rulesFor } from '../sources/audit/rules.js';
 import type { Cause } from '../sources/state.js';
 import { isOurs, listRules, untilRulesRest, loadRules, removeRules, runLines } from './auditctl.js';
+import { LISTS, type Change } from './changes.js';
 import type { UndoList } from './undo.js';
 
 /** Audit's stamps come from the coarse clock, which is up to a tick behind. */
@@ -51,6 +52,9 @@ export class Rules {
   private readonly lines = rulesFor(process.arch).map(({ line }) => line);
   private refused?: Cause;
   private listing?: string;
+  /** When the rules were first listed after the host last added one. */
+  private listedMs = 0;
+  /** When the witness last changed them itself. */
   private changed = { fromMs: 0, toMs: 0 };
 
   constructor(
@@ -58,14 +62,25 @@ export class Rules {
     private readonly log: Logger,
   ) {}
 
-  /** Whether a change with this stamp may be the witness's own. */
-  wasChangingAt(stampMs: number): boolean {
-    return stampMs >= this.changed.fromMs && stampMs <= this.changed.toMs;
+  /** Whether these changes can have hidden calls in a way that the list no longer shows. `ensure` must follow. */
+  mayHaveHidden(changes: Change[]): boolean {
+    let isHidden = false;
+    for (const change of changes) {
+      if (change.kind !== 'rule' || !Object.values(LISTS).includes(change.list)) continue;
+      const { stampMs, added } = change;
+      if (change.isOurs) isHidden ||= !added && (stampMs < this.changed.fromMs || stampMs > this.changed.toMs);
+      else if (added) this.listedMs = Infinity;
+      // The host's rule came and went before it could be listed.
+      else isHidden ||= stampMs <= this.listedMs;
+    }
+    return isHidden;
   }
 
   /** Changes only what is wrong. False if calls can have gone unaudited. */
   async ensure(): Promise<boolean> {
+    const followsAddition = this.listedMs === Infinity;
     let listed = await listUsableRules();
+    if (followsAddition) this.listedMs = clock.wallMs();
     const noted = this.listing === undefined ? this.undo.changes.rules : { lines: this.lines, listing: this.listing };
     const isIntact = noted?.listing === digestOf(listed) && !isOvertaken(listed);
     let isUnbroken = isIntact;

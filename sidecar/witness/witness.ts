@@ -57,9 +57,8 @@ class Witness {
   isStopping = false;
   private readonly name = ownName();
   private readonly status: StatusFile;
-  private readonly audit: Keeper<WitnessStatus['audit']>;
+  private readonly audit: Keeper<WitnessStatus['audit'], AuditDuty>;
   private readonly pacct: Keeper<WitnessStatus['pacct'], AccountingDuty>;
-  private readonly createAccounting: () => AccountingDuty;
   private successor?: string;
   private lock = -1;
   private beat?: NodeJS.Timeout;
@@ -70,9 +69,8 @@ class Witness {
   ) {
     this.status = new StatusFile(join(settings.spool, SPOOL.status));
     const contextOf = (source: string) => ({ settings, log: log.child({ source }), publish: this.status.publish });
-    this.createAccounting = () => new AccountingDuty(contextOf('pacct'));
     this.audit = new Keeper(() => new AuditDuty(contextOf('audit')), log);
-    this.pacct = new Keeper(this.createAccounting, log);
+    this.pacct = new Keeper(() => new AccountingDuty(contextOf('pacct')), log);
   }
 
   /** False if it was told to stop first. Once it has accepted a hand-over, it sees that through. */
@@ -82,22 +80,23 @@ class Witness {
     await releaseAccounting(this.log);
     const standby = new Standby(this.settings.spool);
     await standby.enter();
-    let hasAccepted = false;
-    while (!this.takeSpool()) {
-      const { witness, successor, pacct } = readStatusFile(this.settings.spool);
-      if (hasAccepted && successor !== this.name) {
-        await this.pacct.stop();
-        if (witness === undefined) await removeRules(FIRST_KEYS).catch(() => undefined);
+    let whileAccepted: (() => void) | undefined;
+    for (; !this.takeSpool(); await sleep(whileAccepted ? HAND_OVER.pollMs : POLL_MS)) {
+      const status = readStatusFile(this.settings.spool);
+      const isOffered = status.successor === this.name;
+      if (whileAccepted && isOffered) whileAccepted();
+      else if (whileAccepted) {
+        whileAccepted = undefined;
+        await Promise.all([this.audit.stop(), this.pacct.stop()]);
+        if (status.witness === undefined) await removeRules(FIRST_KEYS);
         await standby.enter();
-        hasAccepted = false;
-      } else if (!hasAccepted && this.isStopping) return false;
-      else if (!hasAccepted && successor === this.name) {
-        await (this.pacct.duty = this.createAccounting()).claim(pacct).catch(() => this.pacct.stop());
+      } else if (this.isStopping) return false;
+      else if (isOffered) {
+        whileAccepted = await this.prepare(status);
         await standby.accept();
-        hasAccepted = true;
       }
-      await sleep(hasAccepted ? HAND_OVER.pollMs : POLL_MS);
     }
+    whileAccepted?.();
     await standby.leave();
     return true;
   }
@@ -135,6 +134,13 @@ class Witness {
     await this.status.publish().catch(() => undefined);
     closeSync(this.lock);
     this.log.info('handed over to another witness');
+  }
+
+  /** What fails here is tried again, and reported, once this witness serves. */
+  private async prepare({ audit, pacct }: WitnessStatus): Promise<() => void> {
+    await this.pacct.prepare((duty) => duty.claim(pacct));
+    const release = audit.followsHost === false && (await this.audit.prepare((duty) => duty.prepare()));
+    return release || (() => undefined);
   }
 
   private report(witness: string): Omit<WitnessStatus, 'beatUs'> {
