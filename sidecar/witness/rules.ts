@@ -109,12 +109,19 @@ export class Rules {
     this.refused = await loadRules(this.log);
   }
 
-  /** The kernel deletes the first of two equal rules, so a copy that differs harmlessly covers the change. */
+  /**
+   * A set that is added behind another from its top, and then has the other deleted from its bottom, decides each call
+   * as one of the two would. The kernel takes no rule twice, so a copy that differs harmlessly goes between the sets.
+   */
   private async replace(old: string[]): Promise<boolean> {
-    const cover = this.lines.map((line) => line.replace(' -k ', ' -F auid!=0 -k '));
-    const deletions = (lines: string[]): string[] => lines.map((line) => line.replace(/^-A/, '-d'));
-    await runLines([...cover, ...deletions(old), ...this.lines, ...deletions(cover)]);
-    const ours = (await listRules()).filter(isOurs);
-    return ours.length === this.lines.length && !ours.some((line) => line.includes('auid!=0'));
+    const copy = this.lines.map((line) => line.replace(' -k ', ' -F auid!=0 -k '));
+    const swap = (from: string[], to: string[]): string[] => [
+      ...to.toReversed().map((line) => line.replace(/^-A/, '-a')),
+      ...from.map((line) => line.replace(/^-A/, '-d')),
+    ];
+    await runLines([...swap(old, copy), ...swap(copy, this.lines)]);
+    const listed = await listRules();
+    const ours = listed.filter(isOurs);
+    return ours.length === this.lines.length && !ours.some((line) => line.includes('auid!=0')) && !isOvertaken(listed);
   }
 }

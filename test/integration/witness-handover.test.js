@@ -40,7 +40,6 @@ t.test('witnesses hand over with nothing unaudited, and the last restores the ke
   t.strictSame(host.numbersOf('before'), upTo(50));
   t.equal(missingSerials(host.auditLog()), 0, 'an idle hand-over loses no record');
   const [rules, removed] = [await host.sh('auditctl -l'), removals(host)];
-  t.match(rules, 'bind', 'a successor ends up with its own rules');
 
   const third = await host.witness();
   const busy = host.asAgent(`i=0; until [ -e ${host.dir}/done ]; do i=$((i+1)); /bin/uname >/dev/null; done; echo $i`);
@@ -69,6 +68,8 @@ t.test('witnesses hand over with nothing unaudited, and the last restores the ke
   const others = [await host.witness(), await host.witness()];
   await Promise.all([third, ...others].map(({ stop }) => stop()));
   t.strictSame(await host.kernel(), host.untouched);
+  await host.witness();
+  t.equal(await host.sh('auditctl -l'), rules, 'the successor had ended up with its own rules, in their order');
 });
 
 t.test('each interruption changes its epoch before a later record is in the spool', prerequisites, async (t) => {
