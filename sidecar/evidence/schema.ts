@@ -198,7 +198,8 @@ export const JournalEntry = z.discriminatedUnion('type', [
   entry('stop', { reason: z.string() }),
   PartHeader,
   ...lasting,
-  entry('prune', identity),
+  /** With `unstored`, the session never had a record on the volume, and a gap counts it. */
+  entry('prune', { ...identity, unstored: z.literal(true).optional() }),
   /** What the lines from `from` up to, but not including, `synced` describe is on the disk itself. */
   entry('synced', { from: count, synced: count }),
   /** With `claimedAt`, a wrapper decided it then, while the sidecar was away, and this is Kali's word for it. */

@@ -7,6 +7,7 @@ import { listFolder } from '../evidence/files.js';
 import { FILE_MODE, FOLDER_MODE, RESERVE_FILE } from '../evidence/layout.js';
 import { allocate } from '../linux/descriptors.js';
 import type { Logger } from '../log.js';
+import { FaultLog } from './fault-log.js';
 import { EvidenceFile, lengthOf } from './file.js';
 import { Syncer } from './syncer.js';
 
@@ -15,13 +16,6 @@ const LOW_SHARE = 0.1;
 const MAX_LOW_BYTES = 1024 ** 3;
 /** A session takes about this many files and folders. */
 const MIN_FREE_INODES = 32;
-/** So long must a fault stay away before it counts as over. */
-const QUIET_US = { write: 1e6, sync: 30e6 };
-const LOG_CODES: Record<string, string> = {
-  'disk-full': 'DISK_FULL',
-  'disk-error': 'DISK_ERROR',
-  'budget-reached': 'BUDGET_REACHED',
-};
 
 export interface StorageStatus {
   /** `low` warns. Under `full`, sources lose what they record, and only gaps and seals are written. Under `failing`, a sync has failed. */
@@ -42,18 +36,17 @@ export class Storage {
   private reserved = false;
   private overBudget = false;
   private fault = 'ENOSPC';
-  /** The code under which the log has said that the volume refuses records, and when it last did refuse. */
-  private logged?: { code: string; atUs: number };
-  private syncFault?: { code: string; atUs: number };
+  private readonly faults: FaultLog;
   private last?: Pick<StorageStatus, 'state' | 'since'>;
 
   constructor(
     readonly root: string,
     private readonly budget: number,
-    private readonly log: Logger,
+    log: Logger,
   ) {
+    this.faults = new FaultLog(log);
     this.takeReserve();
-    this.syncer.watchers.add(() => (fault) => this.synced(fault));
+    this.syncer.watchers.add(() => (fault) => this.faults.synced(fault));
   }
 
   get isFull(): boolean {
@@ -61,7 +54,7 @@ export class Storage {
   }
 
   get isFailing(): boolean {
-    return this.syncFault !== undefined;
+    return this.faults.failedSync !== undefined;
   }
 
   /** Why `append` refuses, as a gap's reason. */
@@ -78,10 +71,10 @@ export class Storage {
     if (!this.reserved)
       return report('full', `the volume takes no writes (${this.fault}): ${remedy}, or free disk space`);
     if (this.overBudget) return report('full', `APTL_CAPTURE_BUDGET is used up: ${remedy}`);
-    if (this.syncFault)
+    if (this.faults.failedSync)
       return report(
         'failing',
-        `a sync failed (${this.syncFault.code}), so evidence may not be on the disk: check the disk, and harvest`,
+        `a sync failed (${this.faults.failedSync.code}), so evidence may not be on the disk: check the disk, and harvest`,
       );
     if (this.free < this.low) return report('low', `the disk is nearly full: ${remedy}, or free disk space`);
     if (this.used > this.budget * (1 - LOW_SHARE))
@@ -196,25 +189,7 @@ export class Storage {
   }
 
   private logChange(): void {
-    const atUs = clock.monotonicUs();
-    if (this.isFull) {
-      const code = LOG_CODES[this.refusal]!;
-      const subject = code === 'DISK_FULL' ? 'the disk is full' : 'the volume refuses records';
-      if (code !== this.logged?.code)
-        this.log.error({ code, cause: this.status.cause }, `${subject}: they are counted as lost`);
-      this.logged = { code, atUs };
-    } else if (this.logged && atUs - this.logged.atUs >= QUIET_US.write) {
-      this.log.info({ code: 'DISK_RECOVERED' }, 'the volume takes records again');
-      this.logged = undefined;
-    }
-  }
-
-  private synced(fault: string | undefined): void {
-    const [atUs, known] = [clock.monotonicUs(), this.syncFault];
-    if (fault) this.syncFault = { code: fault, atUs };
-    else if (known && atUs - known.atUs >= QUIET_US.sync) this.syncFault = undefined;
-    if (fault && !known)
-      this.log.error({ code: 'SYNC_FAILED', errno: fault }, 'evidence may not have reached the disk: check the disk');
-    if (known && !this.syncFault) this.log.info({ code: 'SYNC_RECOVERED' }, 'syncs succeed again');
+    if (this.isFull) this.faults.refuses(this.refusal, this.status.cause);
+    else this.faults.accepts();
   }
 }

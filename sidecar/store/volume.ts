@@ -161,7 +161,7 @@ export class Volume {
 
   /** Withdraws a session that was journalled and of which nothing was stored. The caller records the gap. */
   abandon(name: JournalledSession): undefined {
-    this.journal.append({ type: 'prune', ...name });
+    this.journal.append({ type: 'prune', ...name, unstored: true });
     const folder = layout.sessionFolder(name);
     const empty = listFolder(join(this.storage.root, folder)).every((entry) => entry.name === layout.FILES.events);
     if (empty) this.storage.remove(folder, 0);

@@ -111,6 +111,7 @@ export class History {
 
   #session(entry: Entry<'open' | 'seal' | 'cut' | 'prune'>, at: number): void {
     const { id, run, session, attempt } = entry;
+    if (entry.type === 'prune' && entry.unstored) return void this.sessions.delete(id);
     const known: JournalledSession = this.sessions.get(id) ?? { run, session, attempt, span: [at, Infinity] };
     if (entry.type === 'seal') [known.seal, known.wasRecovered] = [entry.manifest, entry.reason === 'interrupted'];
     if (entry.type === 'cut') known.seal = undefined;

@@ -143,6 +143,7 @@ t.test('a full volume with its reserve spent', needs('root', 'mkfs.ext4'), async
       ['DISK_FULL', 'DISK_RECOVERED'],
     );
     t.ok(codesOf(await lab.verify('lost')).includes('GAP'));
+    t.notOk((await lab.verify()).findings.some(({ code }) => code === 'PRUNED'));
     t.equal((await lab.verify()).verdict, 'incomplete');
   } finally {
     disk.unmount();
