@@ -97,6 +97,7 @@ export async function runDaemon(settings: Settings, defaultMode: DefaultMode): P
     lacks: (source) => health().sources[source].state !== 'ok',
   };
   const server = new Server(parts);
+  recorder.tell('listening', clock.wallMs());
   recorder.onStatus = () => server.enforce();
   const writeReadyFile = readyFileWriter(settings.readyFile, log);
   await writeReadyFile(health());
@@ -114,9 +115,10 @@ export async function runDaemon(settings: Settings, defaultMode: DefaultMode): P
   log.info({ reason }, 'stopping');
   clearInterval(review);
   admin.close();
+  const since = iso();
   await server.close();
   // An exit would wait for the thread. The supervisor starts the next daemon, which seals what this one leaves.
   if (reason === HANG) process.kill(process.pid, 'SIGKILL');
-  await recorder.ask('stop', reason, reason === REJOIN);
+  await recorder.ask('stop', reason, reason === REJOIN, since);
   return reason === REJOIN ? EXIT_REJOIN : 0;
 }

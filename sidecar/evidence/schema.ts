@@ -195,7 +195,8 @@ export type IndexLine = z.infer<typeof IndexLine>;
 export const JournalEntry = z.discriminatedUnion('type', [
   /** Its key signs this line and those that follow, up to the next boot. */
   entry('boot', { format, version: z.string(), bootId: z.string(), publicKey }),
-  entry('stop', { reason: z.string() }),
+  /** It had taken no logins from `since` on. */
+  entry('stop', { reason: z.string(), since: time.optional() }),
   PartHeader,
   ...lasting,
   /** With `unstored`, the session never had a record on the volume, and a gap counts it. */

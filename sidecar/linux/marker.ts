@@ -1,5 +1,4 @@
-import { openSync, writeSync } from 'node:fs';
-import { close } from './descriptors.js';
+import { closeSync, openSync, writeSync } from 'node:fs';
 import { libc } from './libc.js';
 import { spawn } from './process.js';
 
@@ -39,6 +38,6 @@ export function prepareLogin(): (loginUid: number) => void {
   attempt(() => (fd = openSync('/proc/thread-self/loginuid', 'w')));
   return (loginUid) => {
     attempt(() => writeSync(fd, String(loginUid)));
-    attempt(() => close(fd));
+    attempt(() => closeSync(fd));
   };
 }

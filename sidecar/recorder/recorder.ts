@@ -14,6 +14,7 @@ import { TerminalSource } from '../sources/terminal/source.js';
 import type { Loss, LossTotals } from '../store/losses.js';
 import { prune, type Pruned } from '../store/prune.js';
 import type { Recording } from '../store/recording.js';
+import { noteLoginsMissed } from '../store/recovery.js';
 import type { StorageStatus } from '../store/storage.js';
 import type { Volume } from '../store/volume.js';
 import { lossesWhileAway, relayedDetails, unrecordedDetails, type Arrival, type Details } from './opening.js';
@@ -81,6 +82,10 @@ export class Recorder {
     this.volume.journal.losses.flush(true);
     void this.volume.storage.measure();
     return { loginUid: this.volume.identity.loginUid };
+  }
+
+  listening(sinceMs: number): void {
+    noteLoginsMissed(this.volume, sinceMs);
   }
 
   open(arrival: Arrival): void {
@@ -173,7 +178,7 @@ export class Recorder {
     this.volume.tick();
   }
 
-  async stop(reason: string, rejoining: boolean): Promise<void> {
+  async stop(reason: string, rejoining: boolean, since: string): Promise<void> {
     this.stopping = true;
     await this.flush();
     for (const recording of this.unrecorded) void this.closeUnrecorded(recording);
@@ -182,7 +187,7 @@ export class Recorder {
     const idle = this.packets.stranded && !rejoining ? this.packets : undefined;
     for (const state of this.states) state.endOutage(idle?.states.includes(state));
     await Promise.all(this.sources.map((source) => source.stop?.()));
-    await this.volume.close(reason);
+    await this.volume.close(reason, since);
   }
 
   private begin(details: Details, relayed?: Relayed): Recording | undefined {

@@ -22,7 +22,8 @@ export function readHistory(path: string, expected: ChainHead | null | undefined
   let reachesExpected = !expected;
   const scan = existsSync(path)
     ? scanJournal(path, (line, head) => {
-        last = { atMs: Date.parse(line.at), reason: line.type === 'stop' ? line.reason : 'crash' };
+        const stop = line.type === 'stop' ? line : undefined;
+        last = { atMs: Date.parse(stop?.since ?? line.at), reason: stop?.reason ?? 'crash' };
         reachesExpected ||= head.prev === expected?.prev || (line.type === 'part' && line.seq >= expected!.seq);
         if (line.type === 'gap') gapLines.set(line.id, line.seq);
         unsettled.take(line);

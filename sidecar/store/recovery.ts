@@ -77,20 +77,28 @@ function sealInterrupted(volume: Volume, { id, run, session, attempt }: Journall
   if (recording) volume.seal(recording, { reason: 'interrupted', code: null, signal: null });
 }
 
-/** A gap for the time since the last run, and for what a run that crashed may have held unwritten. */
-function noteDowntime({ journal, unowned }: Volume): void {
-  const { last, writtenUpTo } = journal.history;
-  if (!last) return;
-  const crashed = last.reason === 'crash';
-  const fromMs = crashed ? Math.min(last.atMs, writtenUpTo ?? last.atMs - HELD_MS) : last.atMs;
-  const loss = { count: 'unknown', fromMs } as const;
-  for (const source of ['terminal', 'packets'] as const) {
-    unowned.lose({ ...loss, source, reason: 'sidecar-down', detail: `the sidecar's last run ended by ${last.reason}` });
+/** From the end of the last run, or from before what a run that crashed may have held unwritten. */
+function downSince({ history: { last, writtenUpTo } }: Volume['journal']): number {
+  return last!.reason === 'crash' ? Math.min(last!.atMs, writtenUpTo ?? last!.atMs - HELD_MS) : last!.atMs;
+}
+
+/** This gap goes on through the boot, and is given its end once the sidecar takes logins again. */
+export function noteLoginsMissed({ journal, unowned }: Volume, toMs: number | null): void {
+  const { last } = journal.history;
+  for (const source of last ? (['terminal', 'packets'] as const) : []) {
+    const detail = `the sidecar's last run ended by ${last!.reason}`;
+    unowned.lose({ source, reason: 'sidecar-down', count: 'unknown', fromMs: downSince(journal), toMs, detail });
   }
+}
+
+function noteDowntime(volume: Volume): void {
+  const { journal, unowned } = volume;
+  noteLoginsMissed(volume, null);
+  if (journal.history.last?.reason !== 'crash') return;
   // These wait in the spool while the sidecar is away, but a cursor can reach the disk before the records that it has passed.
   const detail = 'if the power was cut, records that had been taken from the spool may not have reached the disk';
-  for (const source of crashed ? (['audit', 'pacct'] as const) : [])
-    unowned.lose({ ...loss, source, reason: 'sidecar-down', detail });
+  for (const source of ['audit', 'pacct'] as const)
+    unowned.lose({ source, reason: 'sidecar-down', count: 'unknown', fromMs: downSince(journal), detail });
 }
 
 /** After a fork, the journal no longer says which sessions were open. Recording does not wait for this search. */

@@ -124,14 +124,14 @@ export class Volume {
   }
 
   /** The sources must have stopped. */
-  async close(reason: string): Promise<void> {
+  async close(reason: string, since?: string): Promise<void> {
     this.isClosed = true;
     this.unowned.close();
     this.storage.refresh();
     this.writeWhatWaits(true);
     await this.storage.syncer.sync(true);
     this.journal.losses.flush(true);
-    this.journal.append({ type: 'stop', reason });
+    this.journal.append({ type: 'stop', reason, since });
     await this.storage.syncer.sync(true);
   }
 
