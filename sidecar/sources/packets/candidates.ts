@@ -43,12 +43,14 @@ export class Candidates {
     const { protocol, direction, client, clientPort, server, serverPort } = flow;
     // A connection is one socket's from start to end. Datagrams between two ports can be another's each time.
     this.atMs = protocol === IP.tcp ? flow.startMs : atMs;
+    const isProbe = flow.isBare && flow.hasSyn && flow.direction === 'out' && flow.version < 0;
+    if (isProbe && !this.sockets.connects.get(peerKey(server.text, serverPort))) return this.probe(flow);
     if (tied.size > 0) tied.clear();
     if (found.size > 0) found.clear();
     const hasClient = direction === 'in' || this.end(flow, true, client, clientPort, server, serverPort);
     const hasServer = direction === 'out' || this.end(flow, false, server, serverPort, client, clientPort);
     flow.isExplained = hasClient && hasServer;
-    for (const holder of flow.isExplained || (protocol === IP.tcp && flow.version >= 0) ? NOBODY : this.sockets.vague)
+    for (const holder of flow.isExplained || (protocol === IP.tcp && flow.version >= 0) ? NOBODY : this.sockets.tapping)
       if (this.reaches(holder) && tapsAt(holder, protocol, this.atMs)) found.add(holder);
 
     const isTakenOver = protocol !== IP.tcp && tied.size > 0;
@@ -62,6 +64,20 @@ export class Candidates {
     for (const holder of tied) found.add(holder);
     if (!same(flow.tied, tied)) flow.tied = [...tied];
     flow.holders = this.last = same(this.last, found) ? this.last : [...found];
+  }
+
+  /** The same answer as `decide` would give, sooner: a scan starts 50,000 of these in a second. */
+  private probe(flow: Flow): void {
+    const { last } = this;
+    let count = 0;
+    let isSame = true;
+    for (const holder of this.sockets.tapping) if (this.canProbe(holder)) isSame &&= last[count++] === holder;
+    if (!isSame || count !== last.length) this.last = [...this.sockets.tapping].filter((each) => this.canProbe(each));
+    flow.holders = this.last;
+  }
+
+  private canProbe(holder: Holder): boolean {
+    return this.reaches(holder) && (holder.raw.hadAny(this.atMs) || tapsAt(holder, IP.tcp, this.atMs));
   }
 
   /** Whether a packet of now can be from a holder's socket, or from the queue in which it left one. */
@@ -84,12 +100,12 @@ export class Candidates {
     if (flow.protocol === IP.udp) isExplained = this.datagram(port, peer);
     else if (flow.hasSyn) isExplained = isClient ? this.connection(flow, peer) : this.listener(flow, port, peer);
     else if (flow.protocol === IP.tcp) isExplained = this.midStream(flow, port, peer);
-    if (isClient && !isExplained) this.addVague((holder) => holder.raw.hadAny(this.atMs));
+    if (isClient && !isExplained) this.addVague(({ raw }) => raw.hadAny(this.atMs), this.sockets.tapping);
     return isExplained;
   }
 
-  private addVague(test: (holder: Holder) => boolean): void {
-    for (const holder of this.sockets.vague) if (test(holder) && this.reaches(holder)) this.found.add(holder);
+  private addVague(test: (holder: Holder) => boolean, among = this.sockets.vague): void {
+    for (const holder of among) if (test(holder) && this.reaches(holder)) this.found.add(holder);
   }
 
   private current(claims: readonly Claim[] | undefined): readonly Claim[] {

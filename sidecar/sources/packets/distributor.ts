@@ -56,7 +56,11 @@ export class Distributor {
     const ledger = (this.ledger = new Ledger(({ owner }) => owner && captures.loseTrack(owner)));
     this.owners = new Owners(ledger, context.settings.sshPort, tables);
     kernel.listen({
-      call: (owner, event) => captures.bind(owner, ledger.call(owner, event)),
+      call(owner, event) {
+        // A login that was never relayed has no pcap.
+        const isUnrecorded = typeof owner === 'object' && owner.opening.kind === 'unrecorded';
+        captures.bind(owner, ledger.call(isUnrecorded ? undefined : owner, event));
+      },
       exited: (pid) => ledger.processes.accounted(pid, clock.wallMs()),
       lost: () => captures.loseTrack(),
     });

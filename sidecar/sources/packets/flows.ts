@@ -49,8 +49,9 @@ export class Flow {
   isUnderWay = false;
   isClosed = false;
   bytes = 0;
-  lastMs: number;
-  notedMs = 0;
+  // A field that starts as no number would have each new time allocated.
+  lastMs = NaN;
+  notedMs = -Infinity;
 
   constructor(
     readonly hash: number,

@@ -10,7 +10,12 @@ export class Login {
   /** The parent of its first process that audit saw. That is the wrapper, whose own fork can be audited much later. */
   rootPid?: number;
 
-  constructor(public owner: Owner) {}
+  processes = 0;
+
+  constructor(
+    readonly ses: number,
+    public owner: Owner,
+  ) {}
 }
 
 /** A number of sockets of one kind, and since when there has been any. */
@@ -57,6 +62,11 @@ export class Holder {
 
   constructor(readonly login: Login) {}
 
+  /** Whether it may have a TCP or UDP socket that no address names. */
+  get isVague(): boolean {
+    return [this.unsettled, this.anyPort, this.loose, this.replaced].some(({ sinceMs }) => sinceMs < Infinity);
+  }
+
   livesAt(atMs: number): boolean {
     return atMs <= this.untilMs + EXIT_SLACK_MS;
   }
@@ -95,18 +105,21 @@ export class Processes {
   /** What a closed session's jobs do from now on is its run's. */
   closed(ses: number, run: string | undefined): void {
     const login = this.logins.get(ses);
-    if (login) login.owner = run;
+    if (!login) return;
+    login.owner = run;
+    this.forgetIfOver(login);
   }
 
   /** The process that made a call. */
   caller(owner: Owner, ses: number, pid: number, parentPid: () => number, atMs: number): Process {
     const known = this.live.get(pid);
     let login = this.logins.get(ses);
-    if (!login) this.logins.set(ses, (login = new Login(owner)));
+    if (!login) this.logins.set(ses, (login = new Login(ses, owner)));
     if (this.logins.size > MAX_PROCESSES) this.dropOldestLogin();
     login.owner = owner ?? login.owner;
     if (known?.login === login) return known;
     if (known) this.end(known, atMs);
+    login.processes++;
     const process: Process = { pid, login, held: [], unseen: 0 };
     this.inherit(process, parentPid(), atMs);
     if (this.live.set(pid, process).size > MAX_PROCESSES) this.giveUp(this.live.values().next().value!, atMs);
@@ -156,11 +169,19 @@ export class Processes {
   private end(process: Process, atMs: number): void {
     const { login } = process;
     this.live.delete(process.pid);
-    if (process.unseen <= 0) return this.release(process, atMs);
-    if (login.parents.push(process) <= MAX_PARENTS) return;
+    login.processes--;
+    if (process.unseen > 0) login.parents.push(process);
+    else this.release(process, atMs);
+    this.forgetIfOver(login);
+    if (login.parents.length <= MAX_PARENTS) return;
     const oldest = login.parents.shift()!;
     if (oldest.held.length > 0) this.events.untraceable(login);
     this.release(oldest, atMs);
+  }
+
+  private forgetIfOver({ ses, owner, processes, parents }: Login): void {
+    const holdsNothing = processes === 0 && parents.every(({ held }) => held.length === 0);
+    if (holdsNothing && typeof owner !== 'object') this.logins.delete(ses);
   }
 
   private giveUp(process: Process, atMs: number): void {

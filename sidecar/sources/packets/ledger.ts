@@ -40,6 +40,7 @@ export class Ledger {
     if (key === KEYS.exit) this.processes.exited(process, atMs);
     else if (key === KEYS.fork) this.fork(process, decodeEvent(event));
     else if (key === KEYS.net) this.socketCall(process, decodeEvent(event));
+    if (key === KEYS.net && process.own) this.sockets.review(process.own);
     return ses;
   }
 
@@ -56,6 +57,7 @@ export class Ledger {
   settle(claim: Claim): void {
     claim.isSettled = true;
     claim.holder.unsettled.remove();
+    this.sockets.review(claim.holder);
     this.version++;
   }
 

@@ -50,7 +50,7 @@ export class Neighbours {
   }
 
   rawHolders(atMs: number): Holder[] {
-    return [...this.sockets.vague].filter((holder) => holder.livesAt(atMs) && holder.raw.hadAny(atMs));
+    return [...this.sockets.tapping].filter((holder) => holder.livesAt(atMs) && holder.raw.hadAny(atMs));
   }
 
   ofDiscovery(headers: Headers, bytes: Buffer, end: number, direction: Direction, atMs: number): Holder[] {
@@ -69,7 +69,7 @@ export class Neighbours {
 
   /** Nothing in Kali asked for an `unasked` packet, so only those that were talking to its host can have caused it. */
   ofHost(host: string, atMs: number, isData: boolean, unasked = false): Holder[] {
-    const { vague, hosts, datagrams } = this.sockets;
+    const { vague, tapping, hosts, datagrams } = this.sockets;
     if (Math.abs(atMs - this.gateways.readMs) > 1000) this.gateways = { hosts: this.tables.gateways(), readMs: atMs };
     const isGateway = !isData && this.gateways.hosts.includes(host);
     const found = new Set<Holder>();
@@ -80,7 +80,7 @@ export class Neighbours {
       const sinceMs = isGateway ? peers.values().next().value! : peers.get(host);
       if (sinceMs! <= atMs && atMs <= holder.untilMs + RECHECK_MS / 2) found.add(holder);
     }
-    for (const holder of vague) {
+    for (const holder of [...vague, ...tapping]) {
       const canAsk = holder.fresh.hadAny(atMs) || holder.loose.hadAny(atMs) || holder.taps.size > 0;
       if (canAsk && holder.livesAt(atMs)) found.add(holder);
     }

@@ -68,7 +68,7 @@ export class Owners {
     const { version, sockets } = this.ledger;
     const known = this.taps.get(protocol);
     if (known?.version === version) return known.holders;
-    const holders = [...sockets.vague].filter((holder) => holder.livesAt(atMs) && tapsAt(holder, protocol, atMs));
+    const holders = [...sockets.tapping].filter((holder) => holder.livesAt(atMs) && tapsAt(holder, protocol, atMs));
     this.taps.set(protocol, { version, holders });
     return holders;
   }

@@ -45,12 +45,14 @@ function kindOf(family: number, flags: number, protocol: number): number | 'tcp'
 
 /** What audit has told of each holder's sockets, arranged so that a new flow finds those that can be its own. */
 export class Sockets {
-  readonly connects = new Claims<string>(({ holder, atMs }) => holder.unsettled.add(atMs));
+  readonly connects = new Claims<string>(({ holder, atMs }) => this.widen(holder, 'unsettled', atMs));
   readonly accepts = new Claims<string>(() => undefined);
-  readonly listeners = new Claims<number>(({ holder, atMs }) => holder.anyPort.add(atMs));
+  readonly listeners = new Claims<number>(({ holder, atMs }) => this.widen(holder, 'anyPort', atMs));
   readonly datagrams = new Set<DatagramSocket>();
   /** The holders that may have a socket that no address names. The others cost a new flow nothing. */
   readonly vague = new Set<Holder>();
+  /** Those with a raw, packet or ICMP socket. */
+  readonly tapping = new Set<Holder>();
   /** The hosts to which each holder has connected, and when it first did, for ARP. */
   readonly hosts = new Map<Holder, Map<string, number>>();
   private readonly descriptors = new Map<Holder, Map<number, Descriptor>>();
@@ -58,7 +60,6 @@ export class Sockets {
   open(holder: Holder, fd: number, [family = 0, flags = 0, protocol = 0]: number[], atMs: number): void {
     const kind = kindOf(family, flags, protocol);
     this.replace(holder, fd, { state: kind === 'tcp' ? 'fresh' : kind === 'udp' ? 'loose' : 'other' }, atMs);
-    this.vague.add(holder);
     if (kind === 'tcp') for (const tally of [holder.fresh, holder.unsettled]) tally.add(atMs);
     else if (kind === 'udp') holder.loose.add(atMs);
     else if (!holder.taps.has(kind)) holder.taps.set(kind, atMs);
@@ -75,7 +76,6 @@ export class Sockets {
     if (state === 'fresh' || state === 'tcp' || state === 'unknown') {
       if (state === 'fresh') this.resolve(holder, descriptor);
       else holder.unsettled.add(atMs);
-      this.vague.add(holder);
       this.connects.add(peer, holder, atMs);
     }
     if (succeeded && (state === 'loose' || state === 'udp' || state === 'unknown')) {
@@ -89,7 +89,6 @@ export class Sockets {
     const { state } = this.descriptor(holder, fd);
     if (state === 'tcp' || state === 'unknown') holder.unsettled.add(atMs);
     if (state === 'udp' || state === 'unknown') holder.replaced.add(atMs);
-    this.vague.add(holder);
   }
 
   bind(holder: Holder, fd: number, port: number, atMs: number): void {
@@ -109,7 +108,6 @@ export class Sockets {
     this.resolve(holder, descriptor);
     if (descriptor.port) this.listeners.add(descriptor.port, holder, atMs);
     else holder.anyPort.add(atMs);
-    this.vague.add(holder);
   }
 
   accept(holder: Holder, fd: number, host: string, port: number, atMs: number): void {
@@ -122,19 +120,30 @@ export class Sockets {
     this.replace(holder, fd, { state: 'other' }, atMs);
   }
 
+  /** To be called once a holder's sockets have changed. */
+  review(holder: Holder): void {
+    if (holder.isVague) this.vague.add(holder);
+    else this.vague.delete(holder);
+    if (holder.taps.size > 0) this.tapping.add(holder);
+  }
+
   forget(isKept: (holder: Holder) => boolean): void {
     for (const index of [this.connects, this.accepts, this.listeners]) index.keep(isKept);
     for (const socket of this.datagrams) if (!isKept(socket.holder)) this.datagrams.delete(socket);
-    for (const table of [this.vague, this.hosts, this.descriptors])
+    for (const table of [this.vague, this.tapping, this.hosts, this.descriptors])
       for (const holder of table.keys()) if (!isKept(holder)) table.delete(holder);
+  }
+
+  private widen(holder: Holder, tally: 'unsettled' | 'anyPort' | 'replaced', atMs: number): void {
+    holder[tally].add(atMs);
+    this.review(holder);
   }
 
   private addDatagram(socket: DatagramSocket): void {
     if (this.datagrams.add(socket).size <= MAX_DATAGRAM_SOCKETS) return;
     const oldest = this.datagrams.values().next().value!;
     this.datagrams.delete(oldest);
-    oldest.holder.replaced.add(oldest.fromMs);
-    this.vague.add(oldest.holder);
+    this.widen(oldest.holder, 'replaced', oldest.fromMs);
   }
 
   private resolve(holder: Holder, descriptor: Descriptor): void {
