@@ -122,6 +122,7 @@ t.test('changes to the whole file system', needs('lab'), async (t) => {
     const scripts = {
       'an older link': "sudo sh -c 'echo >> /tmp/soft'",
       'an older link, and then the name itself': "sudo sh -c 'echo >> /tmp/hard; echo >> /etc/hosts'",
+      'a number that a redirection had used': `sudo sh -c 'exec 3> /tmp/log 3>&-; exec "$@"' - ${perl('open F, "/etc/hosts"; utime undef, undef, *F')}; sudo touch /etc/hosts`,
       'a file that was opened for reading': `sudo ${perl('open F, "/etc/hosts"; chmod 0644, *F')}`,
     };
     for (const [name, script] of Object.entries(scripts)) {

@@ -11,8 +11,9 @@ export interface Opened {
   inferred?: boolean;
   /** It is a file in memory, which has no path. */
   memory?: boolean;
-  /** The program that opened it, if it closes when another is run. */
-  onlyIn?: string;
+  /** The program that opened it. */
+  program?: string;
+  closesOnExec?: boolean;
 }
 
 /** A folder that gnulib's fts has entered. It opens each, copies the descriptor, and works through the copy. */

@@ -38,7 +38,7 @@ export class Places {
   of(call: Call, file: FileCall): Place[] {
     const own = this.descriptorsOf(call);
     const places = file.operands.map((operand) => this.ofOperand(call, file, operand, own));
-    if (file.descriptor) places.unshift(this.ofDescriptor(call, file.descriptor, own));
+    if (file.descriptor) places.unshift(this.ofDescriptor(call, file, own));
     const [first] = places;
     const made = call.success === true && MAKERS.has(file.action);
     if (made) this.names.identify(undefined, first?.id, call.serial, true);
@@ -63,12 +63,15 @@ export class Places {
 
   private inherited({ ppid = 0, exe }: Call, fd: number): Opened | undefined {
     const opened = this.processes.get(ppid)?.opened(fd);
-    return opened && (opened.onlyIn ?? exe) === exe ? { ...opened, inferred: true } : undefined;
+    return opened && (!opened.closesOnExec || opened.program === exe) ? { ...opened, inferred: true } : undefined;
   }
 
-  private ofDescriptor(call: Call, { fd, id }: NonNullable<FileCall['descriptor']>, own: Descriptors): Place {
+  private ofDescriptor(call: Call, { action, descriptor }: FileCall, own: Descriptors): Place {
+    const { fd, id } = descriptor!;
     // touch and shells move what they open onto a standard descriptor.
     const opened = own.opened(fd) ?? (fd <= 2 ? own.lastWritten : undefined) ?? this.inherited(call, fd);
+    // These two also work on a file that was opened for reading, which is not audited, under a number that was used before.
+    if (!id && (action === 'chattr' || (action === 'touch' && opened?.program !== call.exe))) return {};
     const proven = id !== undefined && opened?.id === id;
     const entry = proven || id === undefined ? opened?.entry : this.names.find(id);
     const memory = (proven || id === undefined || !entry) && opened?.memory;
@@ -151,9 +154,9 @@ export class Places {
       operands: [operand],
     } = file;
     const [{ exit: fd = -1, serial, euid }, { id, inferred }] = [call, place];
-    const onlyIn = flags & OPEN.closeOnExec ? Buffer.from(call.exe ?? '').toString() : undefined;
+    const by = { program: Buffer.from(call.exe ?? '').toString(), closesOnExec: (flags & OPEN.closeOnExec) !== 0 };
     const personal = place.entry && PERSONAL.test(pathOf(place.entry));
-    const opened = { fd, serial, id, inferred, onlyIn, entry: (personal && this.names.find(id)) || place.entry };
+    const opened = { fd, serial, id, inferred, ...by, entry: (personal && this.names.find(id)) || place.entry };
     if (action !== 'read') own.add((own.lastWritten = opened));
     else if ((flags & WALK_FLAGS) !== WALK_FLAGS || !operand) own.add(opened);
     else if (operand.name !== '..' || operand.from === AT_FDCWD || !own.ascend(opened))
