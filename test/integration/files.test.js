@@ -119,9 +119,10 @@ t.test('changes to the whole file system', needs('lab'), async (t) => {
   });
 
   await t.test('are never missed in silence', async (t) => {
+    await lab.ssh('ln -s /etc/hosts /tmp/old-soft; sudo ln /etc/hosts /tmp/old-hard');
     const scripts = {
-      'an older link': "sudo sh -c 'echo >> /tmp/soft'",
-      'an older link, and then the name itself': "sudo sh -c 'echo >> /tmp/hard; echo >> /etc/hosts'",
+      'an older link': "sudo sh -c 'echo >> /tmp/old-soft'",
+      'an older link, and then the name itself': "sudo sh -c 'echo >> /tmp/old-hard; echo >> /etc/hosts'",
       'a number that a redirection had used': `sudo sh -c 'exec 3> /tmp/log 3>&-; exec "$@"' - ${perl('open F, "/etc/hosts"; utime undef, undef, *F')}; sudo touch /etc/hosts`,
       'a file that was opened for reading': `sudo ${perl('open F, "/etc/hosts"; chmod 0644, *F')}`,
     };

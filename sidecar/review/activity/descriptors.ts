@@ -14,6 +14,7 @@ export interface Opened {
   /** The program that opened it. */
   program?: string;
   closesOnExec?: boolean;
+  written?: boolean;
 }
 
 /** A folder that gnulib's fts has entered. It opens each, copies the descriptor, and works through the copy. */

@@ -70,8 +70,9 @@ export class Places {
     const { fd, id } = descriptor!;
     // touch and shells move what they open onto a standard descriptor.
     const opened = own.opened(fd) ?? (fd <= 2 ? own.lastWritten : undefined) ?? this.inherited(call, fd);
-    // These two also work on a file that was opened for reading, which is not audited, under a number that was used before.
-    if (!id && (action === 'chattr' || (action === 'touch' && opened?.program !== call.exe))) return {};
+    // A number is used again, and an open for reading is not audited. futimens and chattr's calls need no more than that.
+    const isLikely = action !== 'chattr' && (action !== 'touch' || opened?.program === call.exe);
+    if (!id && !opened?.memory && !(opened?.written && isLikely)) return {};
     const proven = id !== undefined && opened?.id === id;
     const entry = proven || id === undefined ? opened?.entry : this.names.find(id);
     const memory = (proven || id === undefined || !entry) && opened?.memory;
@@ -157,7 +158,7 @@ export class Places {
     const by = { program: Buffer.from(call.exe ?? '').toString(), closesOnExec: (flags & OPEN.closeOnExec) !== 0 };
     const personal = place.entry && PERSONAL.test(pathOf(place.entry));
     const opened = { fd, serial, id, inferred, ...by, entry: (personal && this.names.find(id)) || place.entry };
-    if (action !== 'read') own.add((own.lastWritten = opened));
+    if (action !== 'read') own.add((own.lastWritten = { ...opened, written: true }));
     else if ((flags & WALK_FLAGS) !== WALK_FLAGS || !operand) own.add(opened);
     else if (operand.name !== '..' || operand.from === AT_FDCWD || !own.ascend(opened))
       own.descend(opened, operand.from !== AT_FDCWD, euid !== 0 && field(operand.record, 'ouid') === '0');
