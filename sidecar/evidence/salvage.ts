@@ -42,15 +42,16 @@ const isUnfinished = (manifest: Buffer): boolean =>
 export function salvageOf(folder: string, wasSealed: boolean): Salvage | 'whole' | 'changed' {
   const { events, claims, dropped } = readClaims(folder);
   const first = events?.entries[0];
-  // Format 1 does not say what had reached the disk.
-  if (events?.newer || (first?.type === 'open' && first.format === 1)) return 'whole';
   const isClosed = events?.entries.at(-1)?.type === 'close';
   const bytes =
     readIfFile(join(folder, FILES.manifest)) ??
     (isClosed ? readIfFile(join(folder, FILES.pendingManifest)) : undefined);
   const format = bytes && signedFormat(bytes);
-  if (format && (format === 1 || format > FORMAT_VERSION)) return 'whole';
+  if (events?.newer || (format ?? 0) > FORMAT_VERSION) return 'whole';
   const manifest = format ? parseManifest(bytes) : undefined;
+  // Format 1 does not say what had reached the disk. Only the seal that a later boot gives it can be pending.
+  const isOld = (manifest ?? (first?.type === 'open' ? first : undefined))?.format === 1;
+  if (isOld && (manifest ? manifest.end.reason !== 'interrupted' : !bytes && !wasSealed)) return 'whole';
   if (events?.damage || (bytes && !manifest && !isUnfinished(bytes))) return 'changed';
 
   for (const [file, digest] of Object.entries(manifest?.files ?? {})) {

@@ -69,7 +69,7 @@ async function work(lab, steps, state) {
 
 t.test('cuts at seeded moments leave evidence intact or incomplete', LOOP, async (t) => {
   const plans = fc.sample(fc.array(fc.tuple(fc.nat(), fc.nat()), { minLength: 15, maxLength: 60, size: 'max' }), {
-    seed: 12,
+    seed: Number(process.env.APTL_SEED ?? 12),
     numRuns: CUTS,
     unbiased: true,
   });
