@@ -133,7 +133,7 @@ export const Manifest = Opening.extend({
   clockSteps: z.array(z.object({ at: time, stepMs: z.number() })),
   /** For each source: what it recorded, in its gaps' unit, and the sum of those gaps. */
   totals: z.record(source, z.object({ recorded: Gap.shape.count, lost: Gap.shape.count })),
-  /** Sessions that were open at the same time, whose packets this one's pcap holds too. */
+  /** Sessions that were open at the same time. In format 1, this one's pcap holds their packets too. */
   overlaps: z.object({ runs: z.array(id), sessions: z.array(z.string()), unlisted: count }),
   /** Every file but the manifest, `events.jsonl` included. */
   files: digests,
