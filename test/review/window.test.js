@@ -29,6 +29,8 @@ t.test('export --window', async (t) => {
 
   t.strictSame(await exported(mine.folder, '--window'), { stderr: '', names: 'acbdeffg' });
   t.match(await exported(old.folder, '--window'), { names: /^g$/ }, 'a pcap of format 1 is its own window');
+  const { stdout } = await runCli(['timeline', volume.folder, '--kind', 'flow']);
+  t.match(stdout, / 10 packets/, 'the timeline counts each once too');
   cpSync(mine.folder, join(dir, 'alone/s1'), { recursive: true });
   t.match(await exported(join(dir, 'alone/s1'), '--window'), { names: /^abcff$/, stderr: '_pcap/, is not here' });
   cpSync(mine.folder, join(dir, 'runs/mine/kali-side/s1'), { recursive: true });

@@ -1,7 +1,7 @@
-import { clock } from '../../clock.js';
 import { LAB_FOLDERS, pcapSegment } from '../../evidence/layout.js';
 import type { Recording } from '../../store/recording.js';
 import type { Owner, SourceContext } from '../source.js';
+import { clockOffsetMs } from './clock-watch.js';
 import { LabCapture } from './lab-capture.js';
 import { dropSecond, PcapWriter, type Segment } from './segments.js';
 
@@ -106,7 +106,7 @@ export class Captures {
 
   /** Counted back from now, so that a step of the wall clock cannot put a session's start after its packets. */
   followClock(): void {
-    const offsetMs = clock.wallMs() - clock.monotonicUs() / 1000;
+    const offsetMs = clockOffsetMs();
     for (const each of this.open.values()) each.openedMs = Math.min(each.openedMs, offsetMs + each.openedUs / 1000);
   }
 

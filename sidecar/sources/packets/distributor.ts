@@ -5,6 +5,7 @@ import { coalesced } from '../coalesced.js';
 import type { KernelView } from '../kernel/view.js';
 import type { SourceContext } from '../source.js';
 import { Captures } from './captures.js';
+import { ClockWatch } from './clock-watch.js';
 import type { Link } from './headers.js';
 import type { Holder } from './holders.js';
 import { Ledger } from './ledger.js';
@@ -18,12 +19,8 @@ const WAITING_BYTES = { ask: 2 * 1024 * 1024, most: 16 * 1024 * 1024 };
 const BINDING_US = 250_000;
 const BINDING_POLL_MS = 2;
 const TABLE_EVERY_US = 1_000_000;
-const CLOCK_STEP_MS = 100;
-/** For so long after a step, packets and calls from its two sides can still meet. */
-const AFTER_STEP_US = 3_000_000;
 
 type Context = Pick<SourceContext, 'settings' | 'volume' | 'isBehind'>;
-const clockOffsetMs = (): number => clock.wallMs() - clock.monotonicUs() / 1000;
 
 /** Holds packets until audit has told of every call before them, and then stores each with those that can own it. */
 export class Distributor {
@@ -43,8 +40,11 @@ export class Distributor {
   });
   private tableReadUs = 0;
   private hasUnknownTap = false;
-  private offsetMs = clockOffsetMs();
-  private steppedUs = -Infinity;
+  private readonly clockWatch = new ClockWatch((isBack) => {
+    this.captures.followClock();
+    // A socket from before a step back seems not to have been made yet.
+    if (isBack) this.captures.loseTrack();
+  });
 
   constructor(
     private readonly context: Context,
@@ -101,6 +101,7 @@ export class Distributor {
   }
 
   tick(): void {
+    this.clockWatch.check();
     if (this.waiting.length > 0 && !this.settle.busy()) void this.settle();
     // Only a new answer ends an outage, and a session that opens after its end should not suffer from it.
     if (this.isAuditDown && !this.askAudit.busy()) void this.askAudit();
@@ -155,7 +156,7 @@ export class Distributor {
   /** Stores the batches up to the `given`th. `among` are the sessions that get what no call accounts for. */
   private store(given: number, among: 'untraced' | 'all'): void {
     const batches = this.waiting.splice(0, Math.max(0, this.waiting.length - (this.given - given)));
-    const isStepped = this.isAfterStep();
+    const isStepped = this.clockWatch.check();
     for (const { bytes, start, end, link } of batches) {
       for (let at = start; at < end; at = endOf(bytes, at)) {
         const atMs = timeMsOf(bytes, at);
@@ -198,18 +199,5 @@ export class Distributor {
     for (let index = 0; index < holders.length; index++)
       areKnown = this.captures.give(holders[index]!.login.owner) && areKnown;
     return areKnown;
-  }
-
-  /** Calls are matched to packets by the wall clock. */
-  private isAfterStep(): boolean {
-    const [offsetMs, nowUs] = [clockOffsetMs(), clock.monotonicUs()];
-    if (Math.abs(offsetMs - this.offsetMs) > CLOCK_STEP_MS) {
-      this.steppedUs = nowUs;
-      this.captures.followClock();
-      // A socket from before a step back seems not to have been made yet.
-      if (offsetMs < this.offsetMs) this.captures.loseTrack();
-    }
-    this.offsetMs = offsetMs;
-    return nowUs - this.steppedUs < AFTER_STEP_US;
   }
 }
