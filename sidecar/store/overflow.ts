@@ -28,8 +28,8 @@ export class Overflow {
     this.segments = unowned.segments(source).map((name) => ({ name, size: statSync(join(storage.root, name)).size }));
   }
 
-  /** `run` is known for a job that has outlived its session. Segments end between records. */
-  append(records: Uint8Array[], run?: string): void {
+  /** None of the records is older than `fromMs`. `run` is known for a job that has outlived its session. Segments end between records. */
+  append(records: Uint8Array[], run?: string, fromMs?: number): void {
     for (let start = 0; start < records.length;) {
       const segment = this.segmentWithRoomFor(records[start]!.length, run);
       let end = start + 1;
@@ -38,7 +38,7 @@ export class Overflow {
       if (segment && this.storage.append([segment.open!.file, records.slice(start, end)])) {
         segment.size = segment.open!.file.size;
         this.archiveAllBut(segment);
-      } else this.unowned.lose({ source: this.source, reason: this.storage.refusal, count: end - start });
+      } else this.unowned.lose({ source: this.source, reason: this.storage.refusal, count: end - start, fromMs });
       start = end;
     }
   }

@@ -77,7 +77,11 @@ export class Recording implements Shelf {
       parts.every(([name]) => this.files.has(name)) &&
       storage.append(...parts.map(([name, pieces]): [EvidenceFile, Uint8Array[]] => [this.files.get(name)!, pieces]));
     if (written) this.count(source, count);
-    else this.lose({ source, reason: this.manifest ? 'after-seal' : (unmade[0]?.reason ?? storage.refusal), count });
+    else {
+      const reason = this.manifest ? 'after-seal' : (unmade[0]?.reason ?? storage.refusal);
+      const fromMs = Math.max(Date.parse(this.opening.openedAt), this.volume.handedOver.get(source) ?? 0);
+      this.lose({ source, reason, count, fromMs });
+    }
     return written;
   }
 

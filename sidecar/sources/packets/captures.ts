@@ -1,3 +1,4 @@
+import { clock } from '../../clock.js';
 import { LAB_FOLDERS, pcapSegment } from '../../evidence/layout.js';
 import type { Recording } from '../../store/recording.js';
 import type { Owner, SourceContext } from '../source.js';
@@ -21,6 +22,8 @@ export interface Capture {
   ses?: number;
   /** It may have sockets that audit did not report. */
   isUntraced: boolean;
+  /** When audit last lost calls that may have been its own. */
+  lostMs: number;
   allowance: number;
   isCut: boolean;
 }
@@ -30,6 +33,8 @@ interface Sharers {
   captures: Capture[];
   /** Whether a session is left out, so that the lab's capture must hold the packet for it. */
   hasCut: boolean;
+  /** The latest time up to which any of them, or of those left out, may have made calls unseen. */
+  lostMs: number;
 }
 
 /** The pcaps of the open sessions and of the lab, and the packet that is being given to some of them. */
@@ -72,7 +77,16 @@ export class Captures {
     });
     writer.rotate();
     const openedMs = Date.parse(recording.opening.openedAt);
-    const capture = { recording, writer, openedMs, openedUs, isUntraced, allowance: ALLOWANCE_BYTES, isCut: false };
+    const capture = {
+      recording,
+      writer,
+      openedMs,
+      openedUs,
+      isUntraced,
+      lostMs: isUntraced ? openedMs : -Infinity,
+      allowance: ALLOWANCE_BYTES,
+      isCut: false,
+    };
     this.open.set(recording, capture);
     this.sharers = {};
   }
@@ -100,7 +114,10 @@ export class Captures {
   /** With no owner, every open session. */
   loseTrack(owner?: Owner): void {
     const capture = typeof owner === 'object' ? this.open.get(owner) : undefined;
-    for (const each of owner === undefined ? this.open.values() : capture ? [capture] : []) each.isUntraced = true;
+    for (const each of owner === undefined ? this.open.values() : capture ? [capture] : []) {
+      each.isUntraced = true;
+      each.lostMs = clock.wallMs();
+    }
     this.sharers = {};
   }
 
@@ -141,6 +158,11 @@ export class Captures {
     if (sharers.hasCut) this.add(this.lab.writerFor(undefined));
   }
 
+  /** The same, for a packet that a known call explains, if a call that was lost at `sinceMs` or later could too. */
+  shareWithLost(sinceMs: number): void {
+    if (this.sharersOf('untraced').lostMs > sinceMs) this.share('untraced');
+  }
+
   /** What nobody has taken is the lab's. */
   end(): void {
     if (this.packet.copies === 0) this.add(this.lab.writerFor(undefined));
@@ -179,6 +201,7 @@ export class Captures {
       ({ isUntraced, ses }) => among === 'all' || isUntraced || ses === undefined,
     );
     const captures = chosen.filter(({ isCut }) => !isCut).reverse();
-    return (this.sharers[among] = { captures, hasCut: captures.length < chosen.length });
+    const lostMs = Math.max(...chosen.map((each) => (each.ses === undefined ? Infinity : each.lostMs)));
+    return (this.sharers[among] = { captures, hasCut: captures.length < chosen.length, lostMs });
   }
 }

@@ -190,6 +190,7 @@ export class Distributor {
     this.give(owners.listeners);
     if (!owners.isExplained || !hasOwners) captures.share(among);
     else if (this.hasUnknownTap) captures.share('untraced');
+    else if (owners.lostCallMs < Infinity) captures.shareWithLost(owners.lostCallMs);
     captures.end();
   }
 

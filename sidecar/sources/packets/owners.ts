@@ -25,6 +25,11 @@ export class Owners {
   listeners = NOBODY;
   /** If not, a session whose sockets are unknown may own it too. */
   isExplained = false;
+  /**
+   * A call names a peer and no local port, so a flow that it explains can still be that of a like call which audit lost. This is
+   * the earliest time at which such a loss can have ended: a connection is made by one call, but any old socket can send a datagram.
+   */
+  lostCallMs = Infinity;
   /** Kali's own probe of its sshd, which is no evidence. */
   isHealthCheck = false;
   private readonly headers = new Headers();
@@ -46,6 +51,7 @@ export class Owners {
     const { headers, neighbours } = this;
     this.ledger.reach(atMs);
     this.isExplained = this.isHealthCheck = false;
+    this.lostCallMs = -Infinity;
     const isRead = headers.read(link, bytes, start, end);
     this.listeners = this.tapsOf(isRead ? headers.protocol : ANY_PROTOCOL, atMs);
     const direction = directionAt(link, bytes, start)!;
@@ -129,6 +135,7 @@ export class Owners {
     }
     this.holders = flow.holders;
     this.isExplained = flow.isExplained;
+    if (flow.protocol === IP.tcp) this.lostCallMs = flow.direction === 'in' ? Infinity : flow.startMs;
   }
 
   private ofLaterPiece(bytes: Buffer, direction: Direction, atMs: number): void {

@@ -10,9 +10,9 @@ export class Outbox {
 
   constructor(
     private readonly source: 'audit' | 'pacct',
-    { unowned, storage }: Volume,
+    private readonly volume: Volume,
   ) {
-    this.overflow = new Overflow(source, unowned, storage);
+    this.overflow = new Overflow(source, volume.unowned, volume.storage);
   }
 
   get isEmpty(): boolean {
@@ -27,7 +27,7 @@ export class Outbox {
     for (const [owner, records] of this.waiting) {
       if (typeof owner === 'object')
         owner.write(this.source, records.length, [FILES[this.source], [Buffer.concat(records)]]);
-      else this.overflow.append(records, owner);
+      else this.overflow.append(records, owner, this.volume.handedOver.get(this.source));
     }
     this.waiting.clear();
   }
