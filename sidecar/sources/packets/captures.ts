@@ -28,6 +28,8 @@ export interface Capture {
   isCut: boolean;
 }
 
+const lostUpTo = ({ ses, lostMs }: Capture): number => (ses === undefined ? Infinity : lostMs);
+
 interface Sharers {
   /** Newest first. */
   captures: Capture[];
@@ -146,12 +148,13 @@ export class Captures {
   }
 
   /** Copies the packet, within the bound, to the sessions that audit cannot rule out. */
-  share(among: 'untraced' | 'all'): void {
+  share(among: 'untraced' | 'all', lostSinceMs?: number): void {
     const { atMs, start, end, number } = this.packet;
     const sharers = this.sharersOf(among);
     let full = 0;
     for (const capture of sharers.captures) {
       if (atMs < capture.openedMs || capture.writer.lastPacket === number) continue;
+      if (lostSinceMs !== undefined && lostUpTo(capture) <= lostSinceMs) continue;
       if (full++ < FULL_COPIES || (capture.allowance -= end - start) >= 0) this.add(capture.writer);
       else this.cut(capture, sharers);
     }
@@ -160,7 +163,7 @@ export class Captures {
 
   /** The same, for a packet that a known call explains, if a call that was lost at `sinceMs` or later could too. */
   shareWithLost(sinceMs: number): void {
-    if (this.sharersOf('untraced').lostMs > sinceMs) this.share('untraced');
+    if (this.sharersOf('untraced').lostMs > sinceMs) this.share('untraced', sinceMs);
   }
 
   /** What nobody has taken is the lab's. */
@@ -201,7 +204,7 @@ export class Captures {
       ({ isUntraced, ses }) => among === 'all' || isUntraced || ses === undefined,
     );
     const captures = chosen.filter(({ isCut }) => !isCut).reverse();
-    const lostMs = Math.max(...chosen.map((each) => (each.ses === undefined ? Infinity : each.lostMs)));
+    const lostMs = Math.max(...chosen.map(lostUpTo));
     return (this.sharers[among] = { captures, hasCut: captures.length < chosen.length, lostMs });
   }
 }

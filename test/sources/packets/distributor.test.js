@@ -172,11 +172,24 @@ t.test('sessions whose sockets are unknown get what no call accounts for', async
   lab.open('unbound', { isBound: false });
   curl(a.process(101), 10);
   lab.send(...fetch(11, 5001, 'known'), ...fetch(500, 5002, 'stray'));
-  t.strictSame(await lab.result(), { a: 'known', resumed: 'stray', unbound: 'stray' });
+  t.strictSame(await lab.result(), { a: 'known', resumed: 'stray', unbound: 'known stray' });
   lab.listener.lost();
   lab.open('later');
   lab.send(...fetch(600, 5003, 'lost'));
-  t.strictSame(await lab.result(), { a: 'known lost', resumed: 'stray lost', unbound: 'stray lost' });
+  t.strictSame(await lab.result(), { a: 'known lost', resumed: 'stray lost', unbound: 'known stray lost' });
+});
+
+t.test("a session whose calls were lost gets a datagram that another's socket could have sent too", async (t) => {
+  const lab = setUp();
+  const sender = lab.open('known').process(101);
+  lab.open('lost');
+  sender.socket(1, DATAGRAM);
+  sender.connect(2, TARGET, 9);
+  lab.send(datagram(5, [KALI, 5001], [TARGET, 9], 'before'));
+  t.strictSame(await lab.result(), { known: 'before' });
+  lab.listener.lost();
+  lab.send(datagram(6, [KALI, 5002], [TARGET, 9], 'after'));
+  t.strictSame(await lab.result(), { known: 'before after', lost: 'after' });
 });
 
 t.test('packets do not wait without end for an audit that is silent', async (t) => {
