@@ -24,7 +24,7 @@ t.test('the process tree of a real session', needs('lab'), async (t) => {
       commands.map((row) => [row.text, shell.ref]),
     );
     t.equal(commands.length, 13);
-    t.strictSame([...new Set(rows.map(({ kind }) => kind))], ['session', 'command']);
+    t.strictSame([...new Set(rows.map(({ kind }) => kind))].sort(), ['command', 'session']);
 
     const { edges } = JSON.parse((await runCli(['correlate', join(lab.captures, 'run')])).stdout);
     t.strictSame(
