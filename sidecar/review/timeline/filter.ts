@@ -88,7 +88,10 @@ function pathTest(given: string[]): Test {
   );
   const matches = (path: string, top: string): boolean =>
     path.startsWith('?/') ? top.endsWith(path.slice(1)) : `${path}/`.startsWith(top === '/' ? top : `${top}/`);
-  return ({ paths = [] }) => paths.some((path) => wanted.some((top) => matches(path, top)));
+  // A name that the kernel did not log may be any in its folder.
+  const mayBe = (path: string, top: string): boolean =>
+    path === '?/?' || (path.endsWith('/?') && top.startsWith(path.slice(0, -1)));
+  return ({ paths = [] }) => paths.some((path) => wanted.some((top) => matches(path, top) || mayBe(path, top)));
 }
 
 export function selectionOf(evidence: Evidence, filter: Filter): Selection {

@@ -1,6 +1,6 @@
 import { LOGIN_UIDS } from '../../store/identity.js';
 import type { AuditEvent } from './assemble.js';
-import { pathItemsOf } from './fields.js';
+import { LOST_NAME, pathItemsOf } from './fields.js';
 import { syscallName } from './syscalls.js';
 
 /** `exit` only ties processes to their session, for accounting. Its events are not stored. */
@@ -13,7 +13,7 @@ const WATCHED = new RegExp(`^(?:${WATCHED_FOLDERS.join('|')})(?:/|$)`);
 export function touchesWatchedPath(event: AuditEvent): boolean {
   // overlayfs adds nameless items for its own layers.
   const named = pathItemsOf(event).filter(({ name }) => name);
-  return named.length === 0 || named.some(({ path }) => path === undefined || WATCHED.test(path));
+  return named.length === 0 || named.some(({ name, path }) => !path || name === LOST_NAME || WATCHED.test(path));
 }
 
 const words = (text: string): string[] => text.split(' ');
@@ -21,7 +21,7 @@ const words = (text: string): string[] => text.split(' ');
 const OPENS = words('openat 437');
 const CHANGES = words(
   'truncate ftruncate renameat renameat2 unlinkat mkdirat mknodat linkat symlinkat fchmod fchmodat fchown fchownat ' +
-    'setxattr lsetxattr fsetxattr removexattr lremovexattr fremovexattr utimensat 452 463 466',
+    'setxattr lsetxattr fsetxattr removexattr lremovexattr fremovexattr utimensat fallocate 452 463 466',
 );
 const OLD_OPENS = words('open');
 const OLD_CHANGES = words('creat rename unlink mkdir rmdir mknod link symlink chmod chown lchown utimes futimesat');
