@@ -30,7 +30,7 @@ async function recordsFully(t, lab, session) {
   return folder;
 }
 
-async function resumes(t, lab) {
+async function resumes(lab) {
   const network = async (container) => (await lab.exec(container, 'readlink', '/proc/self/ns/net')).stdout;
   await waitFor(async () => (await network(lab.name)) === (await network(lab.sidecar)), SLOW);
   await waitFor(async () => (await lab.health()).status === 'ready', SLOW);
@@ -164,7 +164,7 @@ t.test('a lab whose entry script starts sshd, beside a recorder of its own', DOC
     await waitFor(() => docker('exec', lab.name, 'grep', '@aptl-capture-', '/proc/net/unix'));
     t.match(await lab.once('echo runs'), { stdout: 'runs\n', stderr: /starts unrecorded/ });
     await docker('start', lab.sidecar);
-    await resumes(t, lab);
+    await resumes(lab);
     await recordsFully(t, lab, 'beside-impostor');
     t.equal(await docker('exec', lab.name, 'cat', '/tmp/stolen'), '');
   });
@@ -173,7 +173,7 @@ t.test('a lab whose entry script starts sshd, beside a recorder of its own', DOC
     await docker('stop', lab.name);
     await waitFor(async () => (await lab.health()).sources.packets.reason === 'kali-gone', SLOW);
     await docker('start', lab.name);
-    await resumes(t, lab);
+    await resumes(lab);
     await recordsFully(t, lab, 'started');
   });
 
@@ -234,7 +234,7 @@ t.test('a lab under systemd, with SYS_ADMIN', DOCKER, async (t) => {
   await t.test('recording resumes after a restart, although a unit appends its ForceCommand again', async (t) => {
     await docker('restart', lab.name);
     await waitFor(() => docker('exec', lab.name, 'systemctl', 'is-active', 'force-command'), SLOW);
-    await resumes(t, lab);
+    await resumes(lab);
     await recordsFully(t, lab, 'restarted');
   });
 
@@ -242,18 +242,18 @@ t.test('a lab under systemd, with SYS_ADMIN', DOCKER, async (t) => {
     t.match(await lab.cli(['detach', lab.name]), { exitCode: 0 });
     const withoutConfig = (snapshot) => snapshot.replace(/^\w{64} {2}\/etc\/ssh\/sshd_config\n/m, '');
     t.equal(withoutConfig(await lab.snapshot()), withoutConfig(before));
-    t.equal(await docker('exec', lab.name, 'grep', '-c', '^  ForceCommand', '/etc/ssh/sshd_config'), '2');
+    t.equal(await docker('exec', lab.name, 'grep', '-c', '^ForceCommand', '/etc/ssh/sshd_config'), '2');
     t.equal((await lab.once('true')).stdout, 'other-wrapper\n');
     t.strictSame(await lab.containers(), [' running']);
   });
 });
 
 t.test(
-  'a lab that is made again goes on in the same journal, and can be detached once it is gone',
+  "a lab in the host's PID namespace that is made again goes on in the same journal, and can be detached once it is gone",
   DOCKER,
   async (t) => {
-    const lab = await startStandIn(t, 'script', ['--init']);
-    await attach(lab);
+    const lab = await startStandIn(t, 'script', ['--init', '--pid=host', '--env=TINI_SUBREAPER=1']);
+    t.match(await attach(lab), { exposed: { by: ['host-pids'] } });
     await recordsFully(t, lab, 'old');
     await docker('rm', '--force', lab.name);
     await lab.start();
