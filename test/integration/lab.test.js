@@ -29,7 +29,7 @@ t.test('a running lab', LAB, async (t) => {
       kali: 'a80435fb',
       target: '200400eb',
       sidecar: '00002040',
-      witness: '40100000',
+      witness: '60100000',
     });
   });
 
