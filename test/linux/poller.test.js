@@ -11,9 +11,9 @@ const PROGRAM = `
   setImmediate(() => (globalThis.gc(), poller.shortly(() => { throw new Error('from a handler'); })));`;
 
 t.test("the poller outlives garbage collection, and a handler's exception ends the process", async (t) => {
-  const outfile = join(t.testdir(), 'program.cjs');
+  const outfile = join(t.testdir(), 'program.mjs');
   const stdin = { contents: PROGRAM, resolveDir: fileURLToPath(new URL('../..', import.meta.url)) };
-  await build({ stdin, outfile, bundle: true, platform: 'node', external: ['koffi'] });
+  await build({ stdin, outfile, bundle: true, platform: 'node', format: 'esm' });
   t.match(await run(process.execPath, ['--expose-gc', outfile], { timeout: 10_000 }), {
     exitCode: 1,
     stderr: /Error: from a handler/,
