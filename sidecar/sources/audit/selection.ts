@@ -22,9 +22,6 @@ interface Process {
   opens: { event: AuditEvent; fd: number }[] | undefined;
 }
 
-/** A line is a slice of a whole read, which it would keep in memory. */
-const detached = ({ stamp, records }: AuditEvent): AuditEvent => structuredClone({ stamp, records });
-
 const isNscdMiss = (event: AuditEvent, call: AuditRecord): boolean => {
   const address = field(call, 'exit') === ENOENT ? recordOf(event, 'SOCKADDR') : undefined;
   return address !== undefined && callName(call) === 'connect' && field(address, 'saddr')?.startsWith(NSCD) === true;
@@ -52,7 +49,7 @@ export class Selection {
     const process = this.processOf(pid, ses);
     const ppid = numberIn(call, 'ppid');
     if (key === KEYS.pid) {
-      if (!process.stored) process.birth ??= { event: detached(event), ppid };
+      if (!process.stored) process.birth ??= { event, ppid };
       return [];
     }
     if (key === KEYS.exit) this.forget(pid);
@@ -88,7 +85,7 @@ export class Selection {
       return [...this.release(process, numberIn(call, 'ppid'), descriptorsOf(file)), event];
     if (!file.operands[0] || !isOfType(file.operands[0], FILE_TYPE.folder)) return [];
     if (!process.opens) return [event];
-    process.opens.push({ event: detached(event), fd: numberIn(call, 'exit') });
+    process.opens.push({ event, fd: numberIn(call, 'exit') });
     if (++this.heldOpens > MAX_HELD_OPENS) this.shed();
     return [];
   }
