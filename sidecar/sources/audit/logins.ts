@@ -1,6 +1,7 @@
 import { MARKER_PREFIX } from '../../linux/marker.js';
 import type { AuditEvent, AuditRecord } from './assemble.js';
 import { field, recordOf, textField } from './fields.js';
+import type { SavedLogins } from './saved-logins.js';
 
 const MAX_LOGINS = 65_536;
 
@@ -28,14 +29,25 @@ interface Login {
 export class Logins {
   private readonly logins = new Map<number, Login>();
 
-  constructor(private readonly isOpen: (ses: number) => boolean) {}
+  constructor(
+    private readonly isOpen: (ses: number) => boolean,
+    private readonly saved?: SavedLogins,
+  ) {
+    for (const { ses, ...login } of saved?.read() ?? []) this.logins.set(ses, login);
+    this.saveAll();
+  }
 
   get(ses: number): Login | undefined {
     return this.logins.get(ses);
   }
 
   remember(ses: number, login: Login): void {
-    if (this.logins.set(ses, login).size <= MAX_LOGINS) return;
+    if (this.logins.set(ses, login).size <= MAX_LOGINS) return this.saved?.add({ ses, ...login });
     for (const old of [...this.logins.keys()].slice(0, MAX_LOGINS / 8)) if (!this.isOpen(old)) this.logins.delete(old);
+    this.saveAll();
+  }
+
+  private saveAll(): void {
+    this.saved?.replace([...this.logins].map(([ses, login]) => ({ ses, ...login })));
   }
 }

@@ -4,6 +4,7 @@ import type { AuditEvent, AuditRecord } from './assemble.js';
 import { field, numberIn, recordOf, textField } from './fields.js';
 import { Logins, markerNonce } from './logins.js';
 import { KEYS } from './rules.js';
+import type { SavedLogins } from './saved-logins.js';
 import { Selection } from './selection.js';
 
 /** A wrapper's marker follows its LOGIN at once. An unrecorded login is sealed after as long a silence. */
@@ -26,14 +27,11 @@ export interface RouterEvents {
 
 const timeOf = ({ stamp }: AuditEvent): number => parseFloat(stamp) * 1000;
 
-/** A slice of the log would keep a whole read in memory. */
-const programOf = (call: AuditRecord): string => structuredClone(field(call, 'exe') ?? '');
-
 /** Decides whose each event is, by the login uid and audit session that the kernel put in it. */
 export class Router {
   private readonly owners = new Map<number, Recording>();
   private readonly sessions = new Map<Recording, number>();
-  private readonly logins = new Logins((ses) => this.owners.has(ses) || this.unclaimed.has(ses));
+  private readonly logins: Logins;
   private readonly expected = new Map<string, Recording>();
   private readonly unclaimed = new Map<number, { event: AuditEvent; sweeps: number }>();
   /** How many sweeps each has been silent for. */
@@ -44,7 +42,10 @@ export class Router {
     private readonly loginUid: number,
     private readonly context: Pick<SourceContext, 'openUnrecorded' | 'closeUnrecorded'>,
     private readonly events: RouterEvents,
-  ) {}
+    saved?: SavedLogins,
+  ) {
+    this.logins = new Logins((ses) => this.owners.has(ses) || this.unclaimed.has(ses), saved);
+  }
 
   /** LOGIN events that wait for a wrapper's claim. */
   get held(): AuditEvent[] {
@@ -161,7 +162,7 @@ export class Router {
     this.expected.delete(nonce);
     this.logins.remember(ses, {
       pid,
-      wrapper: programOf(call),
+      wrapper: field(call, 'exe'),
       starting: this.unclaimed.has(ses),
       run: recording.opening.run,
     });

@@ -1,9 +1,11 @@
 import { fdatasync, openSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
+import { messageOf } from '../../errors.js';
 import { Note } from '../../store/note.js';
 import type { AuditEvent } from '../audit/assemble.js';
 import { Router, type RouterEvents } from '../audit/router.js';
+import { SavedLogins } from '../audit/saved-logins.js';
 import type { Owner, SourceContext } from '../source.js';
 import { endOf, Follower, Position } from '../spool/follower.js';
 import { Outbox } from '../spool/outbox.js';
@@ -68,7 +70,10 @@ export class AuditLog {
     const store = (owner: Owner, { records }: AuditEvent): void => {
       for (const { line } of records) this.outbox.add(owner, Buffer.from(`${line}\n`, 'latin1'));
     };
-    this.router = new Router(loginUid, context, { ...events, store });
+    const logins = new SavedLogins(join(settings.state, 'audit-logins'), bootId, (error) =>
+      context.log.warn({ detail: messageOf(error) }, 'cannot save whose an audit session is'),
+    );
+    this.router = new Router(loginUid, context, { ...events, store }, logins);
     this.claims = new Claims(this.router, ({ records }) => state.reportToLab({ ...DISOWNED, count: records.length }));
     this.events = new LabEvents(loginUid, (...event) => this.route(...event), this.now);
     this.cursor = new Note(cursorPath, Cursor, HELD_BYTES);

@@ -1,5 +1,5 @@
 // Reading across rotations, restarts of the sidecar and boots of the host.
-import { readFileSync, rmSync, truncateSync, writeFileSync } from 'node:fs';
+import { appendFileSync, readFileSync, rmSync, truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
 import { rotate } from '../../fixtures/rotate.js';
@@ -107,4 +107,28 @@ t.test('a session whose marker was unread at a kill is not called unrecorded', a
   lab.open().run('unread');
   await lab.boot();
   t.strictSame([lab.unowned(), lab.unrecorded], [['unread'], []]);
+});
+
+t.test("a job stays its run's after a restart, and cannot claim a session", async (t) => {
+  const { host, lab } = await fakeKernel(t);
+  const ownerOf = ({ who }) => lab.source.reader.log.router.ownerOf(who.ses);
+  const first = lab.open({ run: 'first' });
+  await first.close();
+  appendFileSync(join(lab.state, 'audit-logins'), '\n{"bootId":"cut sh');
+  const second = lab.open({ run: 'second' });
+  await second.close();
+  await lab.boot();
+  await lab.boot();
+  t.strictSame([first, second].map(ownerOf), ['first', 'second']);
+
+  const made = lab.open({ byHand: true });
+  const job = { ...first.who, pid: ++host.pid };
+  host.marker(job, `n${made.who.ses}`);
+  host.exec(job, 'job');
+  t.ok((await made.close()).includes('audit unbound unknown'));
+  t.strictSame([made.execs(), lab.unowned(), ownerOf(first)], [[], ['job'], 'first']);
+
+  lab.volume.identity.bootId = 'another';
+  await lab.boot();
+  t.equal(ownerOf(first), undefined, 'a boot of the host ends every job');
 });
