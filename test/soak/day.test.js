@@ -2,6 +2,7 @@ import { appendFileSync, mkdirSync, readdirSync, readFileSync, statSync } from '
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import t from 'tap';
+import { accountFromEvents } from '../../sidecar/evidence/account.js';
 import { startCompose } from '../fixtures/compose.js';
 import { needs, waitFor } from '../fixtures/lab.js';
 
@@ -114,15 +115,13 @@ t.test("a researcher's day", needs('docker'), async (t) => {
   const recorded = [...new Map(manifests.map(({ channel, session }) => [channel, session])).values()];
   t.same(recorded.sort(), channels.sort(), 'every channel is accounted for, and nothing else');
 
-  const journal = readFileSync(
-    files.find((path) => path.endsWith('_journal/journal.jsonl')),
-    'utf8',
-  );
-  const entries = journal
-    .trimEnd()
-    .split('\n')
-    .map((line) => JSON.parse(line));
-  const gaps = [...manifests.flatMap(({ gaps }) => gaps), ...entries.filter(({ type }) => type === 'gap')];
+  const entries = files
+    .filter((path) => path.endsWith('/journal.jsonl'))
+    .flatMap((path) => readFileSync(path, 'utf8').trimEnd().split('\n'))
+    .map((line) => JSON.parse(line))
+    .sort((a, b) => a.seq - b.seq);
+  const ofLab = accountFromEvents(entries.filter(({ type }) => type === 'gap'));
+  const gaps = [...manifests, ofLab].flatMap(({ gaps }) => gaps);
   const duringRestart = (...times) =>
     restarts.some(([from, to]) =>
       times.every((time) => time === null || (Date.parse(time) >= from && Date.parse(time) <= to)),

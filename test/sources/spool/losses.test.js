@@ -160,6 +160,8 @@ t.test('a session that is sealed unread has a gap, and its records go to its run
   const { resume } = host.pause();
   host.status = undefined;
   host.beat();
+  // A session of the last canary's own millisecond would be called unbound as well.
+  await waitFor(() => Date.now() > lab.source.states[0].proven.ms + 1);
   const session = lab.open();
   session.run('unread');
   t.strictSame(await session.close(), ['audit no-witness unknown', UNTIED]);
