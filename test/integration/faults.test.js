@@ -1,6 +1,6 @@
 // Seeded faults under a numbered workload. APTL_FAULTS says how many, and APTL_SEED which.
 import { createHash, randomBytes } from 'node:crypto';
-import { mkdtempSync, rmSync } from 'node:fs';
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -100,6 +100,7 @@ t.test(`${FAULTS} faults, with seed ${seed}`, needs('lab', 'idle-audit', 'mkfs.e
     throw error;
   }
   const { plants, broken, isExact } = await stopWorkload();
+  writeFileSync(join(dir, 'plants.json'), JSON.stringify(plants));
   await waitFor(() => pidsIn(lab, 'kali', /bin\/wrapper/).length === 0);
   await lab.stop();
 
@@ -113,9 +114,7 @@ t.test(`${FAULTS} faults, with seed ${seed}`, needs('lab', 'idle-audit', 'mkfs.e
   t.strictSame(some(altered), NONE, 'nothing honest is called altered, also straight after a power cut');
   t.strictSame(some(findings.filter(({ code }) => code === 'JOURNAL_FORKED')), NONE, 'the journal is one chain');
 
-  const flagged = new Set(
-    findings.flatMap(({ level, subject }) => (level === 'note' ? [] : subject.split('/')[1])),
-  );
+  const flagged = new Set(findings.flatMap(({ level, subject }) => (level === 'note' ? [] : subject.split('/')[1])));
   const ids = new Set(locate(lab.captures).sessions.flatMap(({ place }) => (place.run === 'run' ? place.session : [])));
   const intact = new Set([...ids].filter((id) => !flagged.has(id)));
   const { present, inGaps, silent, misplaced, wronglyIntact } = checkPlants(lab.captures, plants, intact);
