@@ -9,6 +9,8 @@ import { ANY_PROTOCOL, DOCKER_DNS, peerKey, type Sockets } from './sockets.js';
 const ARP_WAIT_MS = 3500;
 /** The packets that waited leave as the answer comes. */
 const ANSWER_MS = 100;
+/** Audit stamps a call from a clock that lags by up to a scheduler tick, and in whole milliseconds. */
+const TICK_MS = 11;
 
 const NO_CLAIMS: readonly Claim[] = [];
 
@@ -122,17 +124,19 @@ export class Candidates {
     const claims = this.current(this.sockets.connects.get(peer));
     const open = claims.filter(({ isTaken, atMs }) => !isTaken && this.atMs - atMs <= ARP_WAIT_MS);
     if (open.length > 0) {
-      const rivals = [...new Set([...flow.tied, ...open.map(({ holder }) => holder)])];
+      // A call that is still open can stand for one that an earlier flow took in its place.
+      const displaced = open.flatMap(({ rivals }) => rivals ?? []).filter((holder) => this.reaches(holder));
+      const rivals = [...new Set([...flow.tied, ...open.map(({ holder }) => holder), ...displaced])];
       // The newest is taken, so that a call that sent nothing is left to lapse.
       if (!flow.claim && !flow.isBare) (flow.claim = open.at(-1)!).isTaken = true;
-      for (const holder of [...rivals, ...(flow.claim?.rivals ?? [])]) this.tied.add(holder);
-      for (const claim of open) if (!claim.isTaken) claim.rivals = [...new Set([...(claim.rivals ?? []), ...rivals])];
+      for (const holder of rivals) this.tied.add(holder);
+      for (const claim of open) claim.rivals = [...new Set([...(claim.rivals ?? []), ...rivals])];
     }
-    if (!flow.claim) {
-      // Its call may have been taken by an earlier flow that was not its own.
-      for (const { holder, atMs } of claims) if (this.atMs - atMs <= ANSWER_MS) this.tied.add(holder);
-      this.addUnsettled(flow);
-    } else if (!flow.isUnderWay) this.addVague(({ fresh }) => fresh.hadAny(this.atMs));
+    // Its call may have been taken by an earlier flow that had none: a process that audit does not see can make one.
+    const withinMs = flow.claim ? TICK_MS : ANSWER_MS;
+    for (const { holder, atMs } of claims) if (this.atMs - atMs <= withinMs) this.tied.add(holder);
+    if (!flow.claim) this.addUnsettled(flow);
+    else if (!flow.isUnderWay) this.addVague(({ fresh }) => fresh.hadAny(this.atMs));
     return flow.claim !== undefined;
   }
 

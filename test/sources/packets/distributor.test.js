@@ -1,3 +1,4 @@
+import fc from 'fast-check';
 import t from 'tap';
 import { EventAssembler } from '../../../sidecar/sources/audit/assemble.js';
 import { Distributor } from '../../../sidecar/sources/packets/distributor.js';
@@ -98,6 +99,33 @@ t.test('connections to one server are told apart by their calls, and outlast the
   lab.send(late(600, 'after'));
   t.match(await lab.result(), { a: /late$/, 'run-a': 'after' });
 });
+
+for (const [title, lateMs, strangers] of [
+  ['whose SYNs leave late, and in any order', 60, 0],
+  ['beside connections that no call explains', 4, 3],
+]) {
+  t.test(`each of many connects to one server gets its own connection, ${title}`, async (t) => {
+    const calls = fc.array(fc.tuple(fc.nat(5), fc.nat(lateMs)), { minLength: 3, maxLength: 6 });
+    const crowds = fc.sample(fc.tuple(calls, fc.array(fc.nat(24), { maxLength: strangers })), {
+      seed: 1,
+      numRuns: 300,
+    });
+    const missed = [];
+    for (const [connects, unexplained] of crowds) {
+      const lab = setUp();
+      const names = [...'abcdef'].slice(0, connects.length);
+      const packets = unexplained.flatMap((at, n) => fetch(20 + at, 6000 + n, 'stranger'));
+      for (const [n, [tick, late]] of connects.sort(([a], [b]) => a - b).entries()) {
+        curl(lab.open(names[n]).process(101 + 100 * n), 20 + 4 * tick);
+        packets.push(...fetch(20.5 + 4 * tick + late, 5000 + n, names[n]));
+      }
+      lab.send(...packets.sort((a, b) => a.time - b.time));
+      const stored = await lab.result();
+      if (names.some((name) => !stored[name]?.split(' ').includes(name))) missed.push({ connects, unexplained });
+    }
+    t.strictSame(missed.slice(0, 2), []);
+  });
+}
 
 t.test('calls at the same moment are all candidates, and a blocking connect owns its SYN', async (t) => {
   const lab = setUp();
