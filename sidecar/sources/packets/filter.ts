@@ -91,6 +91,8 @@ export function watchProgram(sshPort: number, clients: Client[]): Buffer {
     `to-${index}`,
   ]);
   return assemble([
+    // The kernel refuses a load that may come before its store, and takes a return for a way to the next step.
+    [STORE, 0],
     [LOAD.half, FIELD.packetType],
     [JUMP.equal, 4, 'next', 'to-in'],
     // Loopback shows each packet twice.
