@@ -5,7 +5,8 @@ TAP := npx tap
 AS_ROOT := $(if $(filter Linux,$(shell uname)),$(if $(filter 0,$(shell id -u)),,sudo -E env "PATH=$$PATH"))
 INSTALLED := node_modules/.package-lock.json
 SLOW_TESTS := test/compose/% test/platforms/% test/kubernetes/% test/soak/%
-TESTS := $(filter-out $(SLOW_TESTS),$(sort $(shell find test -name '*.test.js')))
+LAB_TESTS := $(sort $(wildcard test/integration/*.test.js))
+TESTS := $(filter-out $(SLOW_TESTS) $(LAB_TESTS),$(sort $(shell find test -name '*.test.js'))) $(LAB_TESTS)
 
 .PHONY: help build install demo test lint typecheck lab-images images test-images up down test-compose test-kubernetes test-platforms bench soak
 
@@ -64,5 +65,5 @@ test-platforms: build ## Record a session on each platform that this host can ru
 bench: build ## Measure the recorder beside its peers
 	$(AS_ROOT) node scripts/bench/main.mjs
 
-soak: build ## Run the long fault test, then a researcher's day under Docker
-	APTL_FAULTS=500 $(TAP) --timeout=3600 test/integration/faults.test.js test/soak/day.test.js
+soak: build ## Run the long fault test, then a large download and a researcher's day under Docker
+	APTL_FAULTS=500 $(TAP) --timeout=3600 test/integration/faults.test.js test/soak/*.test.js
