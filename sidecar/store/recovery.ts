@@ -56,6 +56,7 @@ function reopen(volume: Volume, name: JournalledSession, wasSealed: boolean): Re
   if (first.type !== 'open' || first.publicKey !== identity.publicKey) return undefined;
 
   rmSync(path(FILES.pendingManifest), { force: true });
+  files.delete(FILES.pendingManifest);
   const file = EvidenceFile.resume(path(FILES.events), files.get(FILES.events)! - events.torn.length);
   const chain = new ChainFile<SessionEvent>(file, storage, identity.key, events.head);
   const recording = new Recording(Opening.parse(first), volume, chain, events.entries);

@@ -60,3 +60,16 @@ t.test('a later format is not confirmed', async (t) => {
   }
   await t.rejects(boot(dir), { code: 'NEWER_FORMAT' });
 });
+
+t.test('a kill between a pending manifest and its close leaves an interrupted session', async (t) => {
+  const dir = newDir();
+  const old = new Volume(join(dir, 'captures'));
+  old.journal({ type: 'boot', format: 2, version: '0', bootId: BOOT_ID, publicKey: old.publicKey });
+  old.session({ run: 'run', session: 'cut', seal: false });
+  fs.writeFileSync(join(dir, 'captures/run/cut/manifest.json.part'), '{}');
+  fs.mkdirSync(join(dir, 'state'));
+  fs.writeFileSync(join(dir, 'state/signing-key.pem'), old.key.export({ type: 'pkcs8', format: 'pem' }));
+  const lab = await boot(dir);
+  await lab.volume.close('test');
+  t.same(new Set(codesOf(await lab.verify())), new Set(['ENDED_EARLY', 'GAP']));
+});
