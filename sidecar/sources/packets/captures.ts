@@ -147,6 +147,10 @@ export class Captures {
     return writer !== undefined;
   }
 
+  giveToLab(): void {
+    this.add(this.lab.writerFor(undefined));
+  }
+
   /** Copies the packet, within the bound, to the sessions that audit cannot rule out. */
   share(among: 'untraced' | 'all', lostSinceMs?: number): void {
     const { atMs, start, end, number } = this.packet;
@@ -158,7 +162,7 @@ export class Captures {
       if (full++ < FULL_COPIES || (capture.allowance -= end - start) >= 0) this.add(capture.writer);
       else this.cut(capture, sharers);
     }
-    if (sharers.hasCut) this.add(this.lab.writerFor(undefined));
+    if (sharers.hasCut) this.giveToLab();
   }
 
   /** The same, for a packet that a known call explains, if a call that was lost at `sinceMs` or later could too. */
@@ -168,7 +172,7 @@ export class Captures {
 
   /** What nobody has taken is the lab's. */
   end(): void {
-    if (this.packet.copies === 0) this.add(this.lab.writerFor(undefined));
+    if (this.packet.copies === 0) this.giveToLab();
   }
 
   commit(): void {

@@ -188,6 +188,8 @@ export class Distributor {
     captures.begin(bytes, at, end, atMs, isTruncated(bytes, at));
     const hasOwners = this.give(owners.holders);
     this.give(owners.listeners);
+    // A login that was never relayed has no pcap, and another session's is no place to keep its only copy.
+    if (!hasOwners) captures.giveToLab();
     if (!owners.isExplained || !hasOwners) captures.share(among);
     else if (this.hasUnknownTap) captures.share('untraced');
     else if (owners.lostCallMs < Infinity) captures.shareWithLost(owners.lostCallMs);

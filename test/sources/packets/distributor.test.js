@@ -33,10 +33,13 @@ function setUp({ caughtUp = async () => true, udp = [] } = {}) {
   return {
     distributor,
     listener,
-    open(name, { isResumed = false, isBound = true } = {}) {
-      const recording = { ...shelf(name), opening: { run: `run-${name}`, openedAt: new Date(T - 1).toISOString() } };
+    open(name, { isResumed = false, isBound = true, kind } = {}) {
+      const recording = {
+        ...shelf(name),
+        opening: { kind, run: `run-${name}`, openedAt: new Date(T - 1).toISOString() },
+      };
       const ses = ++sessions;
-      distributor.attach(recording, -1e6, isResumed);
+      if (kind !== 'unrecorded') distributor.attach(recording, -1e6, isResumed);
       const assembler = new EventAssembler((event) => listener.call(recording, event));
       const tell = (lines) => lines.split('\n').forEach((line) => assembler.push(line));
       const process = (pid, ppid = ses * 100) => {
@@ -228,4 +231,12 @@ t.test('packets do not wait without end for an audit that is silent', async (t) 
   lab.send(datagram(1, [KALI, 1], [TARGET, 1], 'oldest'), ...Array.from({ length: 300 }, () => filler(2)));
   answer = Promise.resolve(true);
   t.match(await lab.result(), { a: 'oldest' });
+});
+
+t.test("an unrecorded login's packets are the lab's, also beside a session that may own them", async (t) => {
+  const lab = setUp();
+  lab.open('resumed', { isResumed: true });
+  curl(lab.open('login', { kind: 'unrecorded' }).process(201), 10);
+  lab.send(...fetch(11, 5001, 'unrelayed'));
+  t.strictSame(await lab.result(), { lab: 'unrelayed', resumed: 'unrelayed' });
 });
