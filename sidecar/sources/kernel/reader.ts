@@ -25,7 +25,7 @@ export const NO_CANARY: Cause = {
 };
 const UNTIED: Cause = {
   reason: 'no-audit',
-  detail: 'audit records were lost, so a process of this session may be unknown when it ends',
+  detail: 'audit records were lost, so a process may be unknown when it ends',
 };
 
 export const withoutAudit = ({ detail }: Cause): Cause => ({
@@ -164,11 +164,13 @@ export class SpoolReader {
   }
 
   private lose(loss: KernelLoss): void {
-    const { audit } = this.states;
+    const { audit, pacct } = this.states;
     // An outage's own gap already says that calls went unaudited in it.
     const toMs = loss.count === 'unknown' && !audit.presumedOk ? Date.parse(audit.status.since) : loss.toMs;
     if (toMs !== loss.toMs && toMs! <= audit.proven.ms) return;
     for (const touched of audit.report({ ...loss, toMs })) this.accounting.untie(touched, UNTIED, audit.proven.ms);
+    // A login that no session holds, or a job, has lost its processes too.
+    pacct.reportToLab({ ...UNTIED, count: 'unknown', fromMs: audit.proven.ms, toMs });
   }
 
   private noteExit(event: AuditEvent): void {

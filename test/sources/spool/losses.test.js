@@ -187,3 +187,10 @@ t.test("the wrapper's word stands in for a lost marker, and takes nobody else's 
   t.strictSame([honest.execs(), honest.exits(), owner.execs(), liar.execs()], [['kept'], ['kept'], ['own'], []]);
   t.strictSame(lab.unrecorded, []);
 });
+
+t.test("a loss of audit while no session is open is also the lab's gap in accounting", async (t) => {
+  const { host, lab } = await fakeKernel(t);
+  host.dropping(() => host.run({ auid: lab.volume.identity.loginUid, ses: 3, pid: 9 }, 'unseen'));
+  await waitFor(() => lab.gaps().length > 0);
+  t.strictSame([lab.unowned('_proc-acct'), lab.gaps('pacct')], [[], [UNTIED]]);
+});
