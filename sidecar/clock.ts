@@ -44,3 +44,6 @@ export function within<T>(limitMs: number, promise: Promise<T>): Promise<T | und
     promise.then(resolve, reject).finally(() => watchdog.cancel());
   });
 }
+
+/** Audit stamps a call from a clock that lags by up to a scheduler tick. */
+export const COARSE_MS = 10;

@@ -1,4 +1,4 @@
-import { clock } from '../../clock.js';
+import { clock, COARSE_MS } from '../../clock.js';
 import type { Recording } from '../../store/recording.js';
 import type { AuditEvent } from '../audit/assemble.js';
 import { recordOf } from '../audit/fields.js';
@@ -8,8 +8,6 @@ import { numberOf } from './events.js';
 
 const MAX_CLAIMS = 512;
 const NO_SESSION = 2 ** 32 - 1;
-/** Audit stamps a call from a clock that lags by up to a scheduler tick. */
-const COARSE_MS = 10;
 
 interface Claim {
   /** Its run, once the session has closed. */

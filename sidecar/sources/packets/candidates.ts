@@ -1,3 +1,4 @@
+import { COARSE_MS } from '../../clock.js';
 import { SSHD_PROBE_ADDRESS } from '../../paths.js';
 import type { Claim } from './claims.js';
 import { NOBODY, type Address, type Flow } from './flows.js';
@@ -9,8 +10,8 @@ import { ANY_PROTOCOL, DOCKER_DNS, peerKey, type Sockets } from './sockets.js';
 const ARP_WAIT_MS = 3500;
 /** The packets that waited leave as the answer comes. */
 const ANSWER_MS = 100;
-/** Audit stamps a call from a clock that lags by up to a scheduler tick, and in whole milliseconds. */
-const TICK_MS = 11;
+/** Audit's stamps are also cut to whole milliseconds. */
+const TICK_MS = COARSE_MS + 1;
 
 const NO_CLAIMS: readonly Claim[] = [];
 
