@@ -2,42 +2,41 @@ import js from '@eslint/js';
 import globals from 'globals';
 import ts from 'typescript-eslint';
 
-// A folder of sidecar/ may import only from those before it.
-const LAYERS = [
-  'linux',
-  'evidence',
-  'store',
-  'relay',
-  'policy',
-  'protocol',
-  'supervisor',
-  'sources',
-  'recorder',
-  'daemon',
-  'witness',
-  'verify',
-  'harvest',
-  'review',
-  'lab',
-  'attach',
-  'cli',
-];
+const BELOW_CHANNEL = ['base', 'formats', 'linux', 'evidence', 'options'];
+const BELOW_REVIEW = ['base', 'formats', 'evidence', 'options'];
+
+/** The folders of sidecar/, and kali/, each with those that it may import from. */
+const IMPORTS = {
+  base: [],
+  formats: ['base'],
+  linux: ['base', 'formats'],
+  evidence: ['base', 'formats'],
+  options: ['base', 'formats', 'evidence'],
+  channel: BELOW_CHANNEL,
+  record: [...BELOW_CHANNEL, 'channel'],
+  kali: [...BELOW_CHANNEL, 'channel', 'record'],
+  review: BELOW_REVIEW,
+  labs: [...BELOW_CHANNEL, 'channel', 'record', 'kali', 'review'],
+  cli: [...BELOW_CHANNEL, 'channel', 'record', 'kali', 'review', 'labs'],
+};
 const nativeAddons = ['koffi', 'node-pty'].map((name) => ({
   name,
   message: 'Only sidecar/linux/ makes system calls.',
 }));
 
-const layerRules = LAYERS.map((layer, index) => ({
-  files: [`sidecar/${layer}/**/*.ts`],
+const importRules = Object.entries(IMPORTS).map(([folder, allowed]) => ({
+  files: [folder === 'kali' ? 'kali/**/*.ts' : `sidecar/${folder}/**/*.ts`],
   rules: {
     'no-restricted-imports': [
       'error',
       {
-        paths: layer === 'linux' ? [] : nativeAddons,
-        patterns: LAYERS.slice(index + 1).map((later) => ({
-          regex: `^(\\.\\./)+${later}/`,
-          message: `${layer}/ is below ${later}/.`,
-        })),
+        paths: folder === 'linux' ? [] : nativeAddons,
+        patterns: Object.keys(IMPORTS)
+          .filter((other) => other !== folder && !allowed.includes(other))
+          .map((other) => ({
+            regex: `^(\\.\\./)+(sidecar/)?${other}/`,
+            message: `${folder}/ does not import from ${other}/.`,
+          })),
       },
     ],
   },
@@ -56,5 +55,5 @@ export default ts.config(
       'no-restricted-imports': ['error', { paths: nativeAddons }],
     },
   },
-  layerRules,
+  importRules,
 );

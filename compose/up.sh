@@ -13,7 +13,7 @@ if docker compose version 2>&1 | grep -q podman-compose; then
   exit 1
 fi
 
-# sidecar/lab/engine.ts reads the same signs. Each has a second form where `docker` is Podman under that name.
+# sidecar/labs/local/engine.ts reads the same signs. Each has a second form where `docker` is Podman under that name.
 engine_has() { printf '%s\n' "$engine" | grep -Eq "$1"; }
 
 if engine_has 'name=rootless|"rootless": *true|/\.local/share/containers/'; then

@@ -8,7 +8,7 @@ const common = { bundle: true, platform: 'node', target: 'node20.19', logLevel: 
 rmSync('dist', { recursive: true, force: true });
 await build({
   ...common,
-  entryPoints: { cli: 'sidecar/cli/main.ts', recorder: 'sidecar/recorder/thread.ts' },
+  entryPoints: { cli: 'sidecar/cli/main.ts', recorder: 'sidecar/record/recorder/thread.ts' },
   outdir: 'dist',
   format: 'esm',
   splitting: true,

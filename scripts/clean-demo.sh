@@ -15,7 +15,7 @@ SCRATCH=$(mktemp -d /var/tmp/aptl-clean-XXXXXX)
 root=$SCRATCH/root
 trap 'umount -R -l "$root" 2>/dev/null || true; rm -rf --one-file-system "$SCRATCH"' EXIT
 
-sh sidecar/lab/mmdebstrap.sh --mode=root --variant=minbase --include=$PACKAGES --dpkgopt=force-unsafe-io \
+sh sidecar/labs/local/mmdebstrap.sh --mode=root --variant=minbase --include=$PACKAGES --dpkgopt=force-unsafe-io \
   --aptopt='APT::Sandbox::User "root"' "$suite" "$root" >"$SCRATCH/log" 2>&1 || {
   tail -n 20 "$SCRATCH/log" >&2
   exit 1

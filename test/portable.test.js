@@ -5,7 +5,7 @@ import { fileURLToPath } from 'node:url';
 import { getSystemErrorMap } from 'node:util';
 import t from 'tap';
 import { VERBS } from '../sidecar/cli/catalog.js';
-import { errorName, signalName } from '../sidecar/review/activity/linux-names.js';
+import { errorName, signalName } from '../sidecar/formats/linux-names.js';
 import { at, record } from './fixtures/engagement.js';
 import { Volume } from './fixtures/evidence.js';
 import { auditProcess, TARGET } from './fixtures/kernel-records.js';

@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync, readlinkSync } from 'node:fs';
-import { CaptureError } from '../../sidecar/errors.js';
-import { SSHD_PROBE_ADDRESS } from '../../sidecar/paths.js';
-import { tcpSockets, type TcpSocket } from '../../sidecar/tcp-table.js';
+import { CaptureError } from '../../sidecar/base/errors.js';
+import { SSHD_PROBE_ADDRESS } from '../../sidecar/base/paths.js';
+import { tcpSockets, type TcpSocket } from '../../sidecar/linux/tcp-table.js';
 import { DEFAULT_SSHD, effectiveSettings, type SshdCommand } from '../install/sshd-settings.js';
 import { poll } from '../service/poll.js';
 import { hasOtherRoot, listProcesses } from '../service/processes.js';

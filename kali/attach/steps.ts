@@ -1,10 +1,10 @@
 // What `attach` and `detach` do inside the container, as its root. Each step is safe to repeat.
 import { chmodSync, existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
-import type { Applied, Plan, Survey, Undone } from '../../sidecar/attach/steps.js';
-import { PATHS, SSHD_PROBE_ADDRESS, WRAPPER } from '../../sidecar/paths.js';
-import { ATTACHED_LAB } from '../../sidecar/policy/published.js';
-import { shellQuote } from '../../sidecar/quote.js';
+import type { Applied, Plan, Survey, Undone } from './messages.js';
+import { PATHS, SSHD_PROBE_ADDRESS, WRAPPER } from '../../sidecar/base/paths.js';
+import { ATTACHED_LAB } from '../../sidecar/channel/policy/published.js';
+import { shellQuote } from '../../sidecar/base/quote.js';
 import { Edits, readText } from '../install/edits.js';
 import { install } from '../install/install.js';
 import { otherForceCommands } from '../install/sshd-files.js';

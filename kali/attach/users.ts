@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { machine } from 'node:os';
 import { basename, join } from 'node:path';
 import { execa } from 'execa';
-import { PATHS } from '../../sidecar/paths.js';
+import { PATHS } from '../../sidecar/base/paths.js';
 import { accounts, nameLoginUid } from '../install/accounts.js';
 import { readText, type Edits } from '../install/edits.js';
 

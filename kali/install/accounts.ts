@@ -1,5 +1,5 @@
 import { basename } from 'node:path';
-import { CaptureError } from '../../sidecar/errors.js';
+import { CaptureError } from '../../sidecar/base/errors.js';
 import { readText, turnedOff, type Edits } from './edits.js';
 
 const PASSWD = '/etc/passwd';

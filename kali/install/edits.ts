@@ -1,7 +1,7 @@
 import { chmodSync, chownSync, mkdirSync, readFileSync, realpathSync, renameSync } from 'node:fs';
 import { rmdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { CaptureError, codeOf, unlessMissing } from '../../sidecar/errors.js';
+import { CaptureError, codeOf, unlessMissing } from '../../sidecar/base/errors.js';
 
 type Edit =
   | { kind: 'folder'; path: string }

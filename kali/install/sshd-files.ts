@@ -1,7 +1,7 @@
 import { join } from 'node:path';
-import { CaptureError } from '../../sidecar/errors.js';
+import { CaptureError } from '../../sidecar/base/errors.js';
 import { listFolder } from '../../sidecar/evidence/files.js';
-import { WRAPPER } from '../../sidecar/paths.js';
+import { WRAPPER } from '../../sidecar/base/paths.js';
 import { asWritten, readText, turnedOff, type Edits } from './edits.js';
 import { effectiveSettings, parseDirective, type SshdCommand, type SshdSettings } from './sshd-settings.js';
 

@@ -1,6 +1,6 @@
 import { mkdirSync } from 'node:fs';
 import { execa } from 'execa';
-import { CaptureError } from '../../sidecar/errors.js';
+import { CaptureError } from '../../sidecar/base/errors.js';
 
 /** How an sshd is started, as far as that decides its configuration. */
 export interface SshdCommand {

@@ -1,9 +1,9 @@
 import { chmodSync, lstatSync, mkdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { listFolder } from '../../sidecar/evidence/files.js';
-import { PATHS } from '../../sidecar/paths.js';
-import { tellSidecar } from '../../sidecar/protocol/announce.js';
-import { Denied } from '../../sidecar/protocol/messages.js';
+import { PATHS } from '../../sidecar/base/paths.js';
+import { tellSidecar } from '../../sidecar/channel/protocol/announce.js';
+import { Denied } from '../../sidecar/channel/protocol/messages.js';
 
 const MAX_A_ROUND = 100;
 const MAX_FILE_BYTES = 4096;

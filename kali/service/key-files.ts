@@ -1,5 +1,5 @@
 import { readFileSync, statSync } from 'node:fs';
-import { CaptureError } from '../../sidecar/errors.js';
+import { CaptureError } from '../../sidecar/base/errors.js';
 
 /** A key's type, and a blob that begins with the length of that type. Options may come first. */
 const PUBLIC_KEY = /^(?!#)(?:.*\s)?((?:ssh|ecdsa|sk)-[\w@.-]+)\s+(AAAA[A-Za-z0-9+/]+=*)(?:\s|$)/;

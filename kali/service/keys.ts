@@ -1,8 +1,8 @@
 import { existsSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
-import { messageOf } from '../../sidecar/errors.js';
-import type { Logger } from '../../sidecar/log.js';
+import { messageOf } from '../../sidecar/base/errors.js';
+import type { Logger } from '../../sidecar/base/log.js';
 import { accountOf } from '../install/accounts.js';
 import { readAuthorizedKeys, readKeyFile } from './key-files.js';
 

@@ -1,6 +1,6 @@
 import { accessSync, constants } from 'node:fs';
 import { connect, isIPv4 } from 'node:net';
-import { PATHS, SSHD_PROBE_ADDRESS, WRAPPER } from '../../sidecar/paths.js';
+import { PATHS, SSHD_PROBE_ADDRESS, WRAPPER } from '../../sidecar/base/paths.js';
 import { Edits, readText } from '../install/edits.js';
 
 export const KALI_READY_FILE = '/run/aptl-kali-ready';

@@ -1,10 +1,10 @@
 import { spawn } from 'node:child_process';
 import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { codeOf } from '../../sidecar/errors.js';
-import type { Logger } from '../../sidecar/log.js';
-import { SSHD_PROBE_ADDRESS } from '../../sidecar/paths.js';
-import { Service, type Child } from '../../sidecar/supervisor/service.js';
+import { codeOf } from '../../sidecar/base/errors.js';
+import type { Logger } from '../../sidecar/base/log.js';
+import { SSHD_PROBE_ADDRESS } from '../../sidecar/base/paths.js';
+import { Service, type Child } from '../../sidecar/record/supervisor/service.js';
 import { effectiveSettings, type SshdCommand, type SshdSettings } from '../install/sshd-settings.js';
 import { poll } from './poll.js';
 import { signalEach } from './processes.js';

@@ -1,7 +1,7 @@
 import { openSync, readlinkSync } from 'node:fs';
 import * as io from '../../sidecar/linux/descriptors.js';
 import * as tty from '../../sidecar/linux/terminal.js';
-import { ChannelEnds } from '../../sidecar/relay/ends.js';
+import { ChannelEnds } from '../../sidecar/channel/relay/ends.js';
 import { replayTypeahead, takeTypeahead } from './typeahead.js';
 
 /** The two sides of a session: sshd's, which the shell never gets, and the shell's own. */

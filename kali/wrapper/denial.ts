@@ -1,9 +1,9 @@
 import { renameSync, writeFileSync } from 'node:fs';
-import { clock } from '../../sidecar/clock.js';
+import { clock } from '../../sidecar/base/clock.js';
 import { randomHex } from '../../sidecar/linux/process.js';
-import { PATHS } from '../../sidecar/paths.js';
-import { verdictWhileAway } from '../../sidecar/policy/published.js';
-import type { Denied } from '../../sidecar/protocol/messages.js';
+import { PATHS } from '../../sidecar/base/paths.js';
+import { verdictWhileAway } from '../../sidecar/channel/policy/published.js';
+import type { Denied } from '../../sidecar/channel/protocol/messages.js';
 import type { SessionRequest } from './request.js';
 
 /** Only the sidecar writes the journal. Kali's service takes it these files once it is back. */

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { close } from '../../sidecar/linux/descriptors.js';
 import { connectTo, peerOf } from '../../sidecar/linux/socket.js';
-import { isAbstract } from '../../sidecar/paths.js';
+import { isAbstract } from '../../sidecar/base/paths.js';
 import { hasOtherRoot } from '../service/processes.js';
 
 const MAX_SPARE_NAMES = 64;

@@ -1,7 +1,7 @@
 import { openSync } from 'node:fs';
 import { duplicate, hasWriter } from '../../sidecar/linux/descriptors.js';
 import { spawn } from '../../sidecar/linux/process.js';
-import type { ChannelEnds } from '../../sidecar/relay/ends.js';
+import type { ChannelEnds } from '../../sidecar/channel/relay/ends.js';
 
 /**
  * Keeps the shell's output pipes open past the relay's end. The function that it returns leaves a reader on each that a

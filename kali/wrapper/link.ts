@@ -1,8 +1,8 @@
-import { Watchdog } from '../../sidecar/clock.js';
+import { Watchdog } from '../../sidecar/base/clock.js';
 import { close, createMemfd, write } from '../../sidecar/linux/descriptors.js';
 import type { Poller } from '../../sidecar/linux/poller.js';
-import { Connection } from '../../sidecar/protocol/connection.js';
-import type { Open, Reply, Request } from '../../sidecar/protocol/messages.js';
+import { Connection } from '../../sidecar/channel/protocol/connection.js';
+import type { Open, Reply, Request } from '../../sidecar/channel/protocol/messages.js';
 import { connectToSidecar, type SidecarAddress } from './find-sidecar.js';
 
 const HELLO_LIMIT_MS = 2000;

@@ -8,7 +8,7 @@ import {
   SIGHUP,
   SIGUSR1,
 } from '../../sidecar/linux/process.js';
-import { EXIT_DENIED } from '../../sidecar/policy/modes.js';
+import { EXIT_DENIED } from '../../sidecar/channel/policy/modes.js';
 import { createChannel, tellClient } from './channel.js';
 import { PolicyWhileAway } from './denial.js';
 import { readRequest, type SessionRequest } from './request.js';

@@ -1,11 +1,11 @@
 import { existsSync, readFileSync } from 'node:fs';
-import { clock } from '../../sidecar/clock.js';
+import { clock } from '../../sidecar/base/clock.js';
 import { isId, isRunId, UNBOUND_RUN } from '../../sidecar/evidence/layout.js';
 import { randomHex, type Program } from '../../sidecar/linux/process.js';
-import { PATHS } from '../../sidecar/paths.js';
-import { ATTACHED_LAB } from '../../sidecar/policy/published.js';
-import { MAX_COMMAND_BYTES } from '../../sidecar/protocol/frames.js';
-import { shellQuote } from '../../sidecar/quote.js';
+import { PATHS } from '../../sidecar/base/paths.js';
+import { ATTACHED_LAB } from '../../sidecar/channel/policy/published.js';
+import { MAX_COMMAND_BYTES } from '../../sidecar/channel/protocol/frames.js';
+import { shellQuote } from '../../sidecar/base/quote.js';
 import type { SidecarAddress } from './find-sidecar.js';
 
 const SHELL = '/bin/bash';

@@ -1,5 +1,5 @@
 // Steps that import the product's TypeScript. offline.mjs bundles this file, and runs each in a process of its own.
-import { readAuditLog } from '../../sidecar/sources/audit/read.js';
+import { readAuditLog } from '../../sidecar/evidence/readers/audit.js';
 import { writeAuditLog, writeCorpus } from './review-corpus.mjs';
 
 const [task, path, size] = process.argv.slice(2);

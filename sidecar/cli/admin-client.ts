@@ -1,7 +1,7 @@
 import { connect } from 'node:net';
-import type { AdminAnswers, AdminRequest } from '../daemon/admin.js';
-import { CaptureError, codeOf } from '../errors.js';
-import { PATHS } from '../paths.js';
+import type { AdminAnswers, AdminRequest } from '../record/daemon/admin.js';
+import { CaptureError, codeOf } from '../base/errors.js';
+import { PATHS } from '../base/paths.js';
 
 const DEFAULT_LIMIT_MS = 10_000;
 

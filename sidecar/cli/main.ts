@@ -1,8 +1,8 @@
 #!/usr/bin/env node
 import { Command, CommanderError } from 'commander';
-import { CaptureError, codeOf, messageOf, UsageError } from '../errors.js';
-import { printable } from '../printable.js';
-import { VERSION } from '../version.js';
+import { CaptureError, codeOf, messageOf, UsageError } from '../base/errors.js';
+import { printable } from '../base/printable.js';
+import { VERSION } from '../base/version.js';
 import { INTERNAL_VERBS, VERBS } from './catalog.js';
 import { checkNeeds } from './needs.js';
 

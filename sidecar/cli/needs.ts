@@ -1,4 +1,4 @@
-import { CaptureError } from '../errors.js';
+import { CaptureError } from '../base/errors.js';
 import { koffi, nodePty } from '../linux/addons.js';
 
 const IN_SIDECAR = "run it in the sidecar's container, with docker exec";

@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import type * as z from 'zod';
-import { messageOf } from '../errors.js';
+import { messageOf } from '../base/errors.js';
 import { scanChain, type Chain } from './chain.js';
-import { readChunks } from './chunks.js';
+import { readChunks } from './readers/chunks.js';
 import { isFile, readIfFile } from './files.js';
 import { LatestGaps } from './gaps.js';
 import { FILES } from './layout.js';
@@ -20,7 +20,7 @@ export interface Account {
   clockSteps: Manifest['clockSteps'];
   auditSession: number | null;
   /** Why the account is missing or partial. */
-  problem?: string;
+  unreadable?: string;
 }
 
 export type ChainEnd = Omit<Chain<never>, 'entries'>;
@@ -83,13 +83,13 @@ export function readAccount(folder: string): Account {
     }
     const events = readEvents(folder);
     const account = { ...accountFromEvents(events?.entries ?? []), lastAt: events?.lastAt };
-    if (bytes) account.problem = `${FILES.manifest} is not a valid manifest`;
-    else if (events?.newer) account.problem = `it has format ${events.newer}: upgrade aptl-capture`;
-    else if (events?.damage) account.problem = `${FILES.events} ${events.damage}`;
-    else if (!account.opening) account.problem = `${FILES.events} is missing or empty`;
+    if (bytes) account.unreadable = `${FILES.manifest} is not a valid manifest`;
+    else if (events?.newer) account.unreadable = `it has format ${events.newer}: upgrade aptl-capture`;
+    else if (events?.damage) account.unreadable = `${FILES.events} ${events.damage}`;
+    else if (!account.opening) account.unreadable = `${FILES.events} is missing or empty`;
     return account;
   } catch (error) {
-    return { ...accountFromEvents([]), problem: messageOf(error) };
+    return { ...accountFromEvents([]), unreadable: messageOf(error) };
   }
 }
 

@@ -1,5 +1,5 @@
 import { lstatSync, readdirSync, readFileSync, type Dirent } from 'node:fs';
-import { codeOf, unlessMissing } from '../errors.js';
+import { codeOf, unlessMissing } from '../base/errors.js';
 
 export function listFolder(folder: string): Dirent[] {
   try {

@@ -2,8 +2,8 @@
 import { lstatSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { CHAIN_START, scanChain, type Chain } from './chain.js';
-import { readChunks } from './chunks.js';
-import { Cursor } from './cursor.js';
+import { readChunks } from './readers/chunks.js';
+import { Cursor } from './readers/cursor.js';
 import { isFile, readIfFile } from './files.js';
 import { LAB_FOLDERS, OLDER_JOURNAL } from './layout.js';
 import { IndexLine, JournalEntry, PartHeader } from './schema.js';

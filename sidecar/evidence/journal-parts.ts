@@ -6,18 +6,18 @@ import type { IndexLine, PartHeader } from './schema.js';
 import type { JournalLine } from './unsettled.js';
 
 /** Epoch milliseconds. What has not ended runs to Infinity. */
-export type Span = [from: number, to: number];
+export type Interval = [from: number, to: number];
 
-export const overlap = (a: Span, b: Span): boolean => a[0] <= b[1] && b[0] <= a[1];
+export const overlap = (a: Interval, b: Interval): boolean => a[0] <= b[1] && b[0] <= a[1];
 
-export const hull = (spans: Span[]): Span =>
-  spans.reduce<Span>((all, [from, to]) => [Math.min(all[0], from), Math.max(all[1], to)], [Infinity, -Infinity]);
+export const hull = (spans: Interval[]): Interval =>
+  spans.reduce<Interval>((all, [from, to]) => [Math.min(all[0], from), Math.max(all[1], to)], [Infinity, -Infinity]);
 
 /** What is being judged, where it is less than a whole volume. */
 export interface Focus {
   run?: string;
   /** The times of the sessions that are present. */
-  spans: Span[];
+  spans: Interval[];
   /** Segments that are present. Their parts are read if they are there, and not missed if they are not. */
   segments?: string[];
 }
@@ -49,8 +49,8 @@ function mentioning(index: IndexLine[], names: Iterable<string>): number[] {
   return index.flatMap(({ names }, number) => (mentions(names) ? number : []));
 }
 
-function spansOfRun(lines: JournalLine[], run: string | undefined): Span[] {
-  const spans = new Map<string, Span>();
+function spansOfRun(lines: JournalLine[], run: string | undefined): Interval[] {
+  const spans = new Map<string, Interval>();
   for (const line of lines) {
     if (!('attempt' in line) || line.run !== run) continue;
     const at = Date.parse(line.at);

@@ -69,3 +69,6 @@ export const stampOf = (path: string): number => Number(/(\d+)[^/]*$/.exec(path)
 
 /** Segments count from 0. A full ring leaves holes in the numbering and renames nothing. */
 export const pcapSegment = (index: number): string => FILES.pcap + (index === 0 ? '' : index);
+
+/** The reason of a gap in a session's pcap whose packets are in the lab's own capture. */
+export const NOT_COPIED = 'not-copied';

@@ -1,6 +1,6 @@
 import { lstatSync, realpathSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
-import { CaptureError, unlessMissing } from '../errors.js';
+import { CaptureError, unlessMissing } from '../base/errors.js';
 import { isLitter, listFolder } from './files.js';
 import { ATTEMPT_FOLDER, isRunId, LAB_FOLDERS } from './layout.js';
 import {
@@ -23,7 +23,7 @@ export { STATE, type Run, type Session };
 
 export interface Evidence {
   path: string;
-  scope: 'session' | 'run' | 'runs' | 'volume';
+  layout: 'session' | 'run' | 'runs' | 'volume';
   /** In the order in which they opened. */
   sessions: Session[];
   /** The runs in scope, or the one around a session. */
@@ -52,13 +52,20 @@ function unrecordedIn(labs: string[]): Session[] {
 
 const compare = (a = '', b = ''): number => Number(a > b) - Number(a < b);
 
-function gather(path: string, scope: Evidence['scope'], runs: Run[], only?: Session[]): Evidence {
+function gather(path: string, scope: Evidence['layout'], runs: Run[], only?: Session[]): Evidence {
   const labs = scope === 'volume' ? [path] : [...new Set(runs.flatMap(labsOf))];
   const own = runs.filter(({ run }) => run !== LAB_FOLDERS.unrecorded || labs.length === 0);
   const sessions = only ?? [...own.flatMap(sessionsOf), ...unrecordedIn(labs)];
   sessions.sort((a, b) => compare(a.opening?.openedAt, b.opening?.openedAt) || compare(a.label, b.label));
   const parent = runs[0]?.harvested ? dirname(runs[0].folder) : '';
-  return { path, scope, sessions, runs, labs, stateDir: basename(parent) === STATE.runs ? dirname(parent) : undefined };
+  return {
+    path,
+    layout: scope,
+    sessions,
+    runs,
+    labs,
+    stateDir: basename(parent) === STATE.runs ? dirname(parent) : undefined,
+  };
 }
 
 function sessionAt(path: string): Evidence {
@@ -154,6 +161,6 @@ export function unownedFiles(evidence: Evidence): Record<Segment['source'], stri
 }
 
 /** The sessions in scope, and for a single session the rest of its run. */
-export function sessionsAround({ scope, runs, sessions }: Evidence): Session[] {
+export function sessionsAround({ layout: scope, runs, sessions }: Evidence): Session[] {
   return scope === 'session' && runs[0] ? sessionsOf(runs[0]) : sessions;
 }

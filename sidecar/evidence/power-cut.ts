@@ -1,6 +1,6 @@
 // What a power cut can do to a file that only grows: it may be absent or short, and blocks that were not written read as zeros.
 import { createHash } from 'node:crypto';
-import { readChunks } from './chunks.js';
+import { readChunks } from './readers/chunks.js';
 import { isFile } from './files.js';
 import type { Digest } from './schema.js';
 import { firstUnwritten } from './unwritten.js';

@@ -20,7 +20,7 @@ export type Outline = Pick<
   Partial<Pick<Opening, 'command'>>;
 
 /** A small index entry, since one is held for every session. `readAccount` gives the rest. */
-export interface Session extends SessionName, Pick<Account, 'end' | 'lastAt' | 'auditSession' | 'problem'> {
+export interface Session extends SessionName, Pick<Account, 'end' | 'lastAt' | 'auditSession' | 'unreadable'> {
   label: string;
   folder: string;
   /** The name that the folder's position implies. A folder that was copied out alone has none. */
@@ -54,7 +54,7 @@ function outline({
 type Place = SessionName | ((opening?: Outline) => SessionName);
 
 export function readSession(folder: string, at?: Place, mcpSide?: string): Session {
-  const { opening, manifest, end, lastAt, auditSession, problem, gaps, clockSteps } = readAccount(folder);
+  const { opening, manifest, end, lastAt, auditSession, unreadable: problem, gaps, clockSteps } = readAccount(folder);
   const place = typeof at === 'function' ? at(opening) : at;
   const { run, session, attempt } = opening ?? place ?? { run: '?', session: basename(folder), attempt: 1 };
   return {
@@ -73,7 +73,7 @@ export function readSession(folder: string, at?: Place, mcpSide?: string): Sessi
     end,
     lastAt,
     auditSession,
-    problem,
+    unreadable: problem,
     gapCount: gaps.length,
     clockStepped: clockSteps.length > 0,
   };

@@ -1,6 +1,6 @@
 // Finds blocks that a power cut left unwritten where no hash can: by zeros that the file's own format does not allow.
 import { basename } from 'node:path';
-import { Cursor } from './cursor.js';
+import { Cursor } from './readers/cursor.js';
 
 const PCAP = { headerBytes: 24, recordHeaderBytes: 16, lengthAt: 8 };
 const PACCT = { recordBytes: 64, versionAt: 1 };

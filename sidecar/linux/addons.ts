@@ -1,7 +1,7 @@
 // The native addons load at their first use, so that what makes no system call runs on any system, and without them.
 import { createRequire } from 'node:module';
 import type Koffi from 'koffi';
-import { CaptureError, messageOf } from '../errors.js';
+import { CaptureError, messageOf } from '../base/errors.js';
 
 /** node-pty's spawn() loses tail output, and the kill() of its open() signals every process: only these are used. */
 interface NodePty {

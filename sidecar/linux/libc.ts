@@ -1,4 +1,4 @@
-import { CaptureError } from '../errors.js';
+import { CaptureError } from '../base/errors.js';
 import { koffi } from './addons.js';
 
 export const EINTR = 4;

@@ -1,4 +1,4 @@
-import { isAbstract } from '../paths.js';
+import { isAbstract } from '../base/paths.js';
 import { close, O_CLOEXEC, O_NONBLOCK } from './descriptors.js';
 import { libc, must, pinned } from './libc.js';
 

@@ -1,7 +1,7 @@
 import { chownSync, existsSync, readFileSync, renameSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
-import { recorderMounts } from '../../sidecar/lab/engine.js';
+import { recorderMounts } from '../../sidecar/labs/local/engine.js';
 import { repositoryPath, startCompose } from '../fixtures/compose.js';
 import { testGuards } from '../fixtures/guards.js';
 import { needs, run, waitFor } from '../fixtures/lab.js';

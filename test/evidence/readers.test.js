@@ -3,9 +3,9 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import t from 'tap';
 import { locate, sessionOf, unownedFiles } from '../../sidecar/evidence/locate.js';
-import { readSessionCopy, readToolCalls } from '../../sidecar/evidence/mcp.js';
+import { readSessionCopy, readToolCalls } from '../../sidecar/evidence/readers/mcp.js';
 import { isComplete, pcapFiles } from '../../sidecar/evidence/session.js';
-import { readTerminal, TerminalReader } from '../../sidecar/evidence/terminal.js';
+import { readTerminal, TerminalReader } from '../../sidecar/evidence/readers/terminal.js';
 import { Volume } from '../fixtures/evidence.js';
 import { holds } from '../fixtures/property.js';
 

@@ -2,7 +2,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
-import { rulesFor } from '../../sidecar/sources/audit/rules.js';
+import { rulesFor } from '../../sidecar/record/sources/audit/rules.js';
 import { CLI, needs, run, startLab, waitFor } from '../fixtures/lab.js';
 import { briefly, healthOf, pidOf, session, whenReady } from '../fixtures/recorded.js';
 import { rootPrograms } from '../fixtures/root.js';

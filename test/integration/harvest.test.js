@@ -1,9 +1,9 @@
 import * as fs from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
-import { harvest } from '../../sidecar/harvest/harvest.js';
-import { folderSource } from '../../sidecar/harvest/source.js';
-import { verifyPath } from '../../sidecar/verify/verify.js';
+import { harvest } from '../../sidecar/evidence/harvest/harvest.js';
+import { folderOrigin } from '../../sidecar/evidence/harvest/origin.js';
+import { verifyPath } from '../../sidecar/evidence/verify/verify.js';
 import { needs, startLab, waitFor } from '../fixtures/lab.js';
 
 const faults = ({ findings }) => findings.filter(({ level, code }) => level !== 'note' || code.startsWith('COPY'));
@@ -12,7 +12,7 @@ t.test('real recordings', needs('lab'), async (t) => {
   const lab = await startLab(t, { env: { APTL_CAPTURE_PCAP_SEGMENT_SIZE: '20kB' } });
   const ssh = await lab.connect();
   const state = t.testdir();
-  const take = (run) => harvest(folderSource(lab.captures), { run }, state);
+  const take = (run) => harvest(folderOrigin(lab.captures), { run }, state);
 
   /** Keeps a copy of what the channel delivers, as MCP-red does. */
   function copied(channel, { run, session }) {

@@ -3,12 +3,12 @@ import { closeSync, openSync, readdirSync, readFileSync, readlinkSync } from 'no
 import { connect } from 'node:net';
 import fc from 'fast-check';
 import t from 'tap';
-import { unlessMissing } from '../../sidecar/errors.js';
+import { unlessMissing } from '../../sidecar/base/errors.js';
 import { closeAll, createMemfd, createPipe, write } from '../../sidecar/linux/descriptors.js';
 import { libc } from '../../sidecar/linux/libc.js';
 import { connectTo, receive, send } from '../../sidecar/linux/socket.js';
 import { modesOf, openPty, rawModes, setModes } from '../../sidecar/linux/terminal.js';
-import { encodeFrame, FrameReader } from '../../sidecar/protocol/frames.js';
+import { encodeFrame, FrameReader } from '../../sidecar/channel/protocol/frames.js';
 import { needs, startLab, waitFor } from '../fixtures/lab.js';
 import { journalOf, pidOf, session } from '../fixtures/recorded.js';
 

@@ -3,7 +3,7 @@ import { cpSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'n
 import { dirname, join } from 'node:path';
 import t from 'tap';
 import { auditStatus } from '../../sidecar/linux/kernel.js';
-import { readWitnessStatus } from '../../sidecar/sources/spool/status.js';
+import { readWitnessStatus } from '../../sidecar/record/sources/spool/status.js';
 import { CLI, needs, waitFor } from '../fixtures/lab.js';
 import { pidsUnder } from '../fixtures/processes.js';
 import { missingSerials, startHost, upTo } from '../fixtures/witness.js';

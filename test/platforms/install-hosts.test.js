@@ -1,7 +1,7 @@
 // `make demo` on hosts unlike CI's, each a clean root.
 import { join } from 'node:path';
 import t from 'tap';
-import { PACKAGE_FOLDER } from '../../sidecar/lab/package.js';
+import { PACKAGE_FOLDER } from '../../sidecar/labs/local/package.js';
 import { needs, run } from '../fixtures/lab.js';
 
 // Ubuntu 22.04 has Debian 11's keys and no later ones.

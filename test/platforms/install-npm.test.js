@@ -3,7 +3,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import t from 'tap';
-import { PACKAGE_FOLDER } from '../../sidecar/lab/package.js';
+import { PACKAGE_FOLDER } from '../../sidecar/labs/local/package.js';
 import { needs, run } from '../fixtures/lab.js';
 
 const NODE_FOR_NPM = { 10: 20, 11: 22, 12: 24 };

@@ -1,5 +1,5 @@
 import t from 'tap';
-import { ensureRoot } from '../../sidecar/lab/root.js';
+import { ensureRoot } from '../../sidecar/labs/local/root.js';
 import { needs } from '../fixtures/prerequisites.js';
 import { checkRecording } from './fixtures/checks.js';
 import { recordHere } from './fixtures/kit.js';

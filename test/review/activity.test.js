@@ -3,12 +3,12 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import t from 'tap';
 import { locate } from '../../sidecar/evidence/locate.js';
-import { Exits } from '../../sidecar/review/activity/exits.js';
-import { Folding } from '../../sidecar/review/activity/folding.js';
-import { readActivity } from '../../sidecar/review/activity/activity.js';
-import { mergeCaptures } from '../../sidecar/review/activity/packets.js';
-import { Sorter } from '../../sidecar/review/sorter.js';
-import { openSubject } from '../../sidecar/review/subject.js';
+import { Exits } from '../../sidecar/review/analysis/exits.js';
+import { Folding } from '../../sidecar/review/analysis/folding.js';
+import { readActivity } from '../../sidecar/review/analysis/activity.js';
+import { mergeCaptures } from '../../sidecar/review/analysis/packets.js';
+import { Sorter } from '../../sidecar/review/analysis/sorter.js';
+import { openSubject } from '../../sidecar/review/model/subject.js';
 import { at, engagement, probes, range, record } from '../fixtures/engagement.js';
 import { gapOf, START, Volume } from '../fixtures/evidence.js';
 import {

@@ -2,10 +2,10 @@ import { mkdirSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
 import { extract } from 'tar';
-import { harvest } from '../../sidecar/harvest/harvest.js';
-import { folderSource } from '../../sidecar/harvest/source.js';
-import { writeBundle } from '../../sidecar/review/bundle.js';
-import { verifyPath } from '../../sidecar/verify/verify.js';
+import { harvest } from '../../sidecar/evidence/harvest/harvest.js';
+import { folderOrigin } from '../../sidecar/evidence/harvest/origin.js';
+import { writeBundle } from '../../sidecar/review/present/bundle.js';
+import { verifyPath } from '../../sidecar/evidence/verify/verify.js';
 import { Volume } from '../fixtures/evidence.js';
 
 const root = t.testdir();
@@ -55,7 +55,7 @@ async function bundled(path) {
 t.test("a bundle holds only its own run's unowned evidence, and still verifies", async (t) => {
   const [volume, state] = [sharedLab(), newDir()];
   volume.copyAsMcpRed(state, 'mine', 's1');
-  await harvest(folderSource(volume.folder), { run: 'mine' }, state);
+  await harvest(folderOrigin(volume.folder), { run: 'mine' }, state);
   const first = await bundled(join(state, 'runs/mine'));
   for (const { verdict, folder } of [first, await bundled(join(volume.folder, 'mine')), await bundled(first.folder)]) {
     t.strictSame(new Set(marksIn(folder)), new Set(['mark-before-others', 'mark-my-job', 'mark-my-session']));

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import canonicalize from 'canonicalize';
 import t from 'tap';
 import { isId } from '../../sidecar/evidence/layout.js';
-import { Redactor } from '../../sidecar/review/redact/redact.js';
+import { Redactor } from '../../sidecar/review/redact/redactor.js';
 import { at, cli, engagement, record } from '../fixtures/engagement.js';
 import { iso } from '../fixtures/evidence.js';
 

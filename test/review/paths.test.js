@@ -2,11 +2,11 @@
 import { join } from 'node:path';
 import fc from 'fast-check';
 import t from 'tap';
-import { Files } from '../../sidecar/review/activity/files.js';
-import { Processes } from '../../sidecar/review/activity/processes.js';
-import { PathSearch } from '../../sidecar/review/timeline/path-search.js';
-import { EventAssembler } from '../../sidecar/sources/audit/assemble.js';
-import { decodeEvent } from '../../sidecar/sources/audit/decode.js';
+import { Files } from '../../sidecar/review/analysis/files.js';
+import { Processes } from '../../sidecar/review/analysis/processes.js';
+import { PathSearch } from '../../sidecar/review/present/timeline/path-search.js';
+import { EventAssembler } from '../../sidecar/formats/audit/assemble.js';
+import { decodeEvent } from '../../sidecar/formats/audit/decode.js';
 import { auditEvent, auditProcess } from '../fixtures/kernel-records.js';
 import { holds } from '../fixtures/property.js';
 

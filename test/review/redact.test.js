@@ -2,9 +2,9 @@ import { generateKeyPairSync } from 'node:crypto';
 import fc from 'fast-check';
 import t from 'tap';
 import { locate, sessionOf } from '../../sidecar/evidence/locate.js';
-import { Redactor } from '../../sidecar/review/redact/redact.js';
-import { redactorFor } from '../../sidecar/review/redact/typed.js';
-import { Display } from '../../sidecar/review/terminal/display.js';
+import { Redactor } from '../../sidecar/review/redact/redactor.js';
+import { redactorFor } from '../../sidecar/review/redact/learn.js';
+import { Display } from '../../sidecar/review/redact/terminal/display.js';
 import { Volume } from '../fixtures/evidence.js';
 import { holds } from '../fixtures/property.js';
 
@@ -98,7 +98,7 @@ let count = 0;
 /** A recording's output as played and as text. */
 function displayed(terminal, options) {
   const session = sessionOf(locate(volume.session({ session: `s${count++}`, terminal, ...options }).folder));
-  const display = () => new Display(session, redactorFor([session]));
+  const display = () => new Display(session, redactorFor(locate(session.folder)));
   const texts = (items) => [...items].map(({ text }) => text);
   return { played: texts(display().events()).join(''), text: texts(display().lines()).join('\n') };
 }

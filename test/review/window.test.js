@@ -1,7 +1,7 @@
 import { cpSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
-import { readPcap } from '../../sidecar/sources/packets/read.js';
+import { readPcap } from '../../sidecar/evidence/readers/pcap.js';
 import { START, Volume } from '../fixtures/evidence.js';
 import { KALI, pcapFile, TARGET } from '../fixtures/kernel-records.js';
 import { runCli } from '../fixtures/lab.js';

@@ -1,7 +1,7 @@
 import t from 'tap';
 import { pcapFiles } from '../../sidecar/evidence/session.js';
-import { decodePacket, TCP_FLAGS } from '../../sidecar/sources/packets/decode.js';
-import { readPcap } from '../../sidecar/sources/packets/read.js';
+import { decodePacket, TCP_FLAGS } from '../../sidecar/formats/packets/decode.js';
+import { readPcap } from '../../sidecar/evidence/readers/pcap.js';
 import { SLOW, startCompose } from '../fixtures/compose.js';
 import { DOWNLOAD, DOWNLOAD_BYTES, DOWNLOAD_PORT, PACED_SERVER, readDownload } from '../fixtures/download.js';
 import { needs, waitFor } from '../fixtures/lab.js';

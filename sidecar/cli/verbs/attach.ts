@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
-import { plural } from '../../amounts.js';
-import { attach, type Attachment } from '../../attach/attach.js';
+import { plural } from '../../base/amounts.js';
+import { attach, type Attachment } from '../../labs/attach/attach.js';
 import { describeProtection } from '../../evidence/exposures.js';
-import { printable, printableJson } from '../../printable.js';
-import { readersWarning } from '../../witness/readers.js';
+import { printable, printableJson } from '../../base/printable.js';
+import { readersWarning } from '../../record/witness/readers.js';
 
 function* describe(result: Attachment): Generator<string> {
   const { container, sidecar, volume, users, test, setAside, earlierConnections, exposed } = result;

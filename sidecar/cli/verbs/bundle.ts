@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
-import { printable } from '../../printable.js';
-import { SECRETS_WARNING, writeBundle } from '../../review/bundle.js';
-import { summarize } from '../../verify/summary.js';
+import { printable } from '../../base/printable.js';
+import { SECRETS_WARNING, writeBundle } from '../../review/present/bundle.js';
+import { summarize } from '../../evidence/verify/summary.js';
 import { limitHeapGrowth } from '../heap.js';
 
 export function define(command: Command): void {

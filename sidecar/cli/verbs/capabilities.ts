@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { capabilitiesOf } from '../../daemon/capabilities.js';
+import { capabilitiesOf } from '../../record/daemon/capabilities.js';
 import { describeExposed } from '../../evidence/exposures.js';
 import { askSidecar } from '../admin-client.js';
 

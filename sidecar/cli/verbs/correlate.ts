@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
-import { correlate } from '../../review/correlate/projection.js';
-import { writeOut } from '../../review/output.js';
+import { correlate } from '../../review/present/correlate/projection.js';
+import { writeOut } from '../../review/present/output.js';
 import { limitHeapGrowth } from '../heap.js';
 
 export function define(command: Command): void {

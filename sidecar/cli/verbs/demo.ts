@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { runDemo } from '../../lab/demo.js';
+import { runDemo } from '../../labs/local/demo.js';
 
 export function define(command: Command): void {
   command

@@ -1,10 +1,10 @@
 import type { Command } from 'commander';
-import { plural } from '../../amounts.js';
-import { detach, type Detachment } from '../../attach/detach.js';
-import { describeHarvest } from '../../harvest/harvest.js';
-import { say } from '../../lab/say.js';
-import { PATHS } from '../../paths.js';
-import { printable, printableJson } from '../../printable.js';
+import { plural } from '../../base/amounts.js';
+import { detach, type Detachment } from '../../labs/attach/detach.js';
+import { describeHarvest } from '../../evidence/harvest/harvest.js';
+import { say } from '../../labs/local/say.js';
+import { PATHS } from '../../base/paths.js';
+import { printable, printableJson } from '../../base/printable.js';
 import { limitHeapGrowth } from '../heap.js';
 
 function* describe({ container, volume, lingeringConnections, putBack, unfinished }: Detachment): Generator<string> {

@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
-import { diagnose, type Diagnosis } from '../../lab/doctor/diagnose.js';
-import { gatherFacts } from '../../lab/doctor/facts.js';
-import { printable, printableJson } from '../../printable.js';
-import { parseSettings } from '../../settings.js';
+import { diagnose, type Diagnosis } from '../../labs/doctor/diagnose.js';
+import { gatherFacts } from '../../labs/doctor/facts.js';
+import { printable, printableJson } from '../../base/printable.js';
+import { parseSettings } from '../../options/settings.js';
 
 function describe({ findings, records, unchecked }: Diagnosis): string[] {
   return [

@@ -1,5 +1,5 @@
 import { Option, type Command } from 'commander';
-import { exportSession, FORMATS } from '../../review/export.js';
+import { exportSession, FORMATS } from '../../review/present/export/export.js';
 
 export function define(command: Command): void {
   command

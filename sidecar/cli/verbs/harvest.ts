@@ -1,9 +1,15 @@
 import { join } from 'node:path';
 import { Option, type Command } from 'commander';
-import { UsageError } from '../../errors.js';
-import { describeHarvest, harvest } from '../../harvest/harvest.js';
-import { containerSource, DEFAULT_CONTAINER, folderSource, podSource, type Source } from '../../harvest/source.js';
-import { printable, printableJson } from '../../printable.js';
+import { UsageError } from '../../base/errors.js';
+import { describeHarvest, harvest } from '../../evidence/harvest/harvest.js';
+import {
+  containerOrigin,
+  DEFAULT_CONTAINER,
+  folderOrigin,
+  podOrigin,
+  type Origin,
+} from '../../evidence/harvest/origin.js';
+import { printable, printableJson } from '../../base/printable.js';
 import { limitHeapGrowth } from '../heap.js';
 
 interface Options {
@@ -16,14 +22,14 @@ interface Options {
   json?: boolean;
 }
 
-async function sourceOf({ container, from, pod, namespace }: Options): Promise<Source> {
-  if (pod !== undefined) return podSource(pod, namespace);
+async function sourceOf({ container, from, pod, namespace }: Options): Promise<Origin> {
+  if (pod !== undefined) return podOrigin(pod, namespace);
   if (namespace !== undefined) throw new UsageError('BAD_USAGE', '--namespace needs --pod');
-  if (from !== undefined) return folderSource(from);
+  if (from !== undefined) return folderOrigin(from);
   const lab = process.env.APTL_LAB_DIR;
   return container === undefined && lab
-    ? folderSource(join(lab, 'captures'))
-    : containerSource(container ?? DEFAULT_CONTAINER);
+    ? folderOrigin(join(lab, 'captures'))
+    : containerOrigin(container ?? DEFAULT_CONTAINER);
 }
 
 export function define(command: Command): void {

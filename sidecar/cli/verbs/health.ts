@@ -1,11 +1,11 @@
 import { join } from 'node:path';
 import type { Command } from 'commander';
-import type { Health } from '../../daemon/health.js';
-import { messageOf } from '../../errors.js';
+import type { Health } from '../../record/daemon/health.js';
+import { messageOf } from '../../base/errors.js';
 import { readable } from '../../linux/host.js';
-import { PATHS } from '../../paths.js';
-import { printable } from '../../printable.js';
-import { readersWarning } from '../../witness/readers.js';
+import { PATHS } from '../../base/paths.js';
+import { printable } from '../../base/printable.js';
+import { readersWarning } from '../../record/witness/readers.js';
 import { askSidecar } from '../admin-client.js';
 
 /** With Node's start, a probe of a hung sidecar ends within 2 s. */

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { probeSshd, readReadyFile, wrapperIsExecutable } from '../../../kali/service/readiness.js';
-import { announce } from '../../protocol/announce.js';
-import { parseSettings } from '../../settings.js';
+import { announce } from '../../channel/protocol/announce.js';
+import { parseSettings } from '../../options/settings.js';
 
 export function define(command: Command): void {
   command.action(async () => {

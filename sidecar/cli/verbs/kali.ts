@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { runKali } from '../../../kali/service/boot.js';
-import { createLog } from '../../log.js';
-import { parseSettings } from '../../settings.js';
+import { createLog } from '../../base/log.js';
+import { parseSettings } from '../../options/settings.js';
 
 export function define(command: Command): void {
   command.action(async () => {

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
-import { serveTarget } from '../../lab/target.js';
-import { createLog } from '../../log.js';
+import { serveTarget } from '../../labs/local/target.js';
+import { createLog } from '../../base/log.js';
 
 export function define(command: Command): void {
   command.action(async () => {

@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import type { Command } from 'commander';
-import { runBeside } from '../../lab/command.js';
-import { withLab, type LabOptions } from '../../lab/lab.js';
-import { say } from '../../lab/say.js';
+import { runBeside } from '../../labs/local/command.js';
+import { withLab, type LabOptions } from '../../labs/local/lab.js';
+import { say } from '../../labs/local/say.js';
 
 export function define(command: Command): void {
   command

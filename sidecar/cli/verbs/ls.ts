@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
-import { listSessions } from '../../review/ls.js';
-import { writeOut } from '../../review/output.js';
+import { listSessions } from '../../review/present/ls.js';
+import { writeOut } from '../../review/present/output.js';
 
 export function define(command: Command): void {
   command

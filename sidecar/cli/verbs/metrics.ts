@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { Counter, Gauge, Registry } from 'prom-client';
-import type { Status } from '../../daemon/admin.js';
+import type { Status } from '../../record/daemon/admin.js';
 import { askSidecar } from '../admin-client.js';
 
 function render({ health, losses, sealed, openSessions, refusals }: Status): Promise<string> {

@@ -1,10 +1,10 @@
 import { Argument, type Command } from 'commander';
-import type { AdminRequest } from '../../daemon/admin.js';
-import { parseDuration } from '../../duration.js';
-import { UsageError } from '../../errors.js';
+import type { AdminRequest } from '../../record/daemon/admin.js';
+import { parseDuration } from '../../options/duration.js';
+import { UsageError } from '../../base/errors.js';
 import { isRunId } from '../../evidence/layout.js';
-import { MAX_OBSERVE_MS } from '../../policy/modes.js';
-import { printable } from '../../printable.js';
+import { MAX_OBSERVE_MS } from '../../channel/policy/modes.js';
+import { printable } from '../../base/printable.js';
 import { askSidecar } from '../admin-client.js';
 
 const ACTIONS = ['observe', 'enforce', 'clear'] as const;

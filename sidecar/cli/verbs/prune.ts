@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { parseDuration } from '../../duration.js';
+import { parseDuration } from '../../options/duration.js';
 import { askSidecar } from '../admin-client.js';
 
 const ANSWER_LIMIT_MS = 600_000;

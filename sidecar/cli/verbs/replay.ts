@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { replay } from '../../review/terminal/replay.js';
+import { replay } from '../../review/present/replay.js';
 
 export function define(command: Command): void {
   command

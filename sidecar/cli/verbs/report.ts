@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
-import { printable } from '../../printable.js';
-import { writeReport } from '../../review/report/write.js';
-import { isUnconfirmed } from '../../verify/findings.js';
+import { printable } from '../../base/printable.js';
+import { writeReport } from '../../review/present/report/write.js';
+import { isUnconfirmed } from '../../evidence/verify/findings.js';
 import { limitHeapGrowth } from '../heap.js';
 
 export function define(command: Command): void {

@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
-import { runDaemon } from '../../daemon/daemon.js';
-import { defaultModeOf } from '../../policy/gate.js';
-import { parseSettings } from '../../settings.js';
+import { runDaemon } from '../../record/daemon/daemon.js';
+import { defaultModeOf } from '../../channel/policy/gate.js';
+import { parseSettings } from '../../options/settings.js';
 
-export { EXIT_CANNOT_START as errorStatus } from '../../supervisor/supervise.js';
+export { EXIT_CANNOT_START as errorStatus } from '../../record/supervisor/supervise.js';
 
 export function define(command: Command): void {
   command.action(async () => {

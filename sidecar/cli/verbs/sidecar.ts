@@ -1,9 +1,9 @@
 import { rmSync } from 'node:fs';
 import type { Command } from 'commander';
-import { createLog } from '../../log.js';
-import { defaultModeOf } from '../../policy/gate.js';
-import { parseSettings } from '../../settings.js';
-import { supervise } from '../../supervisor/supervise.js';
+import { createLog } from '../../base/log.js';
+import { defaultModeOf } from '../../channel/policy/gate.js';
+import { parseSettings } from '../../options/settings.js';
+import { supervise } from '../../record/supervisor/supervise.js';
 
 export function define(command: Command): void {
   command.addHelpText('after', '\nSettings are APTL_CAPTURE_* variables: see docs/settings.md.').action(async () => {

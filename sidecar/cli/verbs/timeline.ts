@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
-import { KINDS } from '../../review/activity/row.js';
-import { printTimeline } from '../../review/timeline/print.js';
+import { KINDS } from '../../review/analysis/row.js';
+import { printTimeline } from '../../review/present/timeline/print.js';
 import { limitHeapGrowth } from '../heap.js';
 
 type Options = Partial<Record<'session' | 'kind' | 'host' | 'port' | 'path', string[]>> & {

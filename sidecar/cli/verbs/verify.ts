@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
-import { printableJson } from '../../printable.js';
-import { summarize } from '../../verify/summary.js';
-import { verifyPath } from '../../verify/verify.js';
+import { printableJson } from '../../base/printable.js';
+import { summarize } from '../../evidence/verify/summary.js';
+import { verifyPath } from '../../evidence/verify/verify.js';
 import { limitHeapGrowth } from '../heap.js';
 
 const STATUS = { intact: 0, altered: 1, incomplete: 3 };

@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
-import { parseSettings } from '../../settings.js';
-import { runWitness } from '../../witness/witness.js';
+import { parseSettings } from '../../options/settings.js';
+import { runWitness } from '../../record/witness/witness.js';
 
-export { EXIT_CANNOT_START as errorStatus } from '../../supervisor/supervise.js';
+export { EXIT_CANNOT_START as errorStatus } from '../../record/supervisor/supervise.js';
 
 export function define(command: Command): void {
   command.action(async () => {

@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
-import { UsageError } from '../../errors.js';
-import { createLog } from '../../log.js';
-import { parseSettings } from '../../settings.js';
-import { supervise } from '../../supervisor/supervise.js';
+import { UsageError } from '../../base/errors.js';
+import { createLog } from '../../base/log.js';
+import { parseSettings } from '../../options/settings.js';
+import { supervise } from '../../record/supervisor/supervise.js';
 
 export function define(command: Command): void {
   command.addHelpText('after', '\nSettings are APTL_CAPTURE_* variables: see docs/settings.md.').action(async () => {

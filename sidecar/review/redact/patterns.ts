@@ -1,4 +1,4 @@
-import { insideQuotes, shellWord, type Span } from './spans.js';
+import { insideQuotes, shellWord, type TextRange } from './ranges.js';
 
 // Each pattern starts at a keyword, a sign or a word's edge, and every part that can fail has a bounded length, so the time is
 // linear. Its one capturing group is the secret.
@@ -58,8 +58,8 @@ export const TEXT_PATTERNS = [
   pattern(raw`\[[+-]\] [\w.-]{1,64}\\[\w.$-]{1,64}:(\S+)`),
 ];
 
-export function patternSecrets(text: string, patterns: RegExp[]): Span[] {
-  const spans: Span[] = [];
+export function patternSecrets(text: string, patterns: RegExp[]): TextRange[] {
+  const spans: TextRange[] = [];
   for (const each of patterns) {
     // matchAll would compile a copy of the pattern at each call.
     each.lastIndex = 0;
@@ -75,8 +75,8 @@ const KEY_LINE = /[^\n]*?(?=-----END |Private-MAC|\n|$)/y;
 const KEY_HEADER = /^\W*$|(?:Proc-Type|DEK-Info|Version|Comment): /;
 
 /** The body of each private key, line by line. One that was cut short ends at the first line of other text. */
-export function privateKeySecrets(text: string): Span[] {
-  const spans: Span[] = [];
+export function privateKeySecrets(text: string): TextRange[] {
+  const spans: TextRange[] = [];
   KEY_BEGIN.lastIndex = 0;
   while (KEY_BEGIN.test(text)) {
     let start = KEY_BEGIN.lastIndex;

@@ -1,4 +1,4 @@
-import { insideQuotes, shellWord, type Span } from './spans.js';
+import { insideQuotes, shellWord, type TextRange } from './ranges.js';
 
 /** How one family of programs takes a secret on its command line. */
 interface Tool {
@@ -60,7 +60,7 @@ const MENTION = new RegExp(`(?<![\\w.-])(${TOOLS.map(({ names }) => names).join(
 const SPACE = /(?:[ \t]|\\\r?\n(?:> )?|\d?>&\d)*/y;
 const WORD = new RegExp(shellWord(';|&'), 'y');
 
-function wordAt(text: string, from: number): Span | undefined {
+function wordAt(text: string, from: number): TextRange | undefined {
   SPACE.lastIndex = from;
   SPACE.test(text);
   WORD.lastIndex = SPACE.lastIndex;
@@ -68,14 +68,14 @@ function wordAt(text: string, from: number): Span | undefined {
 }
 
 /** The secret in a value, after the public part that `prefix` matches. */
-function secretIn(text: string, value: Span, prefix?: RegExp): Span[] {
+function secretIn(text: string, value: TextRange, prefix?: RegExp): TextRange[] {
   const [start, end] = insideQuotes(text, value);
   const skipped = prefix ? prefix.exec(text.slice(start, end))?.[0].length : 0;
   return skipped === undefined ? [] : [insideQuotes(text, [start + skipped, end])];
 }
 
 /** Reads one command's arguments from `from`. Only a secret is read past `limit`, which keeps the time linear. */
-function readArguments(tool: Tool, text: string, from: number, limit: number, spans: Span[]): number {
+function readArguments(tool: Tool, text: string, from: number, limit: number, spans: TextRange[]): number {
   const window = text.slice(0, limit);
   let at = from;
   let previous = '';
@@ -89,7 +89,7 @@ function readArguments(tool: Tool, text: string, from: number, limit: number, sp
     } else if (flag === word) expecting = true;
     else if (flag !== undefined || tool.operand?.test(word)) {
       span = wordAt(text, at) ?? span;
-      const value: Span = [span[0] + (flag?.length ?? 0), span[1]];
+      const value: TextRange = [span[0] + (flag?.length ?? 0), span[1]];
       spans.push(...secretIn(text, value, flag ? tool.prefix : tool.operand));
       expecting = false;
     } else if (tool.until?.(word, previous)) break;
@@ -101,12 +101,12 @@ function readArguments(tool: Tool, text: string, from: number, limit: number, sp
 }
 
 /** Secrets that only the program's name reveals: `-p` is a password to hydra, and a port to nmap. */
-export function toolSecrets(text: string): Span[] {
+export function toolSecrets(text: string): TextRange[] {
   const mentions = TOOLS.map((): number[] => []);
   for (const match of text.matchAll(MENTION)) {
     NAMES.forEach((name, index) => name.test(match[1]!) && mentions[index]!.push(match.index + match[0].length));
   }
-  const spans: Span[] = [];
+  const spans: TextRange[] = [];
   mentions.forEach((ends, tool) => {
     let read = 0;
     ends.forEach((end, index) => {

@@ -1,9 +1,8 @@
 import { stripVTControlCharacters } from 'node:util';
-import { CaptureError } from '../../errors.js';
-import type { Session } from '../../evidence/session.js';
-import { TerminalReader } from '../../evidence/terminal.js';
-import { Redactor } from './redact.js';
-import type { Span } from './spans.js';
+import { CaptureError } from '../../base/errors.js';
+import { TerminalReader } from '../../evidence/readers/terminal.js';
+import { Redactor } from './redactor.js';
+import type { TextRange } from './ranges.js';
 
 /** The most that a terminal's line editor holds. */
 const MAX_LINE = 4096;
@@ -28,7 +27,7 @@ function edited(keys: string): string {
  * echo off. Under `ssh` or sudo's `use_pty` that terminal is raw and the prompt is on another, so a line that answers
  * a prompt also counts when nothing is echoed before the next line of output.
  */
-class TypedSecrets {
+export class TypedSecrets {
   readonly #reader: TerminalReader;
   #lastOutput: Buffer = Buffer.alloc(0);
   #typing?: { keys: Buffer[]; length: number; hidden: boolean; unechoed: boolean };
@@ -109,15 +108,8 @@ export class LiveRedactor extends Redactor {
     this.#typed = new TypedSecrets(folder, this);
   }
 
-  override spans(text: string): Span[] {
+  override ranges(text: string): TextRange[] {
     this.#typed.update();
-    return super.spans(text);
+    return super.ranges(text);
   }
-}
-
-/** A redactor that also knows the passwords typed in these sessions, wherever they appear again. */
-export function redactorFor(sessions: Session[], redactor = new Redactor()): Redactor {
-  for (const { folder, opening } of sessions)
-    if (opening?.kind !== 'pipes') new TypedSecrets(folder, redactor).finish();
-  return redactor;
 }

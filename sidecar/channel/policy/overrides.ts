@@ -1,0 +1,46 @@
+import { readFileSync } from 'node:fs';
+import * as z from 'zod';
+import { iso } from '../../base/clock.js';
+import { CaptureError, unlessMissing } from '../../base/errors.js';
+import { FILE_MODE } from '../../evidence/layout.js';
+import type { Logger } from '../../base/log.js';
+import { replaceFile } from '../../base/replace-file.js';
+import { MAX_OBSERVE_MS, type Override } from './modes.js';
+
+export type Overrides = ReadonlyMap<string, Override>;
+
+const Stored = z.array(
+  z.object({ run: z.string(), mode: z.enum(['enforce', 'observe']), expiresAt: z.unknown().optional() }),
+);
+export type StoredOverride = { run: string; mode: Override['mode']; expiresAt: string | null };
+
+export const listOf = (overrides: Overrides): StoredOverride[] =>
+  [...overrides].map(([run, { mode, expiresAtMs }]) => ({
+    run,
+    mode,
+    expiresAt: expiresAtMs === null ? null : iso(expiresAtMs),
+  }));
+
+export const saveOverrides = (path: string, overrides: Overrides): Promise<void> =>
+  replaceFile(path, `${JSON.stringify(listOf(overrides), null, 1)}\n`, FILE_MODE, true);
+
+function readStored(path: string): z.infer<typeof Stored> {
+  try {
+    return Stored.parse(JSON.parse(unlessMissing(() => readFileSync(path, 'utf8')) ?? '[]'));
+  } catch (cause) {
+    throw new CaptureError('BAD_STATE', `cannot read the overrides in ${path}: mend the file, or remove it`, { cause });
+  }
+}
+
+/** An observe override that would not lapse within the limit loads as enforce. */
+export function loadOverrides(path: string, nowMs: number, log: Pick<Logger, 'warn'>): Overrides {
+  return new Map(
+    readStored(path).map(({ run, mode, expiresAt }): [string, Override] => {
+      const expiresAtMs = typeof expiresAt === 'string' ? Date.parse(expiresAt) : NaN;
+      if (mode === 'observe' && expiresAtMs - nowMs <= MAX_OBSERVE_MS) return [run, { mode, expiresAtMs }];
+      if (mode === 'observe')
+        log.warn({ run }, `the observe override of run ${run} has no valid expiry, so it is enforced`);
+      return [run, { mode: 'enforce', expiresAtMs: null }];
+    }),
+  );
+}

@@ -1,0 +1,84 @@
+import { existsSync, mkdirSync, realpathSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { UsageError } from '../../base/errors.js';
+import { FILE_MODE, FOLDER_MODE, isId, isRunId, UNBOUND_RUN } from '../layout.js';
+import { locate, STATE } from '../locate.js';
+import { keyId } from '../signature.js';
+import { printable } from '../../base/printable.js';
+import { pinFile, toPem } from '../verify/keys.js';
+import { summarize } from '../verify/summary.js';
+import { verifyAll, type Verification } from '../verify/verify.js';
+import { Destination } from './destination.js';
+import { Installer } from './install.js';
+import { withScratch } from './scratch.js';
+import type { Origin } from './origin.js';
+import { Stage, type Selection } from './stage.js';
+import { takeTurn } from './turn.js';
+
+export interface Harvest {
+  /** The folder of each run, or of the session that was asked for. */
+  folders: string[];
+  /** The keys that were pinned, because the state folder trusted none yet. */
+  pinned: string[];
+  /** What could not be copied, or was left as it was. */
+  problems: string[];
+  verification: Verification;
+  /** Incomplete evidence is no failure: it is all that the lab has. */
+  failed: boolean;
+}
+
+function checkSelection({ run, session }: Selection): void {
+  if (run !== undefined && !isRunId(run)) throw new UsageError('BAD_ID', `${JSON.stringify(run)} is not a run id`);
+  if (session !== undefined && !isId(session))
+    throw new UsageError('BAD_ID', `${JSON.stringify(session)} is not a session id`);
+}
+
+function pinOnFirstUse(stateDir: string, keys: string[]): string[] {
+  if (keys.length === 0 || existsSync(pinFile(stateDir))) return [];
+  writeFileSync(pinFile(stateDir), keys.map(toPem).join(''), { mode: FILE_MODE, flag: 'wx' });
+  return keys.map(keyId);
+}
+
+/** Copies evidence into `<stateDir>/runs/`, as MCP-red lays it out, and verifies it there. */
+export async function harvest(source: Origin, selection: Selection, stateDir: string): Promise<Harvest> {
+  checkSelection(selection);
+  mkdirSync(join(stateDir, STATE.runs), { recursive: true, mode: FOLDER_MODE });
+  const root = realpathSync(join(stateDir, STATE.runs));
+
+  return withScratch(root, async (scratch) => {
+    const stage = new Stage(source, scratch);
+    const { staged, keys } = await stage.fill(selection);
+    if (keys.length === 0 && staged.sessions.length === 0) throw stage.absent({});
+    await takeTurn(scratch);
+    const installer = new Installer(staged, new Destination(root, scratch), keys.at(-1));
+    // What a lab with no runs holds has to be kept somewhere too.
+    const runs = staged.runs.length > 0 ? staged.runs.map(({ run }) => run) : [UNBOUND_RUN];
+    const folders = runs.flatMap((run) => {
+      const { folder, sessions } = installer.run(
+        run,
+        staged.sessions.filter(({ place }) => place!.run === run),
+      );
+      return selection.session && sessions.length > 0 ? sessions : folder;
+    });
+    const conflicts = [...installer.conflicts].map((file) => `${file} differs from the lab's, and was left as it is`);
+    const problems = [...stage.problems, ...conflicts];
+    const pinned = pinOnFirstUse(stateDir, keys);
+    const verification = await verifyAll(folders.map((folder) => ({ ...locate(folder), stateDir })));
+    return {
+      folders,
+      pinned,
+      problems,
+      verification,
+      failed: problems.length > 0 || verification.verdict === 'altered',
+    };
+  });
+}
+
+/** Where the evidence is, and what verification found. */
+export function describeHarvest({ folders, pinned, verification }: Harvest): string {
+  const lines = [
+    ...folders.map((folder) => `Harvested ${folder}`),
+    ...pinned.map((id) => `Pinned key ${id}, which this state folder had not seen: it is trusted from now on`),
+  ];
+  return lines.map((line) => `${printable(line)}\n`).join('') + summarize(verification);
+}

@@ -1,0 +1,64 @@
+// Puts the staged journal into a harvested run: the current part, the index, and the older parts that the run needs.
+import { join } from 'node:path';
+import { Cursor } from '../readers/cursor.js';
+import { isFile, listFolder } from '../files.js';
+import { indexFile, partFile, placeOf } from '../journal-files.js';
+import type { Focus, JournalPlan } from '../journal-parts.js';
+import { JOURNAL_FILE, LAB_FOLDERS } from '../layout.js';
+import type { Evidence } from '../locate.js';
+import { JournalEntry } from '../schema.js';
+import { focusOn } from '../verify/lab.js';
+import type { Selection } from './omissions.js';
+
+/** The segments in `_audit/` and `_proc-acct/` go with every session, so the lines that sign them do too. */
+export function focusOfHarvest({ path, sessions }: Evidence, { run, session }: Selection): Focus {
+  const small = [LAB_FOLDERS.audit, LAB_FOLDERS.pacct].flatMap((folder) => listFolder(join(path, folder)));
+  const own = sessions.filter(({ place }) => place!.run === run);
+  const byRun = !session || own.some(({ opening }) => !opening);
+  return focusOn(
+    own,
+    byRun ? run : undefined,
+    small.map(({ name }) => name),
+  );
+}
+
+/** The older parts first and the current one last, so that a reader never finds a part named that is not there. */
+export function journalFiles(volume: string, { header, older }: JournalPlan): string[] {
+  const files = [...older.map(({ file }) => file), ...(header ? [indexFile(header.chain)] : []), JOURNAL_FILE];
+  return files.filter((file) => isFile(join(volume, file)));
+}
+
+function typeOf(line: string | undefined): string | undefined {
+  try {
+    return JournalEntry.parse(JSON.parse(line ?? '')).type;
+  } catch {
+    return undefined;
+  }
+}
+
+/**
+ * Whether `from` takes over from an earlier copy whose bytes it does not begin with. A boot cuts off a torn last line,
+ * and a power cut can take lines that were copied before they were synced: then a boot stands where they stood.
+ */
+function continues(from: string, to: string): boolean {
+  const [next, old] = [new Cursor(from), new Cursor(to)];
+  let line: string | undefined;
+  let theirs: string | undefined;
+  while ((line = old.line()) !== undefined && line === (theirs = next.line()));
+  if (line === undefined) return true;
+  if (typeOf(theirs) !== 'boot') return false;
+  for (const lost = JSON.parse(theirs!).seq as number; line !== undefined; line = old.line()) {
+    if (Number(/"synced":(\d+)/.exec(line)?.[1]) > lost || typeOf(line) === 'boot') return false;
+  }
+  return true;
+}
+
+/** What to do with the lab's current part where it differs from the harvested one. */
+export function succession(volume: string, harvested: string): 'replace' | 'keep' | 'conflict' {
+  const staged = join(volume, JOURNAL_FILE);
+  const [next, old] = [placeOf(staged), placeOf(harvested)];
+  if (!next || !old) return 'conflict';
+  if (next.number < old.number) return 'keep';
+  const same = next.number === old.number ? staged : join(volume, partFile(next.chain, old.number));
+  return !isFile(same) || continues(same, harvested) ? 'replace' : 'conflict';
+}

@@ -1,0 +1,65 @@
+// What a copy from the lab should have had, and lacks.
+import { readAccount, readEvents } from '../account.js';
+import { FILES, LAB_FOLDERS, sessionFolder } from '../layout.js';
+import { unownedCopies, type Evidence, type Session } from '../locate.js';
+import { sessionFiles } from '../session.js';
+import type { History } from '../verify/history.js';
+
+const { audit, pacct, packets, archive, unrecorded } = LAB_FOLDERS;
+/** Segments move into the archive, so it is copied after the folders that they leave. */
+export const SEGMENT_FOLDERS = [audit, pacct, packets, archive];
+
+/** With no run, every run. */
+export interface Selection {
+  run?: string;
+  session?: string;
+}
+
+/** A path that the copy should have had, and the volume's folders that may hold it. */
+export interface Omission {
+  path: string;
+  parts: string[];
+  /** Of the staged session that lacks it. */
+  label?: string;
+  /** The recording or segment that it belongs to, which the lab may have removed on purpose. */
+  owner?: string;
+}
+
+/** `docker cp` skips a file that it cannot read and exits 0, and a copy that crosses a seal lacks the manifest. */
+function missingFiles({ folder, seal, end, opening }: Session, history: History): string[] {
+  const sizes = sessionFiles(folder);
+  if (seal) {
+    const files = Object.entries(readAccount(folder).manifest?.files ?? {});
+    return files.flatMap(([file, { size }]) => ((sizes.get(file) ?? -1) < size ? file : []));
+  }
+  if (sizes.has(FILES.manifest)) return [];
+  if (history.sessions.get(opening?.id ?? '')?.seal || (end && !sizes.has(FILES.pendingManifest)))
+    return [FILES.manifest];
+  // A full disk can keep a file from being made, and the ring removes later pcap segments.
+  const signed = new Set<string>([FILES.events]);
+  readEvents(folder, (event) => {
+    if (event.type === 'checkpoint') for (const file of Object.keys(event.files)) signed.add(file);
+  });
+  return Object.values(FILES).filter((file) => !sizes.has(file) && signed.has(file));
+}
+
+export function* omissionsIn(staged: Evidence, history: History, { run, session }: Selection): Generator<Omission> {
+  for (const each of staged.sessions) {
+    const parts = [`${each.place!.run}/${each.place!.session}`];
+    for (const file of missingFiles(each, history))
+      yield { path: `${each.label}/${file}`, parts, label: each.label, owner: each.opening?.id };
+  }
+  const labels = new Set(staged.sessions.map(({ label }) => label));
+  for (const [id, name] of history.sessions) {
+    const isWanted = session
+      ? name.run === run && name.session === session
+      : [run ?? name.run, unrecorded].includes(name.run);
+    if (isWanted && name.seal && !name.pruned && !labels.has(sessionFolder(name))) {
+      yield { path: sessionFolder(name), parts: [`${name.run}/${name.session}`], owner: id };
+    }
+  }
+  const names = new Set(unownedCopies({ ...staged, sessions: [] }).map(({ name }) => name));
+  for (const [name, { file, dropped }] of session ? [] : history.segments) {
+    if (!dropped && !names.has(name)) yield { path: file, parts: SEGMENT_FOLDERS, owner: name };
+  }
+}

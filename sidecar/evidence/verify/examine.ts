@@ -1,0 +1,61 @@
+import { lstatSync } from 'node:fs';
+import { join } from 'node:path';
+import { parseManifest, readEvents, type Events } from '../account.js';
+import { isFile, readIfFile } from '../files.js';
+import { FILES } from '../layout.js';
+import { Opening, type Digest, type Manifest } from '../schema.js';
+import { sessionEntries, type Session } from '../session.js';
+import type { Measure, Measurer } from './measure.js';
+
+/** All that the checks need to know of one session's folder. */
+export interface SessionFacts extends Pick<Session, 'label' | 'folder' | 'place'> {
+  manifestBytes?: Buffer;
+  manifest?: Manifest;
+  opening?: Opening;
+  hasPendingManifest: boolean;
+  /** Read only when the manifest does not account for the folder. */
+  events?: Events;
+  /** Each file's signed digests that matter: the newest, and before it the newest that the file is long enough for. */
+  digests: Map<string, Digest[]>;
+  /** Null stands for anything but a regular file. */
+  files: Map<string, Measure | null>;
+}
+
+function readSigned(folder: string): Pick<SessionFacts, 'events' | 'digests'> {
+  const digests = new Map<string, Digest[]>();
+  const sizes = new Map<string, number>();
+  function add(file: string, digest: Digest): void {
+    const path = join(folder, file);
+    if (!sizes.has(file)) sizes.set(file, isFile(path) ? (lstatSync(path, { throwIfNoEntry: false })?.size ?? 0) : 0);
+    const reached = digests.get(file)?.findLast(({ size }) => size <= sizes.get(file)!);
+    digests.set(file, reached ? [reached, digest] : [digest]);
+  }
+  const events = readEvents(folder, (event) => {
+    if (event.type === 'dropped') add(event.file, event);
+    if (event.type === 'checkpoint') for (const [file, digest] of Object.entries(event.files)) add(file, digest);
+  });
+  if (events?.damage) digests.clear();
+  return { events, digests };
+}
+
+export async function examine({ label, folder, place }: Session, measurer: Measurer): Promise<SessionFacts> {
+  // A live session may be sealed meanwhile, so these are read in the order in which the seal writes them.
+  let signed = isFile(join(folder, FILES.manifest)) ? undefined : readSigned(folder);
+  const hasPendingManifest = isFile(join(folder, FILES.pendingManifest));
+  const manifestBytes = readIfFile(join(folder, FILES.manifest));
+  const manifest = manifestBytes && parseManifest(manifestBytes);
+  const entries = sessionEntries(folder).filter(
+    ([file, entry]) => !entry.isFile() || (file !== FILES.manifest && file !== FILES.pendingManifest),
+  );
+  if (manifestBytes && entries.some(([file]) => !manifest?.files[file])) signed = readSigned(folder);
+
+  const { events, digests = new Map<string, Digest[]>() } = signed ?? {};
+  for (const [file, digest] of Object.entries(manifest?.files ?? {})) digests.set(file, [digest]);
+  const files: SessionFacts['files'] = new Map();
+  for (const [file, entry] of entries) {
+    const measure = entry.isFile() ? await measurer.measure(join(folder, file), digests.get(file) ?? []) : null;
+    if (measure !== undefined) files.set(file, measure);
+  }
+  const opening = manifest ?? Opening.safeParse(events?.entries[0]).data;
+  return { label, folder, place, manifestBytes, manifest, opening, hasPendingManifest, events, digests, files };
+}

@@ -1,0 +1,169 @@
+import { basename, join } from 'node:path';
+import type { ChainEnd } from '../account.js';
+import { LatestGaps } from '../gaps.js';
+import { identityOf, indexFile, misfit, PartCache, topicOf } from '../journal-files.js';
+import { overlap, planJournal, type Focus, type JournalPlan, type Interval } from '../journal-parts.js';
+import { JOURNAL_FILE, type SessionName } from '../layout.js';
+import type { Digest, Gap } from '../schema.js';
+import { Unsettled, type JournalLine } from '../unsettled.js';
+import { finding, gapFinding, type Finding } from './findings.js';
+
+export { overlap, type Interval };
+
+export interface JournalledSession extends SessionName {
+  span: Interval;
+  /** The manifest's hash, once sealed. */
+  seal?: string;
+  /** It was sealed by a boot, so a copy from before a power cut may have the seal that was lost. */
+  wasRecovered?: boolean;
+  pruned?: boolean;
+}
+
+type Entry<Type> = Extract<JournalLine, { type: Type }>;
+
+/** How a lab's journal ends, and which of its older files are absent or, with `damage`, not as they were signed. */
+export type JournalEnd = ChainEnd & { plan: JournalPlan; faults: { file: string; damage?: string }[] };
+
+/** What the journals of one or more labs say has happened. */
+export class History {
+  readonly keys = new Set<string>();
+  /** By recording id. */
+  readonly sessions = new Map<string, JournalledSession>();
+  /** By file name, which a move to the archive keeps. */
+  readonly segments = new Map<
+    string,
+    { file: string; final: boolean; dropped: boolean; run?: string; wasRecovered?: boolean }
+  >();
+  readonly segmentDigests = new Map<string, Digest[]>();
+  /** Times for which the lab cannot vouch. A finding's subject is the name of the lab's folder. */
+  readonly gaps: { span: Interval; finding: Finding; gap?: Gap }[] = [];
+  /** Nothing before this is in the chain. */
+  forkedAt = -Infinity;
+  /** Whether some older parts were not read, so that the journal may know of more than this does. */
+  isPartial = false;
+  /** As the last lab's journal ends. */
+  readonly unsettled = new Unsettled();
+
+  readonly notices: Entry<'boot' | 'clock-step' | 'denial'>[] = [];
+  /** How each lab's journal ends, or nothing where it has none. What comes before any damage has been taken in. */
+  readonly ends: (JournalEnd | undefined)[];
+
+  /** With a `focus`, only the parts of each journal that bear on it are read. */
+  constructor(labs: string[], focus?: Focus, cache = new PartCache()) {
+    this.ends = labs.map((lab) => this.#read(lab, planJournal(lab, cache, focus), cache));
+  }
+
+  #read(folder: string, plan: JournalPlan, cache: PartCache): JournalEnd | undefined {
+    const { current, header, index, older } = plan;
+    if (!current) return undefined;
+    const [lab, gaps] = [basename(folder), new LatestGaps()];
+    const faults: JournalEnd['faults'] = [];
+    let before = -Infinity;
+    const take = (line: JournalLine): void => {
+      this.#take(line, lab, gaps, before);
+      if (line.type !== 'boot') before = Date.parse(line.at);
+    };
+    if (header && !index)
+      faults.push({ file: indexFile(header.chain), damage: 'is not the index that the journal signed' });
+    let whole = 0;
+    for (const { number, file, topics, isOptional } of older) {
+      const part = cache.read(join(folder, file));
+      const damage = part && misfit(part, index!, number);
+      if (damage || (!part && !isOptional)) faults.push({ file, damage });
+      if (!part || damage) continue;
+      for (const line of part.entries) if (!topics || topics.has(topicOf(line) ?? '')) take(line);
+      if (!topics) whole++;
+      // The next part that is read says again which gaps go on.
+      gaps.endAll(before);
+    }
+    this.isPartial ||= whole < (header?.number ?? 0);
+    const { entries, ...end } = current;
+    for (const line of entries) {
+      take(line);
+      this.unsettled.take(line);
+    }
+    for (const { line: gap, until } of gaps.all()) {
+      this.#hole([Date.parse(gap.from), gap.to ? Date.parse(gap.to) : until], gapFinding(lab, gap), gap);
+    }
+    if (end.torn.length > 0 && !end.newer)
+      this.#hole([before, Infinity], finding('JOURNAL_TORN', lab, "the journal's last line is cut short"));
+    return { ...end, plan, faults };
+  }
+
+  #take(line: JournalLine, lab: string, gaps: LatestGaps, before: number): void {
+    const at = Date.parse(line.at);
+    if (line.type === 'boot' || line.type === 'part') this.keys.add(line.publicKey);
+    if (line.type === 'boot') gaps.endAll(at);
+    if (line.type === 'part') for (const carried of line.carried) this.#take(carried, lab, gaps, before);
+    else if ('attempt' in line) this.#session(line, at);
+    else if (line.type === 'segment' || line.type === 'dropped') this.#segment(line);
+    else if (line.type === 'gap') gaps.take(line);
+    else if (line.type === 'boot' || line.type === 'clock-step' || (line.type === 'denial' && line.mode === 'enforce'))
+      this.notices.push(line);
+    else if (line.type === 'torn') {
+      this.#hole([before, at], finding('JOURNAL_TORN', lab, `a crash before ${line.at} cut a journal entry short`));
+    } else if (line.type === 'fork') {
+      this.forkedAt = Math.max(this.forkedAt, at);
+      const message = `the journal started again at ${line.at} (${line.reason}), and says nothing of earlier sessions`;
+      this.#hole([-Infinity, at], finding('JOURNAL_FORKED', lab, message));
+    }
+  }
+
+  #session(entry: Entry<'open' | 'seal' | 'cut' | 'prune'>, at: number): void {
+    const { id, run, session, attempt } = entry;
+    if (entry.type === 'prune' && entry.unstored) return void this.sessions.delete(id);
+    const known: JournalledSession = this.sessions.get(id) ?? { run, session, attempt, span: [at, Infinity] };
+    if (entry.type === 'seal') [known.seal, known.wasRecovered] = [entry.manifest, entry.reason === 'interrupted'];
+    if (entry.type === 'cut') known.seal = undefined;
+    if (entry.type === 'prune') known.pruned = true;
+    if (entry.type !== 'open') known.span[1] = Math.min(known.span[1], at);
+    this.sessions.set(id, known);
+  }
+
+  #segment(entry: Entry<'segment' | 'dropped'>): void {
+    const { file, size, sha256 } = entry;
+    const [name, dropped] = [basename(file), entry.type === 'dropped'];
+    const known = this.segments.get(name);
+    const { run = known?.run, recovered = known?.wasRecovered, final = true } = entry.type === 'segment' ? entry : {};
+    this.segments.set(name, { file, final, dropped, run, wasRecovered: recovered });
+    if (!known) this.segmentDigests.set(name, []);
+    // What a power cut took from the file is no longer signed.
+    if (recovered)
+      this.segmentDigests.set(
+        name,
+        this.segmentDigests.get(name)!.filter((each) => each.size <= size),
+      );
+    this.segmentDigests.get(name)!.push({ size, sha256 });
+  }
+
+  #hole(span: Interval, finding: Finding, gap?: Gap): void {
+    this.gaps.push({ span, finding, gap });
+  }
+}
+
+type SoundHistory = { history: History; ends: History['ends'] };
+const lastRead = new WeakMap<PartCache, SoundHistory & { identity: string }>();
+
+/** Nothing in a damaged journal is believed. `ends` has one for each of `labs`. Runs that need the same files share a result. */
+export function soundHistory(labs: string[], focus?: Focus, cache = new PartCache()): SoundHistory {
+  const identity = JSON.stringify(
+    labs.map((lab) => {
+      const current = identityOf(join(lab, JOURNAL_FILE));
+      const { index, older } = planJournal(lab, cache, focus);
+      const parts = older.map(({ file, topics = [], isOptional }) => [
+        file,
+        identityOf(join(lab, file)),
+        isOptional,
+        ...topics,
+      ]);
+      return [basename(lab), current, index?.length, parts];
+    }),
+  );
+  if (lastRead.get(cache)?.identity !== identity) {
+    const history = new History(labs, focus, cache);
+    const sound = labs.filter((_lab, index) => !history.ends[index]?.damage && !history.ends[index]?.newer);
+    const believed = sound.length < labs.length ? new History(sound, focus, cache) : history;
+    lastRead.set(cache, { identity, history: believed, ends: history.ends });
+  }
+  return lastRead.get(cache)!;
+}

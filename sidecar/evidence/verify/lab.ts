@@ -1,0 +1,82 @@
+import { basename, dirname, join, relative } from 'node:path';
+import { isFile, readIfFile } from '../files.js';
+import { PartCache } from '../journal-files.js';
+import type { Focus } from '../journal-parts.js';
+import { JOURNAL_FILE, PUBLIC_KEY_FILE } from '../layout.js';
+import { unownedCopies, type Evidence, type Session } from '../locate.js';
+import { lastOf, startOf } from '../session.js';
+import { finding, newerFormat, type Finding } from './findings.js';
+import { soundHistory, type History, type JournalEnd } from './history.js';
+import { toPem } from './keys.js';
+import type { Measurer } from './measure.js';
+import type { MeasuredSegment } from './segments.js';
+
+/** How findings name a lab: `volume`, or `<run>/kali-lab/<key>`. */
+export const labLabel = ({ runs }: Evidence, lab: string): string =>
+  runs[0]?.harvested ? relative(dirname(runs[0].folder), lab) : 'volume';
+
+/** What bears on a run, or on a session if there is no `run`. */
+export function focusOn(sessions: Session[], run?: string, segments?: string[]): Focus {
+  const own = sessions.filter(({ opening }) => opening && (!run || opening.kind !== 'unrecorded'));
+  return { run, spans: own.map((session) => [startOf(session), lastOf(session)]), segments };
+}
+
+function* checkJournal(
+  evidence: Evidence,
+  lab: string,
+  end: JournalEnd | undefined,
+  history: History,
+): Generator<Finding> {
+  const label = labLabel(evidence, lab);
+  const pem = readIfFile(join(lab, PUBLIC_KEY_FILE))?.toString();
+  // A first boot syncs the journal, then writes the key, and only then records.
+  const isUnborn = !evidence.runs[0] && !end?.damage && (end?.head.seq ?? 0) <= 1 && pem === undefined;
+  if (isUnborn && unownedCopies(evidence).length === 0)
+    return yield finding('NO_SESSIONS', label, 'no sidecar has finished starting on it');
+  if (!end) return yield finding('FILE_MISSING', label, 'is missing', JOURNAL_FILE);
+  if (end.damage) return yield finding('BAD_CHAIN', label, end.damage, JOURNAL_FILE);
+  if (end.newer) return yield newerFormat(label, end.newer, JOURNAL_FILE);
+  if (end.head.seq === 0) return yield finding('FILE_CUT', label, 'has no entries', JOURNAL_FILE);
+  for (const { file, damage } of end.faults) {
+    if (damage && isFile(join(lab, file))) yield finding('BAD_CHAIN', label, damage, file);
+    else if (evidence.runs[0]?.harvested)
+      yield finding('NOT_HARVESTED', label, 'was never harvested: harvest the run again', file);
+    else yield finding('FILE_MISSING', label, 'is a part of the journal, but missing', file);
+  }
+  if (pem === undefined) yield finding('FILE_MISSING', label, 'is missing', PUBLIC_KEY_FILE);
+  else if (![...history.keys].some((key) => toPem(key) === pem))
+    yield finding('FILE_CHANGED', label, 'is not a key that signed the journal', PUBLIC_KEY_FILE);
+}
+
+/** Reads labs' journals. Runs that were harvested together link to the same files, which are parsed once. */
+export class Journals {
+  readonly #cache = new PartCache();
+
+  read(evidence: Evidence, run: string | undefined): { history: History; findings: Finding[] } {
+    const { layout: scope, labs, sessions } = evidence;
+    const segments = unownedCopies(scope === 'session' ? { ...evidence, labs: [] } : evidence).map(({ name }) => name);
+    // A folder that cannot say when it was recorded is found by its run.
+    const byRun = scope !== 'session' || sessions.some(({ opening }) => !opening);
+    const focus = scope === 'volume' ? undefined : focusOn(sessions, byRun ? run : undefined, [...new Set(segments)]);
+    const { history, ends } = soundHistory(labs, focus, this.#cache);
+    return { history, findings: labs.flatMap((lab, index) => [...checkJournal(evidence, lab, ends[index], history)]) };
+  }
+}
+
+export async function measureSegments(
+  evidence: Evidence,
+  history: History,
+  measurer: Measurer,
+): Promise<MeasuredSegment[]> {
+  const labs = evidence.layout === 'session' ? [] : evidence.labs;
+  const subjects = new Map(evidence.sessions.map(({ folder, label }) => [folder, label]));
+  for (const lab of labs) subjects.set(lab, labLabel(evidence, lab));
+  const measured: MeasuredSegment[] = [];
+  for (const { name, path } of unownedCopies({ ...evidence, labs })) {
+    let [owner, file] = [path, ''];
+    while (!subjects.has(owner)) [owner, file] = [dirname(owner), join(basename(owner), file)];
+    const measure = await measurer.measure(path, history.segmentDigests.get(name) ?? []);
+    measured.push({ name, subject: subjects.get(owner)!, file, measure });
+  }
+  return measured;
+}

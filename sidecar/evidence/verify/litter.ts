@@ -1,0 +1,31 @@
+import { join } from 'node:path';
+import { plural } from '../../base/amounts.js';
+import { isLitter, listFolder } from '../files.js';
+import { STATE, type Evidence } from '../locate.js';
+import { finding, type Finding } from './findings.js';
+
+const MAX_NAMED = 3;
+
+function* litterIn(root: string, prefix: string): Generator<string> {
+  for (const entry of listFolder(join(root, prefix))) {
+    if (isLitter(entry)) yield join(prefix, entry.name);
+    else if (entry.isDirectory()) yield* litterIn(root, join(prefix, entry.name));
+  }
+}
+
+/** One note for all that file managers have left in the evidence. */
+export function checkLitter({ path, layout: scope, runs: [run] }: Evidence, subject: string): Finding[] {
+  const root = scope === 'run' ? run!.folder : path;
+  const atTop = listFolder(root)
+    .filter(isLitter)
+    .map(({ name }) => name);
+  const found =
+    scope === 'run' && run!.harvested
+      ? [...atTop, ...[STATE.sessions, STATE.labs, STATE.mcp].flatMap((part) => [...litterIn(root, part)])]
+      : [...litterIn(root, '')];
+  if (found.length === 0) return [];
+  const named = found.slice(0, MAX_NAMED).join(', ') + (found.length > MAX_NAMED ? ', ...' : '');
+  return [
+    finding('STRAY_FILES', subject, `${plural(found.length, 'file')} of a file manager, which nothing reads: ${named}`),
+  ];
+}

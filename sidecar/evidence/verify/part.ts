@@ -1,0 +1,99 @@
+import { dirname, join } from 'node:path';
+import { plural } from '../../base/amounts.js';
+import { LAB_FOLDERS } from '../layout.js';
+import type { Evidence, Session } from '../locate.js';
+import { finding, type Finding } from './findings.js';
+import { checkRoster, Relevance, type Present, type Scope } from './journal.js';
+import { labLabel, measureSegments, type Journals } from './lab.js';
+import { checkLitter } from './litter.js';
+import { checkMcpCopies } from './mcp.js';
+import type { Measurer } from './measure.js';
+import { PowerCut, segmentExcuses } from './power-cut.js';
+import { checkAdditions, checkCopies, checkCoverage, leftOutOf, type MeasuredSegment } from './segments.js';
+import { checkSessions, type Checked } from './sessions.js';
+
+/** What the parts of one verification share. */
+export interface Work {
+  measurer: Measurer;
+  journals: Journals;
+  keys: Set<string>;
+  /** The bytes that nothing signed: of sessions by label, and of unowned files by name. */
+  unverified: { sessions: Map<string, number>; segments: Map<string, number> };
+}
+
+/** A run's name. A run that was copied out of its state folder or volume may be in a folder of any name. */
+function runName({ runs: [run], sessions, stateDir, labs }: Evidence): string | undefined {
+  const named = new Set(
+    sessions.flatMap(({ opening }) => (opening && opening.kind !== 'unrecorded' ? opening.run : [])),
+  );
+  const isInPlace = run?.harvested ? stateDir !== undefined : labs.length > 0;
+  return run && !isInPlace && named.size === 1 ? [...named][0] : run?.run;
+}
+
+function* checkFolder({ layout: scope, runs, labs }: Evidence, run: string, hasSessions: boolean): Generator<Finding> {
+  if (scope === 'run' && labs.length === 0) {
+    yield finding('NO_JOURNAL', run, 'no journal is here, so a missing session would not show: harvest fetches it');
+  }
+  if (runs[0] && runs[0].run !== run) yield finding('RENAMED', run, `this run's folder is named ${runs[0].run}`);
+  if (!hasSessions) yield finding('NO_SESSIONS', run, 'no session is here');
+}
+
+/** Unrecorded logins that lie in no run count against the lab. Someone who only harvests hears of them here. */
+function checkElsewhere(checked: Checked[], relevance: Relevance, subject: string | undefined): Finding[] {
+  const logins = checked.filter(
+    ({ run, span }) => run === LAB_FOLDERS.unrecorded && span && relevance.isBetweenRuns(span),
+  );
+  if (!subject || logins.length === 0) return [];
+  const message = `the lab had ${plural(logins.length, 'unrecorded login')} outside this run's time, the newest being ${logins.at(-1)!.label}`;
+  return [finding('UNRECORDED_ELSEWHERE', subject, message)];
+}
+
+/** A file only grows, so its longest copy stands for all. */
+function countUnsigned(copies: MeasuredSegment[], unsigned: Map<string, number>): void {
+  for (const { name, measure } of copies.toSorted((a, b) => (a.measure?.size ?? 0) - (b.measure?.size ?? 0))) {
+    if (measure) unsigned.set(name, measure.size - measure.covered);
+  }
+}
+
+/** Verifies a session, a run or a volume, and says which sessions belong to it. */
+export async function verifyPart(evidence: Evidence, work: Work): Promise<[Finding[], Session[]]> {
+  const run = evidence.layout === 'volume' ? undefined : runName(evidence);
+  const scope: Scope = { harvested: evidence.runs[0]?.harvested ?? false, run };
+  const { history, findings: ofJournals } = work.journals.read(evidence, run);
+  const cut = scope.harvested || evidence.labs.length === 0 ? undefined : new PowerCut(history);
+  const segments = await measureSegments(evidence, history, work.measurer);
+  const checked = await checkSessions(evidence, history, scope, work, cut);
+  const ofSegments = segmentExcuses(evidence, history, cut);
+  countUnsigned(segments, work.unverified.segments);
+
+  const isSingle = evidence.layout === 'session';
+  const relevance = new Relevance(history, checked, isSingle ? undefined : run);
+  const belongs = ({ run, span }: Present): boolean =>
+    run !== LAB_FOLDERS.unrecorded || !span || relevance.ofUnrecorded(span);
+  const sessions = checked.filter(belongs).map(({ session }) => session);
+  const parts: Iterable<Finding>[] = [
+    ofJournals,
+    checked.flatMap((each) => each.findings.filter(({ level }) => level === 'altered' || belongs(each))),
+    ofSegments(checkCopies(segments, history)),
+    checkLitter(evidence, evidence.layout === 'session' ? (sessions[0]?.label ?? evidence.path) : (run ?? 'volume')),
+    checkElsewhere(checked, relevance, run),
+  ];
+  if (!isSingle && history.keys.size > 0) {
+    const lab = labLabel(evidence, evidence.labs[0]!);
+    const relabel = (each: Finding): Finding => ({
+      ...each,
+      subject: labLabel(evidence, join(dirname(evidence.labs[0]!), each.subject)),
+    });
+    for (const key of history.keys) work.keys.add(key);
+    parts.push(
+      checkRoster(history, checked, scope, relevance, cut),
+      history.gaps.flatMap((hole) => (relevance.ofGap(hole.span, hole.gap) ? relabel(hole.finding) : [])),
+      ofSegments(checkCoverage(segments, history, lab, scope, leftOutOf(evidence))),
+      evidence.labs.length === 1 && !history.isPartial ? checkAdditions(segments, history, lab) : [],
+    );
+  }
+  if (run) parts.push(checkFolder(evidence, run, sessions.length > 0));
+  const findings = parts.flatMap((part) => [...part]);
+  const ofCopies = run ? checkMcpCopies(evidence, run, new Set(findings.map(({ subject }) => subject))) : [];
+  return [[...findings, ...ofCopies], sessions];
+}

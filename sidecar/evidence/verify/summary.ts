@@ -1,0 +1,29 @@
+import { formatBytes, plural } from '../../base/amounts.js';
+import { printable } from '../../base/printable.js';
+import { isUnconfirmed, type Finding, type Level } from './findings.js';
+import type { Verification } from './verify.js';
+
+/** The worst comes last, next to the verdict. */
+const ORDER: Level[] = ['note', 'incomplete', 'altered'];
+
+export const describeFinding = ({ subject, file, message }: Finding): string =>
+  file ? `${subject}/${file} ${message}` : `${subject}: ${message}`;
+
+/** The findings, one a line, and then the verdict. */
+export function summarize(verification: Verification): string {
+  const { verdict, findings, sessions, keys, trustFile, files, bytes, unverifiedBytes } = verification;
+  const lines = ORDER.flatMap((level) =>
+    findings
+      .filter((each) => each.level === level)
+      .map((each) => `${level.padEnd(10)} ${describeFinding(each)} [${each.code}]`),
+  );
+  const trusted = keys.filter((key) => key.trusted).map(({ id }) => id);
+  const signer = trusted.length > 0 ? `trusted key ${trusted.join(', ')} (${trustFile})` : 'no trusted key';
+  const incomplete = unverifiedBytes > 0 ? 'Incomplete, and partly not verified' : 'Unaltered but incomplete';
+  const headline = { intact: 'Intact', incomplete, altered: 'ALTERED' }[verdict];
+  const unsigned = unverifiedBytes > 0 ? `; ${plural(unverifiedBytes, 'byte')} not verified` : '';
+  lines.push(
+    `${isUnconfirmed(findings) ? 'Not confirmed' : headline}: ${plural(sessions.length, 'session')}, ${plural(files, 'file')}, ${formatBytes(bytes)}${unsigned}; ${signer}`,
+  );
+  return lines.map((line) => `${printable(line)}\n`).join('');
+}

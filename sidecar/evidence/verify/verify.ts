@@ -1,0 +1,69 @@
+import { locate, type Evidence } from '../locate.js';
+import { keyId } from '../signature.js';
+import { verdictOf, type Finding, type Verdict } from './findings.js';
+import { checkKeys, loadTrust } from './keys.js';
+import { Journals } from './lab.js';
+import { Measurer } from './measure.js';
+import { verifyPart, type Work } from './part.js';
+
+export interface VerifyOptions {
+  /** PEM keys to trust, in place of those pinned in the state folder. */
+  keyFile?: string;
+}
+
+export interface Verification {
+  verdict: Verdict;
+  findings: Finding[];
+  sessions: { label: string; folder: string; verdict: Verdict; unverifiedBytes: number }[];
+  keys: { id: string; publicKey: string; trusted: boolean }[];
+  /** The file that named the trusted keys. */
+  trustFile: string | null;
+  /** What was hashed. */
+  files: number;
+  bytes: number;
+  /** What is there and nothing signed, in sessions and in the files that no session owns. */
+  unverifiedBytes: number;
+}
+
+/** Verifies several pieces of evidence from one state folder or volume as one. */
+export async function verifyAll(pieces: Evidence[], { keyFile }: VerifyOptions = {}): Promise<Verification> {
+  const trust = loadTrust(keyFile, pieces[0]?.stateDir);
+  const unverified: Work['unverified'] = { sessions: new Map(), segments: new Map() };
+  const work: Work = { measurer: new Measurer(), journals: new Journals(), keys: new Set(), unverified };
+  const distinct = new Map<string, Finding>();
+  const sessions = new Map<string, Verification['sessions'][number]>();
+  for (const piece of pieces) {
+    for (const run of piece.layout === 'runs' ? piece.runs : [undefined]) {
+      const [findings, checked] = await verifyPart(run ? locate(run.folder) : piece, work);
+      const bySubject = new Map<string, Finding[]>(checked.map(({ label }) => [label, []]));
+      for (const each of findings) {
+        distinct.set(JSON.stringify(each), each);
+        bySubject.get(each.subject)?.push(each);
+      }
+      for (const { label, folder } of checked)
+        sessions.set(label, {
+          label,
+          folder,
+          verdict: verdictOf(bySubject.get(label)!),
+          unverifiedBytes: unverified.sessions.get(label)!,
+        });
+    }
+  }
+  const findings = [...distinct.values(), ...checkKeys(work.keys, trust)];
+  return {
+    verdict: verdictOf(findings),
+    findings,
+    sessions: [...sessions.values()],
+    keys: [...work.keys].map((key) => ({ id: keyId(key), publicKey: key, trusted: trust?.keys.has(key) ?? false })),
+    trustFile: trust?.file ?? null,
+    files: work.measurer.files,
+    bytes: work.measurer.bytes,
+    unverifiedBytes: [
+      ...[...sessions.values()].map((each) => each.unverifiedBytes),
+      ...unverified.segments.values(),
+    ].reduce((sum, bytes) => sum + bytes, 0),
+  };
+}
+
+export const verifyPath = async (path: string, options?: VerifyOptions): Promise<Verification> =>
+  verifyAll([locate(path)], options);

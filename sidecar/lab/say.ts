@@ -1,6 +1,0 @@
-import { printable } from '../printable.js';
-
-/** The lab's own messages go to stderr, because stdout belongs to its command. */
-export function say(message: string): void {
-  process.stderr.write(`aptl-capture: ${printable(message)}\n`);
-}

@@ -1,0 +1,37 @@
+import { clock, iso } from '../../base/clock.js';
+import type { ClockContext } from '../../evidence/schema.js';
+import { clockDiscipline } from '../../linux/kernel.js';
+import type { SourceState } from './state.js';
+
+/** `Date.now` counts whole milliseconds. */
+const WALL_READING_US = 1000;
+const MIN_STEP_MS = 50;
+
+const wallLeadMs = (): number => clock.wallMs() - clock.monotonicUs() / 1000;
+
+/** The monotonic clock is measured against the wall clock, and that against true time only if the kernel knows how. */
+export function clockContexts(states: readonly SourceState[]): ClockContext[] {
+  const discipline = clockDiscipline();
+  const known = discipline?.synchronized ? discipline : undefined;
+  const synchronization = !discipline ? 'unknown' : known ? 'synchronized' : 'unsynchronized';
+  return states.map(({ source, clock: kind }) => ({
+    source,
+    ...kind,
+    synchronization,
+    ...(kind.domain === 'monotonic'
+      ? { offsetUs: Math.round(wallLeadMs() * 1000), uncertaintyUs: WALL_READING_US }
+      : { offsetUs: known?.offsetUs ?? null, uncertaintyUs: known?.maxErrorUs ?? null }),
+    measuredAt: iso(),
+  }));
+}
+
+/** Returns a function that gives how far the wall clock has stepped since its last call, or 0. */
+export function watchForSteps(): () => number {
+  // The thread can be put off between the two readings, so the better of two tries counts.
+  const measure = (): number => Math.max(wallLeadMs(), wallLeadMs());
+  let leadMs = measure();
+  return () => {
+    const stepMs = Math.round(-leadMs + (leadMs = measure()));
+    return Math.abs(stepMs) < MIN_STEP_MS ? 0 : stepMs;
+  };
+}

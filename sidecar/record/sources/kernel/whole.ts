@@ -1,0 +1,34 @@
+import { decodeArgv } from '../../../formats/audit/argv.js';
+import type { AuditEvent, AuditRecord } from '../../../formats/audit/assemble.js';
+import { callName, field, numberIn, recordOf } from '../../../formats/audit/fields.js';
+
+/** The kernel writes these only after a SYSCALL or URINGOP record. */
+const FOLLOWER = /^(?:EXECVE|CWD|PATH|SOCKADDR|SOCKETCALL|OPENAT2|BPRM_FCAPS|PROCTITLE)$/;
+const NEEDED_RECORD: Record<string, string | undefined> = {
+  execve: 'EXECVE',
+  execveat: 'EXECVE',
+  connect: 'SOCKADDR',
+  bind: 'SOCKADDR',
+  socketcall: 'SOCKETCALL',
+};
+
+/** Whether the record that says whose call this was is missing. */
+export const isHeadless = (event: AuditEvent): boolean =>
+  !recordOf(event, 'SYSCALL') && !recordOf(event, 'URINGOP') && event.records.some(({ type }) => FOLLOWER.test(type));
+
+function hasAllArguments(records: AuditRecord[]): boolean {
+  const last = numberIn(records[0]!, 'argc') - 1;
+  return (records.length === 1 && field(records[0]!, `a${last}`) !== undefined) || decodeArgv(records).whole;
+}
+
+/** Whether a call's event has every record that it must have. A host's rules often leave CWD out on purpose. */
+export function isWhole(event: AuditEvent, call: AuditRecord, needsCwd: boolean): boolean {
+  let paths = 0;
+  for (const { type } of event.records) if (type === 'PATH') paths++;
+  if (!recordOf(event, 'PROCTITLE') || paths < numberIn(call, 'items')) return false;
+  if (field(call, 'success') !== 'yes') return true;
+  const needed = NEEDED_RECORD[callName(call) ?? ''];
+  if (needed !== 'EXECVE') return !needed || recordOf(event, needed) !== undefined;
+  const execve = event.records.filter(({ type }) => type === needed);
+  return execve.length > 0 && hasAllArguments(execve) && (!needsCwd || recordOf(event, 'CWD') !== undefined);
+}

@@ -1,0 +1,149 @@
+import { clock } from '../../../base/clock.js';
+import type { AuditEvent } from '../../../formats/audit/assemble.js';
+import { decodeEvent, type DecodedEvent } from '../../../formats/audit/decode.js';
+import { field, recordOf, textField } from '../../../formats/audit/fields.js';
+import { KEYS } from '../audit/rules.js';
+import type { Owner } from '../source.js';
+import type { Claim } from './claims.js';
+import { EXIT_SLACK_MS, Processes, type Holder, type Login, type Process } from './holders.js';
+import { peerKey, Sockets } from './sockets.js';
+import type { SocketRow } from './tables.js';
+
+const CLONE_FILES = 0x400;
+const AF_UNSPEC = 0;
+/** Longer than a packet can wait for ARP, which asks three times, a second apart. */
+const KEEP_ENDED_MS = 5000;
+const MAX_CHANGES = 65_536;
+
+/** Turns the lab's audited calls into what is known of its sockets. Audit is always read further than the packets are. */
+export class Ledger {
+  readonly sockets = new Sockets();
+  readonly processes: Processes;
+  /** Rises whenever a flow's owners may have changed. */
+  version = 1;
+  /** Times at which they will change, which the packets have yet to reach. */
+  private changes: number[] = [];
+  private nextChangeMs = Infinity;
+  private oldestEndMs = Infinity;
+  private hasUnlisted = false;
+
+  constructor(private readonly untraceable: (login: Login) => void) {
+    this.processes = new Processes({ untraceable, ended: (holder) => this.ended(holder) });
+  }
+
+  /** Returns the call's audit session. */
+  call(owner: Owner, event: AuditEvent): number {
+    const call = recordOf(event, 'SYSCALL')!;
+    const number = (name: string): number => Number(field(call, name));
+    const [ses, key, atMs] = [number('ses'), textField(call, 'key'), Math.round(parseFloat(event.stamp) * 1000)];
+    const process = this.processes.caller(owner, ses, number('pid'), () => number('ppid'), atMs);
+    if (key === KEYS.exit) this.processes.exited(process, atMs);
+    else if (key === KEYS.fork) this.fork(process, decodeEvent(event));
+    else if (key === KEYS.net) this.socketCall(process, decodeEvent(event));
+    if (key === KEYS.net && process.own) this.sockets.review(process.own);
+    return ses;
+  }
+
+  /** Called with each packet's time. */
+  reach(atMs: number): void {
+    if (atMs < this.nextChangeMs) return;
+    this.version++;
+    if (this.nextChangeMs === -Infinity) this.changes.sort((a, b) => b - a);
+    while (this.changes.length > 0 && this.changes.at(-1)! <= atMs) this.changes.pop();
+    this.nextChangeMs = this.changes.at(-1) ?? Infinity;
+  }
+
+  /** A socket that has had its handshake can start no other flow without a further call. */
+  settle(claim: Claim): void {
+    claim.isSettled = true;
+    claim.holder.unsettled.remove();
+    this.sockets.review(claim.holder);
+    this.version++;
+  }
+
+  /** Since when a process of the lab has listened on this TCP port. */
+  listenedSinceMs(port: number): number {
+    const claims = this.sockets.listeners.get(port) ?? [];
+    return claims.find(({ holder }) => holder.untilMs === Infinity)?.atMs ?? Infinity;
+  }
+
+  /** Whether there are UDP sockets that the kernel's table could show to be closed. `all` includes those seen open. */
+  wantsTable(all: boolean): boolean {
+    return this.hasUnlisted || (all && this.sockets.datagrams.size > 0);
+  }
+
+  /** A connected or bound UDP socket is in this table for as long as it is open. */
+  readTable(rows: SocketRow[], atMs = clock.wallMs()): void {
+    this.hasUnlisted = false;
+    const bound = new Set(rows.map(({ port }) => port));
+    const byPeer = new Map<string, number[]>();
+    for (const { peer, peerPort, port } of rows) {
+      const key = peerKey(peer, peerPort);
+      byPeer.set(key, [...(byPeer.get(key) ?? []), port]);
+    }
+    for (const socket of this.sockets.datagrams) {
+      if (socket.closedMs < Infinity) continue;
+      const ports = socket.peer ? byPeer.get(socket.peer) : bound.has(socket.port!) && [socket.port!];
+      if (ports && socket.listed) continue;
+      if (ports) socket.listed = { ports, atMs };
+      else this.oldestEndMs = Math.min(this.oldestEndMs, (socket.closedMs = atMs + 1));
+      this.change(atMs + 2);
+    }
+  }
+
+  /** Every packet from before `storedMs` has been stored. */
+  forget(storedMs: number): void {
+    const beforeMs = storedMs - KEEP_ENDED_MS;
+    // Each sweep takes a few seconds' worth, so that its cost is not paid at every tick.
+    if (this.oldestEndMs > beforeMs - KEEP_ENDED_MS) return;
+    this.reach(beforeMs);
+    this.oldestEndMs = Infinity;
+    const isKept = (endMs: number): boolean => {
+      if (endMs >= beforeMs) this.oldestEndMs = Math.min(this.oldestEndMs, endMs);
+      return endMs >= beforeMs;
+    };
+    this.sockets.forget(({ untilMs }) => isKept(untilMs));
+    for (const socket of this.sockets.datagrams) if (!isKept(socket.closedMs)) this.sockets.datagrams.delete(socket);
+  }
+
+  private change(atMs: number): void {
+    if (this.changes.at(-1) !== atMs && this.changes.push(atMs) > MAX_CHANGES) this.changes.splice(0, MAX_CHANGES / 2);
+    this.nextChangeMs = -Infinity;
+  }
+
+  private ended({ untilMs }: Holder): void {
+    this.oldestEndMs = Math.min(this.oldestEndMs, untilMs);
+    this.change(untilMs + EXIT_SLACK_MS + 1);
+  }
+
+  private fork(process: Process, { syscall, success, args }: DecodedEvent): void {
+    if (!success) return;
+    // With one table of descriptors, the parent holds what the child makes.
+    if (syscall === 'clone' && args![0]! & CLONE_FILES) this.untraceable(process.login);
+    this.processes.forked(process, syscall === 'clone3');
+  }
+
+  private socketCall(
+    process: Process,
+    { syscall, success = false, exit, args = [], address, time }: DecodedEvent,
+  ): void {
+    const { sockets } = this;
+    const [fd = -1] = args;
+    const isUnspecified = address?.family === 'other' && address.number === AF_UNSPEC;
+    if (!success && (syscall !== 'connect' || address?.family !== 'inet')) return;
+    if (address && address.family !== 'inet' && !isUnspecified) {
+      const isNamed = syscall === 'bind' || (syscall === 'connect' && process.own);
+      return isNamed ? sockets.foreign(this.processes.holderOf(process), fd, time) : undefined;
+    }
+    const holder = (): Holder => this.processes.holderOf(process);
+    if (syscall === 'socket') sockets.open(holder(), exit!, args, time);
+    else if (syscall === 'listen') sockets.listen(holder(), fd, time);
+    else if (!address) return;
+    else if (address.family !== 'inet') sockets.disconnect(holder(), fd, time);
+    else if (syscall === 'connect') sockets.connect(holder(), fd, address.host, address.port, success, time);
+    else if (syscall === 'bind') sockets.bind(holder(), fd, address.port, time);
+    else sockets.accept(holder(), exit!, address.host, address.port, time);
+    this.hasUnlisted ||= (syscall === 'connect' || syscall === 'bind') && sockets.datagrams.size > 0;
+    this.change(time);
+  }
+}

@@ -1,0 +1,34 @@
+import { FILES } from '../../../evidence/layout.js';
+import { Overflow } from '../../store/overflow.js';
+import type { Volume } from '../../store/volume.js';
+import type { Owner } from '../source.js';
+
+/** Gathers one read's records by owner, so that each file gets one write. */
+export class Outbox {
+  private readonly waiting = new Map<Owner, Uint8Array[]>();
+  private readonly overflow: Overflow;
+
+  constructor(
+    private readonly source: 'audit' | 'pacct',
+    private readonly volume: Volume,
+  ) {
+    this.overflow = new Overflow(source, volume.unowned, volume.storage);
+  }
+
+  get isEmpty(): boolean {
+    return this.waiting.size === 0;
+  }
+
+  add(owner: Owner, record: Uint8Array): void {
+    if (!this.waiting.get(owner)?.push(record)) this.waiting.set(owner, [record]);
+  }
+
+  write(): void {
+    for (const [owner, records] of this.waiting) {
+      if (typeof owner === 'object')
+        owner.write(this.source, records.length, [FILES[this.source], [Buffer.concat(records)]]);
+      else this.overflow.append(records, owner, this.volume.handedOver.get(this.source));
+    }
+    this.waiting.clear();
+  }
+}

@@ -1,0 +1,99 @@
+import { createHash, type Hash } from 'node:crypto';
+import { clock } from '../../../base/clock.js';
+import { FILES } from '../../../evidence/layout.js';
+import type { ChunkKind as RelayedKind } from '../../../channel/relay/relay.js';
+import type { Recording } from '../../store/recording.js';
+
+export type ChunkKind = RelayedKind | 'resize';
+
+const MARKS: Partial<Record<ChunkKind, string>> = { error: 'E', 'hidden-input': 'H' };
+
+/** scriptreplay reads the digits after the point as microseconds, however many there are. */
+const seconds = (us: number): string => `${Math.floor(us / 1e6)}.${String(us % 1e6).padStart(6, '0')}`;
+
+/** Writes one session's terminal in script(1)'s advanced format. */
+export class Transcript {
+  private batch = { pieces: [] as Uint8Array[], bytes: 0, timing: '', marks: '' };
+  private lastUs: number;
+  private writtenUs: number;
+  private stored = 0;
+  private excess?: { hash: Hash; count: number; fromMs: number };
+
+  constructor(
+    private readonly recording: Recording,
+    openedUs: number,
+    private readonly limit: number,
+  ) {
+    this.lastUs = this.writtenUs = openedUs;
+    const { openedAt, kind, term, cols, rows } = recording.opening;
+    const terminal = kind === 'pty' ? { TERM: term?.replace(/[^!-~]/g, '?') ?? '', COLUMNS: cols, LINES: rows } : {};
+    const headers = Object.entries({ START_TIME: openedAt, ...terminal }).filter(([, value]) => value !== '');
+    recording.create(FILES.typescript, Buffer.from(`Script started on ${openedAt}\n`));
+    recording.create(
+      FILES.timing,
+      Buffer.from(headers.map(([name, value]) => `H 0.000000 ${name} ${value}\n`).join('')),
+    );
+    recording.create(FILES.marks);
+  }
+
+  /** `bytes` must stay valid until `commit`. */
+  add(kind: ChunkKind, atUs: number, bytes: Buffer): void {
+    const { batch } = this;
+    if (kind === 'resize') {
+      const size = `ROWS=${bytes.readUInt16LE(2)} COLS=${bytes.readUInt16LE(0)}`;
+      if (!this.excess) batch.timing += `S ${this.delayTo(atUs)} SIGWINCH ${size}\n`;
+      return;
+    }
+    const kept = Math.min(bytes.length, this.limit - this.stored - batch.bytes);
+    if (kept < bytes.length) this.overflow(bytes.subarray(kept));
+    if (kept === 0) return;
+    const offset = (this.recording.files.get(FILES.typescript)?.size ?? 0) + batch.bytes;
+    if (MARKS[kind]) batch.marks += `${MARKS[kind]} ${offset} ${kept}\n`;
+    batch.timing += `${kind.endsWith('input') ? 'I' : 'O'} ${this.delayTo(atUs)} ${kept}\n`;
+    batch.pieces.push(kept < bytes.length ? bytes.subarray(0, kept) : bytes);
+    batch.bytes += kept;
+  }
+
+  commit(): void {
+    const { pieces, bytes, timing, marks } = this.batch;
+    if (timing === '') return;
+    this.batch = { pieces: [], bytes: 0, timing: '', marks: '' };
+    // Timing goes last: a live reader then finds all that an entry refers to.
+    const written = this.recording.write(
+      'terminal',
+      bytes,
+      [FILES.typescript, pieces],
+      [FILES.marks, marks ? [Buffer.from(marks)] : []],
+      [FILES.timing, [Buffer.from(timing)]],
+    );
+    if (written) [this.stored, this.writtenUs] = [this.stored + bytes, this.lastUs];
+    else this.lastUs = this.writtenUs;
+  }
+
+  close(): void {
+    if (!this.excess) return;
+    const { hash, count, fromMs } = this.excess;
+    const detail = `past APTL_CAPTURE_TERMINAL_LIMIT (${this.limit} bytes)`;
+    this.recording.reportGap({
+      source: 'terminal',
+      reason: 'size-limit',
+      count,
+      fromMs,
+      detail,
+      sha256: hash.digest('hex'),
+    });
+  }
+
+  private delayTo(atUs: number): string {
+    const delayUs = Math.max(0, atUs - this.lastUs);
+    this.lastUs += delayUs;
+    return seconds(delayUs);
+  }
+
+  private overflow(bytes: Buffer): void {
+    if (!this.excess) this.recording.reportGap({ source: 'terminal', reason: 'size-limit', count: 0, toMs: null });
+    this.excess ??= { hash: createHash('sha256'), count: 0, fromMs: clock.wallMs() };
+    this.excess.hash.update(bytes);
+    this.excess.count += bytes.length;
+  }
+}

@@ -1,0 +1,13 @@
+import type { Digest } from '../../evidence/schema.js';
+import type { EvidenceFile } from './file.js';
+import type { GapReport } from './gap-log.js';
+
+/** Where a source keeps files: a session's folder, or the folders for what no session owns. */
+export interface EvidenceFolder {
+  create(name: string, header?: Uint8Array): EvidenceFile | undefined;
+  /** Nothing more will be added to this file. */
+  finish(name: string): void;
+  /** Removes a finished file, and leaves its hash on record. */
+  drop(name: string, digest: Digest): void;
+  reportGap(loss: GapReport): void;
+}

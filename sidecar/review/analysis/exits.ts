@@ -1,0 +1,102 @@
+import type { OnUnreadable } from '../../evidence/readers/chunks.js';
+import { Cursor } from '../../evidence/readers/cursor.js';
+import { decodePacct, PACCT_RECORD_SIZE, readPacct, type PacctRecord } from '../../formats/pacct.js';
+import { signalName } from '../../formats/linux-names.js';
+import type { Exit } from './row.js';
+
+export interface ProcessExit extends Exit {
+  /** Epoch milliseconds, to the second. */
+  start: number;
+  elapsedMs: number;
+  cpuMs: number;
+}
+
+/** Accounting gives a start in whole seconds that can be one off, and audit's clock moves only at a tick. */
+const START_ERROR_MS = 1050;
+
+const MAX_HELD_RECORDS = 10_000;
+const BLOCK_BYTES = 4096 * PACCT_RECORD_SIZE;
+/** A file is in order of exit, so only a process that ended soon can be found by its block's times. */
+const BRIEF_MS = 30_000;
+
+type ByPid = Map<number, ProcessExit[]>;
+
+/** Records that are read again when an exec falls between `from` and `to`. */
+interface Block {
+  file: string;
+  offset: number;
+  length: number;
+  from: number;
+  to: number;
+}
+
+function index(byPid: ByPid, { pid, start, elapsedMs, userMs, systemMs, exitCode, signal }: PacctRecord): void {
+  const name = signal === null ? null : signalName(signal);
+  const exit = { code: exitCode, signal: name, start: start * 1000, elapsedMs, cpuMs: userMs + systemMs };
+  const known = byPid.get(pid);
+  if (known) known.push(exit);
+  else byPid.set(pid, [exit]);
+}
+
+function readBlock({ file, offset, length }: Block): ByPid {
+  const byPid: ByPid = new Map();
+  const bytes = new Cursor(file, offset).take(length) ?? Buffer.alloc(0);
+  for (let at = 0; at < length; at += PACCT_RECORD_SIZE) {
+    const record = decodePacct(bytes, at);
+    if (record && !record.flags.forkedOnly) index(byPid, record);
+  }
+  return byPid;
+}
+
+/** Accounting records, found by pid and time, since pids are reused. The first are held, and those of lasting processes. */
+export class Exits {
+  private readonly held: ByPid = new Map();
+  private readonly blocks: Block[] = [];
+  /** The blocks that touch `second`. */
+  private loaded = new Map<Block, ByPid>();
+  private second = NaN;
+
+  constructor(files: string[], onProblem: OnUnreadable, maxHeld = MAX_HELD_RECORDS) {
+    let count = 0;
+    for (const file of files) {
+      for (const record of readPacct(file, onProblem)) {
+        if (record.flags.forkedOnly) continue;
+        if (++count <= maxHeld || !(record.elapsedMs <= BRIEF_MS)) index(this.held, record);
+        else this.note(file, record);
+      }
+    }
+  }
+
+  /** The end of the process that had this pid at this time. */
+  find(pid: number, time: number): ProcessExit | undefined {
+    const alive = ({ start, elapsedMs }: ProcessExit): boolean =>
+      start - START_ERROR_MS <= time && time <= start + elapsedMs + START_ERROR_MS;
+    let exit = this.held.get(pid)?.find(alive);
+    if (!exit) for (const byPid of this.around(time)) exit ??= byPid.get(pid)?.find(alive);
+    return exit;
+  }
+
+  private note(file: string, { offset, start, elapsedMs }: PacctRecord & { offset: number }): void {
+    let block = this.blocks.at(-1);
+    if (block?.file !== file || offset - block.offset >= BLOCK_BYTES) {
+      this.blocks.push((block = { file, offset, length: 0, from: Infinity, to: 0 }));
+    }
+    block.length = offset + PACCT_RECORD_SIZE - block.offset;
+    block.from = Math.min(block.from, start * 1000 - START_ERROR_MS);
+    block.to = Math.max(block.to, start * 1000 + elapsedMs + START_ERROR_MS);
+  }
+
+  private around(time: number): Iterable<ByPid> {
+    const second = Math.floor(time / 1000) * 1000;
+    if (second !== this.second) {
+      const touching = this.blocks.filter(({ from, to }) => from < second + 1000 && second <= to);
+      this.loaded = new Map(touching.map((block) => [block, this.loaded.get(block) ?? readBlock(block)]));
+      this.second = second;
+    }
+    return this.loaded.values();
+  }
+}
+
+/** The latest that a process can have ended: it was forked before its exec, and within a second of `start`. */
+export const latestEnd = ({ start, elapsedMs }: ProcessExit, execTime: number): number =>
+  Math.min(execTime, start + START_ERROR_MS) + elapsedMs;

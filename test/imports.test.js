@@ -1,0 +1,35 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import t from 'tap';
+
+const root = fileURLToPath(new URL('..', import.meta.url));
+const sources = ['sidecar', 'kali'].flatMap((top) =>
+  readdirSync(join(root, top), { recursive: true }).flatMap((file) => (file.endsWith('.ts') ? join(top, file) : [])),
+);
+const importsOf = (file) =>
+  [...readFileSync(join(root, file), 'utf8').matchAll(/ from '(\.[^']+)\.js';/g)].map(([, path]) =>
+    join(dirname(file), `${path}.ts`),
+  );
+
+function cyclesIn(files, next) {
+  const [cycles, done] = [[], new Set()];
+  function visit(file, trail) {
+    if (trail.includes(file)) cycles.push([...trail.slice(trail.indexOf(file)), file].join(' -> '));
+    else if (!done.has(file)) {
+      for (const imported of next(file)) visit(imported, [...trail, file]);
+      done.add(file);
+    }
+  }
+  for (const file of files) visit(file, []);
+  return cycles;
+}
+
+t.test('no file imports itself through others, not even for a type', async (t) => {
+  t.strictSame(
+    cyclesIn(['a'], (file) => ({ a: ['b'], b: ['a'] })[file]),
+    ['a -> b -> a'],
+  );
+  t.ok(sources.length > 100);
+  t.strictSame(cyclesIn(sources, importsOf), []);
+});
