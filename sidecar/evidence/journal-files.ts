@@ -56,10 +56,17 @@ export function identityOf(path: string): string | undefined {
 
 /** Parses each file once, however many harvested runs link to it. */
 export class PartCache {
-  readonly #parts = new Map<string, Part>();
+  #parts = new Map<string, Part>();
 
   /** `find` gives the place of a file that may be in another copy of the journal. */
   constructor(private readonly find = (path: string): string => path) {}
+
+  /** A cache that shares what this one has parsed, and looks for files in another way. */
+  finding(find: (path: string) => string): PartCache {
+    const cache = new PartCache(find);
+    cache.#parts = this.#parts;
+    return cache;
+  }
 
   read(wanted: string): Part | undefined {
     const path = this.find(wanted);

@@ -141,6 +141,8 @@ export class History {
   }
 }
 
+export const isSound = (end: JournalEnd | undefined): boolean => !end?.damage && !end?.newer;
+
 type SoundHistory = { history: History; ends: History['ends'] };
 const lastRead = new WeakMap<PartCache, SoundHistory & { identity: string }>();
 
@@ -161,7 +163,7 @@ export function soundHistory(labs: string[], focus?: Focus, cache = new PartCach
   );
   if (lastRead.get(cache)?.identity !== identity) {
     const history = new History(labs, focus, cache);
-    const sound = labs.filter((_lab, index) => !history.ends[index]?.damage && !history.ends[index]?.newer);
+    const sound = labs.filter((_lab, index) => isSound(history.ends[index]));
     const believed = sound.length < labs.length ? new History(sound, focus, cache) : history;
     lastRead.set(cache, { identity, history: believed, ends: history.ends });
   }

@@ -1,12 +1,13 @@
+import { lstatSync } from 'node:fs';
 import { basename, dirname, join, relative } from 'node:path';
 import { isFile, readIfFile } from '../files.js';
-import { PartCache } from '../journal-files.js';
+import { PartCache, placeOf } from '../journal-files.js';
 import type { Focus } from '../journal-parts.js';
-import { JOURNAL_FILE, PUBLIC_KEY_FILE } from '../layout.js';
+import { JOURNAL_FILE, OLDER_JOURNAL, PUBLIC_KEY_FILE } from '../layout.js';
 import { unownedCopies, type Evidence, type Session } from '../locate.js';
 import { lastOf, startOf } from '../session.js';
 import { finding, newerFormat, type Finding } from './findings.js';
-import { soundHistory, type History, type JournalEnd } from './history.js';
+import { isSound, soundHistory, type History, type JournalEnd } from './history.js';
 import { toPem } from './keys.js';
 import type { Measurer } from './measure.js';
 import type { MeasuredSegment } from './segments.js';
@@ -48,9 +49,21 @@ function* checkJournal(
     yield finding('FILE_CHANGED', label, 'is not a key that signed the journal', PUBLIC_KEY_FILE);
 }
 
+/** Each harvested run has its own copy of a lab's journal, in a folder that is named for the lab's key. */
+function newestCopies(labs: string[]): string[] {
+  const ranked = labs
+    .map((lab) => {
+      const path = join(lab, JOURNAL_FILE);
+      return { lab, part: placeOf(path)?.number ?? -1, size: lstatSync(path, { throwIfNoEntry: false })?.size ?? -1 };
+    })
+    .sort((a, b) => a.part - b.part || a.size - b.size);
+  return [...new Map(ranked.map(({ lab }) => [basename(lab), lab])).values()];
+}
+
 /** Reads labs' journals. Runs that were harvested together link to the same files, which are parsed once. */
 export class Journals {
   readonly #cache = new PartCache();
+  readonly #soundLabs = new Set<string>();
 
   read(evidence: Evidence, run: string | undefined): { history: History; findings: Finding[] } {
     const { layout: scope, labs, sessions } = evidence;
@@ -59,7 +72,17 @@ export class Journals {
     const byRun = scope !== 'session' || sessions.some(({ opening }) => !opening);
     const focus = scope === 'volume' ? undefined : focusOn(sessions, byRun ? run : undefined, [...new Set(segments)]);
     const { history, ends } = soundHistory(labs, focus, this.#cache);
+    for (const [index, lab] of labs.entries()) if (isSound(ends[index])) this.#soundLabs.add(lab);
     return { history, findings: labs.flatMap((lab, index) => [...checkJournal(evidence, lab, ends[index], history)]) };
+  }
+
+  /** What the newest sound copies, of all that were read, say. A copy has only the older parts that its own run needs. */
+  ofAllRuns(): History {
+    const labs = [...this.#soundLabs];
+    const inAnyCopy = (path: string): string | undefined =>
+      labs.map((lab) => join(lab, path.slice(path.lastIndexOf(OLDER_JOURNAL)))).find(isFile);
+    const find = (path: string): string => (path.includes(OLDER_JOURNAL) && !isFile(path) && inAnyCopy(path)) || path;
+    return soundHistory(newestCopies(labs), undefined, this.#cache.finding(find)).history;
   }
 }
 
@@ -76,7 +99,7 @@ export async function measureSegments(
     let [owner, file] = [path, ''];
     while (!subjects.has(owner)) [owner, file] = [dirname(owner), join(basename(owner), file)];
     const measure = await measurer.measure(path, history.segmentDigests.get(name) ?? []);
-    measured.push({ name, subject: subjects.get(owner)!, file, measure });
+    measured.push({ name, path, subject: subjects.get(owner)!, file, measure });
   }
   return measured;
 }

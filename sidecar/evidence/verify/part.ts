@@ -2,23 +2,24 @@ import { dirname, join } from 'node:path';
 import { plural } from '../../base/amounts.js';
 import { LAB_FOLDERS } from '../layout.js';
 import type { Evidence, Session } from '../locate.js';
+import { noteSegments } from './altered-files.js';
 import { finding, type Finding } from './findings.js';
+import type { History } from './history.js';
 import { checkRoster, Relevance, type Present, type Scope } from './journal.js';
-import { labLabel, measureSegments, type Journals } from './lab.js';
+import { labLabel, measureSegments } from './lab.js';
 import { checkLitter } from './litter.js';
 import { checkMcpCopies } from './mcp.js';
-import type { Measurer } from './measure.js';
 import { PowerCut, segmentExcuses } from './power-cut.js';
 import { checkAdditions, checkCopies, checkCoverage, leftOutOf, type MeasuredSegment } from './segments.js';
 import { checkSessions, type Checked } from './sessions.js';
+import type { Work } from './work.js';
 
-/** What the parts of one verification share. */
-export interface Work {
-  measurer: Measurer;
-  journals: Journals;
-  keys: Set<string>;
-  /** The bytes that nothing signed: of sessions by label, and of unowned files by name. */
-  unverified: { sessions: Map<string, number>; segments: Map<string, number> };
+export interface Judged {
+  findings: Finding[];
+  /** Those that belong to the evidence: unrecorded logins outside its time do not. */
+  sessions: Session[];
+  history: History;
+  relevance: Relevance;
 }
 
 /** A run's name. A run that was copied out of its state folder or volume may be in a folder of any name. */
@@ -55,8 +56,8 @@ function countUnsigned(copies: MeasuredSegment[], unsigned: Map<string, number>)
   }
 }
 
-/** Verifies a session, a run or a volume, and says which sessions belong to it. */
-export async function verifyPart(evidence: Evidence, work: Work): Promise<[Finding[], Session[]]> {
+/** Verifies a session, a run or a volume. */
+export async function verifyPart(evidence: Evidence, work: Work): Promise<Judged> {
   const run = evidence.layout === 'volume' ? undefined : runName(evidence);
   const scope: Scope = { harvested: evidence.runs[0]?.harvested ?? false, run };
   const { history, findings: ofJournals } = work.journals.read(evidence, run);
@@ -95,5 +96,6 @@ export async function verifyPart(evidence: Evidence, work: Work): Promise<[Findi
   if (run) parts.push(checkFolder(evidence, run, sessions.length > 0));
   const findings = parts.flatMap((part) => [...part]);
   const ofCopies = run ? checkMcpCopies(evidence, run, new Set(findings.map(({ subject }) => subject))) : [];
-  return [[...findings, ...ofCopies], sessions];
+  noteSegments(work.altered, segments, history, findings);
+  return { findings: [...findings, ...ofCopies], sessions, history, relevance };
 }

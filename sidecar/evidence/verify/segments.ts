@@ -11,6 +11,7 @@ import { checkContent, cutFinding } from './session.js';
 /** One copy of a file that no session owns. It has no measure if a live volume moved it meanwhile. */
 export interface MeasuredSegment {
   name: string;
+  path: string;
   subject: string;
   file: string;
   measure?: Measure;

@@ -5,13 +5,14 @@ import { FILES, LAB_FOLDERS, sessionFolder } from '../layout.js';
 import type { Evidence, Session } from '../locate.js';
 import { readSession, sessionFiles } from '../session.js';
 import { sha256 } from '../signature.js';
+import { noteSessionFiles } from './altered-files.js';
 import { examine, type SessionFacts } from './examine.js';
 import { finding, notSynced, verdictOf, type Finding } from './findings.js';
 import type { History } from './history.js';
 import { checkSeal, type Present, type Scope } from './journal.js';
-import type { Work } from './part.js';
 import type { PowerCut } from './power-cut.js';
 import { checkSession, unsignedBytes } from './session.js';
+import type { Work } from './work.js';
 
 /** On a live volume, sessions that opened between the listing of its folders and the reading of its journal. */
 function lateSessions({ sessions, labs }: Evidence, history: History, { run }: Scope): Session[] {
@@ -64,6 +65,7 @@ export async function checkSessions(
       findings = [...findings.filter((each) => !isExcused(each)), notSynced(facts.label)];
       unverified = [...sessionFiles(facts.folder).values()].reduce((sum, size) => sum + size, 0);
     }
+    noteSessionFiles(work.altered, facts, findings);
     work.unverified.sessions.set(facts.label, unverified);
     // An unrecorded login that has no seal may still go on.
     if (present.run === LAB_FOLDERS.unrecorded && present.span && !facts.manifest)

@@ -1,10 +1,14 @@
 import { locate, type Evidence } from '../locate.js';
 import { keyId } from '../signature.js';
+import type { AlteredFiles } from './altered-files.js';
 import { verdictOf, type Finding, type Verdict } from './findings.js';
+import type { History } from './history.js';
+import { Relevance } from './journal.js';
 import { checkKeys, loadTrust } from './keys.js';
 import { Journals } from './lab.js';
 import { Measurer } from './measure.js';
-import { verifyPart, type Work } from './part.js';
+import { verifyPart, type Judged } from './part.js';
+import type { Work } from './work.js';
 
 export interface VerifyOptions {
   /** PEM keys to trust, in place of those pinned in the state folder. */
@@ -25,16 +29,36 @@ export interface Verification {
   unverifiedBytes: number;
 }
 
-/** Verifies several pieces of evidence from one state folder or volume as one. */
-export async function verifyAll(pieces: Evidence[], { keyFile }: VerifyOptions = {}): Promise<Verification> {
+/** A verification, with what it believed. */
+export interface Examination {
+  verification: Verification;
+  /** What the sound journals say. */
+  history: History;
+  relevance: Relevance;
+  /** A file that is not here is as it was signed, or is still growing. */
+  files: AlteredFiles;
+}
+
+async function judge(
+  pieces: Evidence[],
+  { keyFile }: VerifyOptions,
+): Promise<{ verification: Verification; work: Work; last?: Judged }> {
   const trust = loadTrust(keyFile, pieces[0]?.stateDir);
   const unverified: Work['unverified'] = { sessions: new Map(), segments: new Map() };
-  const work: Work = { measurer: new Measurer(), journals: new Journals(), keys: new Set(), unverified };
+  const work: Work = {
+    measurer: new Measurer(),
+    journals: new Journals(),
+    altered: new Map(),
+    keys: new Set(),
+    unverified,
+  };
+  let last: Judged | undefined;
   const distinct = new Map<string, Finding>();
   const sessions = new Map<string, Verification['sessions'][number]>();
   for (const piece of pieces) {
     for (const run of piece.layout === 'runs' ? piece.runs : [undefined]) {
-      const [findings, checked] = await verifyPart(run ? locate(run.folder) : piece, work);
+      last = await verifyPart(run ? locate(run.folder) : piece, work);
+      const { findings, sessions: checked } = last;
       const bySubject = new Map<string, Finding[]>(checked.map(({ label }) => [label, []]));
       for (const each of findings) {
         distinct.set(JSON.stringify(each), each);
@@ -50,7 +74,7 @@ export async function verifyAll(pieces: Evidence[], { keyFile }: VerifyOptions =
     }
   }
   const findings = [...distinct.values(), ...checkKeys(work.keys, trust)];
-  return {
+  const verification: Verification = {
     verdict: verdictOf(findings),
     findings,
     sessions: [...sessions.values()],
@@ -63,6 +87,20 @@ export async function verifyAll(pieces: Evidence[], { keyFile }: VerifyOptions =
       ...unverified.segments.values(),
     ].reduce((sum, bytes) => sum + bytes, 0),
   };
+  return { verification, work, last };
+}
+
+/** Verifies several pieces of evidence from one state folder or volume as one. */
+export const verifyAll = async (pieces: Evidence[], options: VerifyOptions = {}): Promise<Verification> =>
+  (await judge(pieces, options)).verification;
+
+/** Verifies the evidence for a caller that goes on to read it, and must trust no more than `verify` does. */
+export async function examineEvidence(evidence: Evidence, options: VerifyOptions = {}): Promise<Examination> {
+  const { verification, work, last } = await judge([evidence], options);
+  const files = work.altered;
+  if (evidence.layout !== 'runs') return { verification, history: last!.history, relevance: last!.relevance, files };
+  const history = work.journals.ofAllRuns();
+  return { verification, history, relevance: new Relevance(history, []), files };
 }
 
 export const verifyPath = async (path: string, options?: VerifyOptions): Promise<Verification> =>

@@ -2,8 +2,9 @@ import * as fs from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import t from 'tap';
+import { locate } from '../../../sidecar/evidence/locate.js';
 import { signedJson } from '../../../sidecar/evidence/signature.js';
-import { verifyPath } from '../../../sidecar/evidence/verify/verify.js';
+import { examineEvidence, verifyPath } from '../../../sidecar/evidence/verify/verify.js';
 import { gapOf, iso, START, Volume } from '../../fixtures/evidence.js';
 import { CLI, run } from '../../fixtures/lab.js';
 
@@ -267,4 +268,45 @@ t.test('the command', async (t) => {
   t.match(await verify(volume.folder), { exitCode: 1, stdout: 'run1/a/\\x1b[2J is no part of this session' });
   t.match(await verify(join(root, 'absent')), { exitCode: 2, stderr: /does not exist/ });
   t.match(await verify(volume.folder, '--key', CLI), { exitCode: 2, stderr: /no PEM public key/ });
+});
+
+t.test('an examination names the files that are not as they were signed', async (t) => {
+  const volume = twoSessions();
+  volume.session({ session: 'live', seal: false }).terminal([['O', 'more']]);
+  volume.session({ session: 'forged' });
+  const at = (file) => join(volume.folder, file);
+  const examine = async () => (await examineEvidence(locate(volume.folder))).files;
+  fs.appendFileSync(at('_audit/audit-2.log'), 'growing\n');
+  t.equal((await examine()).size, 0);
+
+  fs.appendFileSync(at('_audit/audit-1.log'), 'x');
+  fs.writeFileSync(at('_audit/audit-2.log'), 'wen\n');
+  fs.appendFileSync(at('run1/a/audit/audit.log'), 'xy');
+  fs.writeFileSync(at('run1/a/pcap/session.pcap1'), 'abc');
+  fs.truncateSync(at('run1/b/pty/timing'), 5);
+  t.strictSame(Object.fromEntries(await examine()), {
+    [at('_audit/audit-1.log')]: { size: 5, signed: 4, sealed: true, state: 'good' },
+    [at('_audit/audit-2.log')]: { size: 4, signed: 0, sealed: false, state: 'changed' },
+    [at('run1/a/audit/audit.log')]: { size: 2, signed: 0, sealed: true, state: 'good' },
+    [at('run1/a/pcap/session.pcap1')]: { size: 3, signed: 0, sealed: false, state: 'added' },
+    [at('run1/b/pty/timing')]: { size: 5, signed: 0, sealed: true, state: 'changed' },
+  });
+  edit(at('run1/forged/manifest.json'), (text) => text.replace('"code": 0', '"code": 1'));
+  t.equal((await examine()).get(at('run1/forged/pty/typescript')).state, 'changed');
+});
+
+t.test('an examination of a state folder believes the newest sound copy of the journal', async (t) => {
+  const [volume, state] = [new Volume(newDir()), newDir()];
+  const journalOf = (run) => join(state, 'runs', run, 'kali-lab/key/_journal');
+  for (const run of ['run1', 'run2']) {
+    volume.session({ run });
+    copy(join(volume.folder, run), join(state, 'runs', run, 'kali-side'));
+    copy(join(volume.folder, '_journal'), journalOf(run));
+  }
+  const runsIn = async (path) =>
+    [...(await examineEvidence(locate(path))).history.sessions.values()].map(({ run }) => run);
+  t.strictSame(await runsIn(state), ['run1', 'run2']);
+  edit(join(journalOf('run2'), 'journal.jsonl'), (text) => text.replace('"reason":"exit"', '"reason":"edit"'));
+  t.strictSame(await runsIn(state), ['run1']);
+  t.strictSame(await runsIn(join(state, 'runs/run2')), []);
 });
