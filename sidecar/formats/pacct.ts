@@ -1,8 +1,6 @@
-import { readChunks, type OnUnreadable } from '../evidence/readers/chunks.js';
-
 /** `struct acct_v3` of acct(5), little-endian. */
 export const PACCT_RECORD_SIZE = 64;
-const VERSION = 3;
+export const PACCT_VERSION = 3;
 /** AHZ, which is 100 on every architecture that we run on. */
 const MS_PER_TICK = 10;
 
@@ -27,7 +25,7 @@ const decodeCompT = (raw: number): number => (raw & 0x1fff) * 8 ** (raw >>> 13);
 
 /** Undefined for a record of another version or byte order, or one that `bytes` does not hold whole. */
 export function decodePacct(bytes: Buffer, offset: number): PacctRecord | undefined {
-  if (offset + PACCT_RECORD_SIZE > bytes.length || bytes[offset + 1] !== VERSION) return undefined;
+  if (offset + PACCT_RECORD_SIZE > bytes.length || bytes[offset + 1] !== PACCT_VERSION) return undefined;
   const flags = bytes[offset]!;
   const status = bytes.readUInt32LE(offset + 4);
   const signal = status & 0x7f;
@@ -51,21 +49,4 @@ export function decodePacct(bytes: Buffer, offset: number): PacctRecord | undefi
       killed: (flags & 0x10) !== 0,
     },
   };
-}
-
-export function* readPacct(file: string, onProblem: OnUnreadable): Generator<PacctRecord & { offset: number }> {
-  let rest: Buffer = Buffer.alloc(0);
-  let number = 0;
-  for (const chunk of readChunks(file)) {
-    const bytes = rest.length > 0 ? Buffer.concat([rest, chunk]) : chunk;
-    let offset = 0;
-    for (; offset + PACCT_RECORD_SIZE <= bytes.length; offset += PACCT_RECORD_SIZE) {
-      const record = decodePacct(bytes, offset);
-      number++;
-      if (record) yield Object.assign(record, { offset: (number - 1) * PACCT_RECORD_SIZE });
-      else onProblem(file, `record ${number} has version ${bytes[offset + 1]}, and only version ${VERSION} is read`);
-    }
-    rest = bytes.subarray(offset);
-  }
-  if (rest.length > 0) onProblem(file, `${rest.length} stray bytes follow record ${number}`);
 }

@@ -1,13 +1,27 @@
-import { appendFileSync, cpSync, mkdirSync, readFileSync, truncateSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import {
+  appendFileSync,
+  cpSync,
+  mkdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  truncateSync,
+  writeFileSync,
+} from 'node:fs';
+import { basename, join } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import fc from 'fast-check';
 import t from 'tap';
 import { locate, sessionOf, unownedFiles } from '../../sidecar/evidence/locate.js';
-import { readSessionCopy, readToolCalls } from '../../sidecar/evidence/readers/mcp.js';
+import { AuditReader } from '../../sidecar/evidence/readers/audit.js';
+import { readSessionCopy, readToolCalls, ToolCallReader } from '../../sidecar/evidence/readers/mcp.js';
+import { PacctReader } from '../../sidecar/evidence/readers/pacct.js';
+import { PcapReader } from '../../sidecar/evidence/readers/pcap.js';
 import { isComplete, pcapFiles } from '../../sidecar/evidence/session.js';
 import { readTerminal, TerminalReader } from '../../sidecar/evidence/readers/terminal.js';
 import { Volume } from '../fixtures/evidence.js';
-import { holds } from '../fixtures/property.js';
+import { auditProcess, KALI, pacctRecord, pcapFile, TARGET, tcpExchange } from '../fixtures/kernel-records.js';
+import { cutAt, cuts, holds } from '../fixtures/property.js';
 
 const labels = (path) => locate(path).sessions.map(({ label }) => label);
 const shown = (events) => [...events].map((event) => [event.kind, event.atUs, String(event.bytes ?? event.cols)]);
@@ -98,11 +112,11 @@ t.test('the terminal reader', async (t) => {
     t,
     fc.nat(80),
     fc.nat(contents[1].length),
-    (...cuts) => {
-      files.forEach((file, index) => truncateSync(file, cuts[index]));
+    (...lengths) => {
+      files.forEach((file, index) => truncateSync(file, lengths[index]));
       const reader = new TerminalReader(recording.folder);
       const before = shown(reader.events());
-      files.forEach((file, index) => appendFileSync(file, contents[index].subarray(cuts[index])));
+      files.forEach((file, index) => appendFileSync(file, contents[index].subarray(lengths[index])));
       return JSON.stringify([...before, ...shown(reader.events())]) === JSON.stringify(whole);
     },
     { numRuns: 50 },
@@ -132,3 +146,94 @@ t.test("MCP-red's files", async (t) => {
   t.same([...readSessionCopy(dir, 'a', report)], [{ ts: 1, dir: 'out', bytes: Buffer.from('hi'), line: 1 }]);
   t.same([...readSessionCopy(dir, 'absent', report)], []);
 });
+
+const shell = auditProcess({ ses: 1, pid: 10 });
+const log = [1, 2, 3].map((time) => shell.exec(time * 1000, ['id', `-${time}`])).join('not a record\n');
+const secondLine = log.indexOf('\n') + 1;
+const exits = [3, 2, 3].map((version, pid) => pacctRecord({ pid, comm: 'id', start: 0, version }));
+const capture = pcapFile(tcpExchange(1000, [KALI, 40000], [TARGET, 80]));
+const toolCall = JSON.stringify({ time: 5, tool_name: 'r\u00e9', duration_ms: 1 });
+
+/** For each reader: its files, how many records and reports they give, and the first two records' offsets. */
+const RESUMING = [
+  [
+    AuditReader,
+    { a: log.slice(0, secondLine), b: `${log.slice(secondLine)}type=SYS` },
+    3,
+    4,
+    [0, log.indexOf('not a') - secondLine + 13],
+  ],
+  [PacctReader, { a: Buffer.concat([...exits, Buffer.alloc(9)]), b: Buffer.concat(exits) }, 4, 3, [0, 128]],
+  [
+    PcapReader,
+    { a: capture.subarray(0, -1), b: 'not a capture, and long enough to tell', c: capture },
+    11,
+    2,
+    [24, 100],
+  ],
+  [
+    ToolCallReader,
+    { 'tool-calls.jsonl': `${toolCall}\n{\n${toolCall}\n${toolCall}` },
+    3,
+    1,
+    [0, Buffer.byteLength(toolCall) + 3],
+  ],
+];
+
+for (const [Reader, contents, recordCount, reportCount, offsets] of RESUMING) {
+  t.test(`${Reader.name} resumes`, async (t) => {
+    const dir = t.testdir({ _archive: {} });
+    const names = Object.keys(contents);
+    const isSegmented = Reader !== ToolCallReader;
+
+    /** `feed` writes the files, and calls `read` with how many records to take at most. */
+    function readWhile(feed, limitOf) {
+      const [records, reports] = [[], []];
+      const report = (file, ...why) => reports.push([basename(file), ...why]);
+      const reader = isSegmented ? new Reader(report, limitOf) : new Reader(dir, report, limitOf);
+      const keep = ({ at, file = at.file, offset = at.offset, ...record }) =>
+        records.push({ ...record, file: basename(file), offset });
+      for (const name of names) for (const folder of ['', '_archive']) rmSync(join(dir, folder, name), { force: true });
+      feed((files, most = Infinity) => {
+        for (const record of reader.read(files)) if (keep(record) && --most === 0) break;
+      });
+      for (const record of reader.finish()) keep(record);
+      return { records, reports };
+    }
+    const atOnce = (length) => (read) => {
+      for (const name of names) writeFileSync(join(dir, name), Buffer.from(contents[name]).subarray(0, length));
+      read(names.map((name) => join(dir, name)));
+    };
+    const whole = readWhile(atOnce());
+    t.same([whole.records.length, whole.reports.length], [recordCount, reportCount]);
+    t.same(
+      whole.records.slice(0, 2).map(({ offset }) => offset),
+      offsets,
+    );
+
+    const inSteps = (shares, most) => (read) => {
+      const files = [];
+      for (const name of names) {
+        files.push(join(dir, name));
+        for (const piece of cutAt(Buffer.from(contents[name]), shares)) {
+          if (!isSegmented || piece.length > 0) read([...files], most);
+          appendFileSync(files.at(-1), piece);
+        }
+        if (!isSegmented) continue;
+        renameSync(files.at(-1), join(dir, '_archive', name));
+        read([...files, join(dir, 'listed before the move')], most);
+        files[files.length - 1] = join(dir, '_archive', name);
+      }
+      read(files, most);
+    };
+    const few = { numRuns: 40 };
+    const most = fc.constantFrom(1, Infinity);
+    holds(t, cuts, most, (...steps) => isDeepStrictEqual(readWhile(inSteps(...steps)), whole), few);
+    const isLikeACutFile = (limit) =>
+      isDeepStrictEqual(
+        readWhile(atOnce(), () => limit),
+        readWhile(atOnce(limit)),
+      );
+    holds(t, fc.nat(600), isLikeACutFile, few);
+  });
+}

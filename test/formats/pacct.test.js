@@ -1,7 +1,8 @@
 import { join } from 'node:path';
 import fc from 'fast-check';
 import t from 'tap';
-import { decodePacct, readPacct } from '../../sidecar/formats/pacct.js';
+import { readPacct } from '../../sidecar/evidence/readers/pacct.js';
+import { decodePacct } from '../../sidecar/formats/pacct.js';
 import { pacctRecord } from '../fixtures/kernel-records.js';
 import { holds } from '../fixtures/property.js';
 

@@ -1,61 +1,80 @@
 import { closeSync, fstatSync, openSync, readSync } from 'node:fs';
+import { unlessMissing } from '../../base/errors.js';
+import { LineSplitter } from '../../formats/lines.js';
 import { isFile } from '../files.js';
 
-const BLOCK_SIZE = 256 * 1024;
+const BLOCK_BYTES = 256 * 1024;
+
+/** A byte offset in a stored file. */
+export interface Position {
+  file: string;
+  offset: number;
+}
+
+/** The most bytes of a file that may be read, counted from its start. It is asked again before each read. */
+export type LimitOf = (file: string) => number;
 
 /** Reads forward through a file that may still grow, or be absent. It holds no descriptor between calls. */
 export class Cursor {
-  #block: Buffer = Buffer.alloc(0);
-  #at = 0;
-  #blockOffset: number;
+  readonly #unread = new LineSplitter();
+  readonly #limitOf: LimitOf | undefined;
+  #readTo: number;
 
+  /** `path` may be set again when the file has moved. */
   constructor(
-    readonly path: string,
+    public path: string,
     offset = 0,
+    limitOf?: LimitOf,
   ) {
-    this.#blockOffset = offset;
+    this.#readTo = offset;
+    this.#limitOf = limitOf;
   }
 
   get offset(): number {
-    return this.#blockOffset + this.#at;
+    return this.#readTo - this.#unread.waiting;
+  }
+
+  /** How many bytes have been read from the file and not yet taken. */
+  get waiting(): number {
+    return this.#unread.waiting;
   }
 
   /** The next `length` bytes, or nothing while the file has fewer. They stay valid after later calls. */
   take(length: number): Buffer | undefined {
-    while (this.#block.length - this.#at < length) if (!this.#extend(length)) return undefined;
-    return this.#block.subarray(this.#at, (this.#at += length));
+    while (this.waiting < length) if (!this.#read(Math.max(length - this.waiting, BLOCK_BYTES))) return undefined;
+    return this.#unread.take(length);
   }
 
-  /** The next whole line, without its newline. */
-  line(): string | undefined {
-    let end: number;
-    while ((end = this.#block.indexOf(0x0a, this.#at)) < 0) {
-      if (!this.#extend(2 * (this.#block.length - this.#at))) return undefined;
+  /** The next bytes, up to `most` of them, or nothing at the file's end. */
+  takeUpTo(most: number): Buffer | undefined {
+    if (this.waiting === 0 && !this.#read(most)) return undefined;
+    return this.#unread.take(Math.min(most, this.waiting));
+  }
+
+  /** The next whole line, without its newline. The search for its end is given up once `most` bytes are waiting. */
+  line(encoding?: BufferEncoding, most = Infinity): string | undefined {
+    for (;;) {
+      const line = this.#unread.line(encoding);
+      if (line !== undefined || this.waiting >= most || !this.#read(BLOCK_BYTES)) return line;
     }
-    const line = this.#block.toString('utf8', this.#at, end);
-    this.#at = end + 1;
-    return line;
   }
 
   /** What follows the last newline, once `line` has given nothing. */
-  rest(): string {
-    return this.#block.toString('utf8', this.#at);
+  rest(encoding?: BufferEncoding): string {
+    return this.#unread.rest().toString(encoding);
   }
 
-  #extend(wanted: number): boolean {
-    if (!isFile(this.path)) return false;
-    const fd = openSync(this.path, 'r');
+  #read(most: number): boolean {
+    const fd = isFile(this.path) ? unlessMissing(() => openSync(this.path, 'r')) : undefined;
+    if (fd === undefined) return false;
     try {
-      const kept = this.#block.length - this.#at;
-      const size = Math.min(Math.max(wanted, kept + BLOCK_SIZE), fstatSync(fd).size - this.offset);
-      if (size <= kept) return false;
-      const block = Buffer.allocUnsafe(size);
-      this.#block.copy(block, 0, this.#at);
-      const read = readSync(fd, block, kept, size - kept, this.offset + kept);
-      this.#blockOffset = this.offset;
-      this.#block = block.subarray(0, kept + read);
-      this.#at = 0;
-      return read > 0;
+      const end = Math.min(fstatSync(fd).size, this.#limitOf?.(this.path) ?? Infinity, this.#readTo + most);
+      if (end <= this.#readTo) return false;
+      const block = Buffer.allocUnsafe(end - this.#readTo);
+      const length = readSync(fd, block, 0, block.length, this.#readTo);
+      this.#unread.push(block.subarray(0, length));
+      this.#readTo += length;
+      return length > 0;
     } finally {
       closeSync(fd);
     }

@@ -1,11 +1,14 @@
 import { join } from 'node:path';
 import { CaptureError } from '../../base/errors.js';
-import { Cursor } from './cursor.js';
+import { Cursor, type LimitOf } from './cursor.js';
 import { FILES } from '../layout.js';
 
-/** `atUs` counts from the session's `openedAt`. `hidden` input went to a line prompt whose echo was off. */
+/**
+ * `atUs` counts from the session's `openedAt`. `hidden` input went to a line prompt whose echo was off.
+ * `offset` is where `bytes` start in the typescript.
+ */
 export type TerminalEvent =
-  | { kind: 'input' | 'output' | 'error'; atUs: number; bytes: Buffer; hidden: boolean }
+  | { kind: 'input' | 'output' | 'error'; atUs: number; bytes: Buffer; hidden: boolean; offset: number }
   | { kind: 'resize'; atUs: number; cols: number; rows: number };
 
 const ENTRY = /^([HIOS]) (\d+)\.(\d{6}) (?:(\d+)|SIGWINCH ROWS=(\d+) COLS=(\d+)|[A-Z].*)$/s;
@@ -21,10 +24,10 @@ export class TerminalReader {
   #waiting: string | undefined;
   #mark = { kind: '', offset: -1 };
 
-  constructor(folder: string) {
-    this.#typescript = new Cursor(join(folder, FILES.typescript));
-    this.#timing = new Cursor(join(folder, FILES.timing));
-    this.#marks = new Cursor(join(folder, FILES.marks));
+  constructor(folder: string, limitOf?: LimitOf) {
+    this.#typescript = new Cursor(join(folder, FILES.typescript), 0, limitOf);
+    this.#timing = new Cursor(join(folder, FILES.timing), 0, limitOf);
+    this.#marks = new Cursor(join(folder, FILES.marks), 0, limitOf);
   }
 
   /** The events that have been written since the last call. */
@@ -47,7 +50,13 @@ export class TerminalReader {
       if (bytes) {
         marksLeft &&= this.#advanceMarks(offset);
         const mark = this.#mark.offset === offset ? this.#mark.kind : '';
-        yield { kind: type === 'I' ? 'input' : mark === 'E' ? 'error' : 'output', atUs, bytes, hidden: mark === 'H' };
+        yield {
+          kind: type === 'I' ? 'input' : mark === 'E' ? 'error' : 'output',
+          atUs,
+          bytes,
+          hidden: mark === 'H',
+          offset,
+        };
       } else if (rows) yield { kind: 'resize', atUs, cols: Number(cols), rows: Number(rows) };
     }
   }
@@ -63,4 +72,5 @@ export class TerminalReader {
   }
 }
 
-export const readTerminal = (folder: string): Generator<TerminalEvent> => new TerminalReader(folder).events();
+export const readTerminal = (folder: string, limitOf?: LimitOf): Generator<TerminalEvent> =>
+  new TerminalReader(folder, limitOf).events();

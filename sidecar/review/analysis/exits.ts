@@ -1,6 +1,7 @@
 import type { OnUnreadable } from '../../evidence/readers/chunks.js';
 import { Cursor } from '../../evidence/readers/cursor.js';
-import { decodePacct, PACCT_RECORD_SIZE, readPacct, type PacctRecord } from '../../formats/pacct.js';
+import { readPacct } from '../../evidence/readers/pacct.js';
+import { decodePacct, PACCT_RECORD_SIZE, type PacctRecord } from '../../formats/pacct.js';
 import { signalName } from '../../formats/linux-names.js';
 import type { Exit } from './row.js';
 

@@ -1,0 +1,29 @@
+import { decodePacct, PACCT_RECORD_SIZE, PACCT_VERSION, type PacctRecord } from '../../formats/pacct.js';
+import type { OnUnreadable } from './chunks.js';
+import type { Cursor, LimitOf, Position } from './cursor.js';
+import { SegmentReader } from './segments.js';
+
+export type StoredPacctRecord = PacctRecord & { at: Position; offset: number };
+
+export class PacctReader extends SegmentReader<StoredPacctRecord> {
+  protected next(cursor: Cursor): StoredPacctRecord | undefined {
+    for (let bytes; (bytes = cursor.take(PACCT_RECORD_SIZE));) {
+      const record = decodePacct(bytes, 0);
+      const offset = cursor.offset - PACCT_RECORD_SIZE;
+      if (record) return Object.assign(record, { at: { file: cursor.path, offset }, offset });
+      const number = cursor.offset / PACCT_RECORD_SIZE;
+      this.onUnreadable(
+        cursor.path,
+        `record ${number} has version ${bytes[1]}, and only version ${PACCT_VERSION} is read`,
+      );
+    }
+    return undefined;
+  }
+
+  protected endSegment({ path, offset, waiting }: Cursor): void {
+    if (waiting > 0) this.onUnreadable(path, `${waiting} stray bytes follow record ${offset / PACCT_RECORD_SIZE}`);
+  }
+}
+
+export const readPacct = (file: string, onUnreadable: OnUnreadable, limitOf?: LimitOf): Generator<StoredPacctRecord> =>
+  new PacctReader(onUnreadable, limitOf).readAll([file]);
