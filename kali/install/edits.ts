@@ -1,7 +1,7 @@
-import { chmodSync, chownSync, mkdirSync, readFileSync, realpathSync, renameSync } from 'node:fs';
-import { rmdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { chmodSync, mkdirSync, readFileSync, realpathSync, rmdirSync, rmSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { CaptureError, codeOf, unlessMissing } from '../../sidecar/base/errors.js';
+import { replaceFileSync } from '../../sidecar/base/replace-file.js';
 
 type Edit =
   | { kind: 'folder'; path: string }
@@ -14,15 +14,10 @@ export const readText = (path: string): string | undefined => unlessMissing(() =
 /** sshd and PAM read these files at any moment, so each is replaced whole. That also spares a file of the host's. */
 function replace(link: string, text: string): void {
   const path = unlessMissing(() => realpathSync(link)) ?? link;
-  const next = `${path}.aptl-capture-new`;
   const { mode = 0o644, uid = 0, gid = 0 } = statSync(path, { throwIfNoEntry: false }) ?? {};
   try {
-    writeFileSync(next, text, { encoding: 'latin1', mode: 0o600 });
-    chownSync(next, uid, gid);
-    chmodSync(next, mode);
-    renameSync(next, path);
+    replaceFileSync(path, Buffer.from(text, 'latin1'), mode, { uid, gid });
   } catch (cause) {
-    if (codeOf(cause) !== 'EROFS') rmSync(next, { force: true });
     if (codeOf(cause) !== 'EBUSY' && codeOf(cause) !== 'EROFS') throw cause;
     const why = codeOf(cause) === 'EBUSY' ? 'is mounted from outside the container' : 'is on a read-only mount';
     throw new CaptureError('FILE_NOT_CHANGEABLE', `${path} must change, but ${why}: copy it into the container`);

@@ -1,7 +1,7 @@
-import { renameSync, writeFileSync } from 'node:fs';
 import { clock } from '../../sidecar/base/clock.js';
 import { randomHex } from '../../sidecar/linux/process.js';
 import { PATHS } from '../../sidecar/base/paths.js';
+import { replaceFileSync } from '../../sidecar/base/replace-file.js';
 import { verdictWhileAway } from '../../sidecar/channel/policy/published.js';
 import type { Denied } from '../../sidecar/channel/protocol/messages.js';
 import type { SessionRequest } from './request.js';
@@ -10,8 +10,7 @@ import type { SessionRequest } from './request.js';
 function leaveForService(denied: Denied): void {
   const path = `${PATHS.denials}/${denied.atMs}-${randomHex(8)}`;
   try {
-    writeFileSync(`${path}.part`, JSON.stringify(denied), { flag: 'wx', mode: 0o600 });
-    renameSync(`${path}.part`, `${path}.json`);
+    replaceFileSync(`${path}.json`, JSON.stringify(denied), 0o600);
   } catch {
     // The disk is full, or root has removed the folder. Audit still has the login.
   }

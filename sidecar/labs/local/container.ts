@@ -1,8 +1,9 @@
-import { closeSync, fstatSync, mkdtempSync, openSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { closeSync, fstatSync, mkdtempSync, openSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { signalEach } from '../../../kali/service/processes.js';
 import { inNamespace } from '../../linux/namespaces.js';
+import { replaceFileSync } from '../../base/replace-file.js';
 import { PATHS } from '../../base/paths.js';
 import { Service, type Child } from '../../record/supervisor/service.js';
 import type { Bind, Entry } from './enter.js';
@@ -81,8 +82,7 @@ export class Container {
       spec.sharesHostPids ? spawn() : inNamespace('pid', 'new', spawn),
     );
     closeSync(log);
-    writeFileSync(`${this.pidPath}.new`, `${child.pid}\n`);
-    renameSync(`${this.pidPath}.new`, this.pidPath);
+    replaceFileSync(this.pidPath, `${child.pid}\n`, 0o644);
     // Without a PID namespace, the kernel leaves a container's other processes running when its first one dies.
     if (spec.sharesHostPids) child.once('exit', () => signalEach(({ session }) => session === child.pid, 'SIGKILL'));
     return child;

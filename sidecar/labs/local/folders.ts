@@ -3,7 +3,7 @@ import { join, resolve } from 'node:path';
 import { execa } from 'execa';
 import { CaptureError, unlessMissing } from '../../base/errors.js';
 import { FOLDER_MODE } from '../../evidence/layout.js';
-import { lockFolder, tryLockFolder } from './lock.js';
+import { lockFolder, tryLockFolder } from '../../linux/folder-lock.js';
 
 /** Short, because a socket's path may have only 107 bytes. */
 const RUNS = '/var/lib/aptl-capture/labs';

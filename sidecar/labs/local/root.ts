@@ -3,7 +3,7 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync } 
 import { machine } from 'node:os';
 import { join, resolve } from 'node:path';
 import { bootstrap, SUITE } from './bootstrap.js';
-import { lockFolder } from './lock.js';
+import { lockFolder } from '../../linux/folder-lock.js';
 import { IMAGE_FOLDER } from './package.js';
 import { say } from './say.js';
 

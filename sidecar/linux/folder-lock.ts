@@ -1,6 +1,6 @@
 import { closeSync, openSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { tryLock } from '../../linux/descriptors.js';
+import { tryLock } from './descriptors.js';
 
 const RETRY_MS = 20;
 
@@ -16,6 +16,7 @@ export function tryLockFolder(folder: string): Lock | undefined {
   return undefined;
 }
 
+/** Waits for as long as another process holds the lock. */
 export async function lockFolder(folder: string): Promise<Lock> {
   for (; ; await sleep(RETRY_MS)) {
     const lock = tryLockFolder(folder);
