@@ -1,17 +1,32 @@
-import { UsageError } from '../base/errors.js';
+import { AMOUNT, amountOf, refuseAmount } from './numbers.js';
+import { refuse, tidy } from './parser.js';
 
-const UNIT_MS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000, w: 604_800_000 };
-const PART = /(\d+(?:\.\d+)?)(ms|[smhdw])/g;
+const UNITS: [names: RegExp, ms: number][] = [
+  [/^(ms|msecs?|milliseconds?)$/, 1],
+  [/^(s|secs?|seconds?)$/, 1000],
+  [/^(m|mins?|minutes?)$/, 60_000],
+  [/^(h|hrs?|hours?)$/, 3_600_000],
+  [/^(d|days?)$/, 86_400_000],
+  [/^(w|wks?|weeks?)$/, 604_800_000],
+];
+const TERM = new RegExp(`(${AMOUNT}) ?([a-z]+)(?:,? and |, ?| )?`, 'gy');
+const BARE_NUMBER = new RegExp(`^(?:${AMOUNT})$`);
 
-/** Milliseconds in a duration such as `90s` or `1h30m`. */
+/** Milliseconds in a duration such as `90s`, `1h30m`, `2 min 3 s` or `30 days`. */
 export function parseDuration(text: string): number {
-  let total = 0;
-  const rest = text.replace(PART, (_part, amount: string, unit: string) => {
-    total += Number(amount) * UNIT_MS[unit]!;
-    return '';
-  });
-  if (text === '' || rest !== '' || !Number.isFinite(total)) {
-    throw new UsageError('BAD_DURATION', `${JSON.stringify(text)} is not a duration: write it as 90s, 15m, 2h or 7d`);
+  const lower = tidy(text).toLowerCase();
+  if (BARE_NUMBER.test(lower)) refuse('BAD_DURATION', text, 'has no unit: add s, m, h or d');
+  const terms = [...lower.matchAll(TERM)];
+  if (terms.length === 0 || terms.map(([term]) => term).join('') !== lower) {
+    refuseAmount('BAD_DURATION', text, 'a duration', '90s, 15m, 1h30m or 7d');
   }
-  return Math.round(total);
+  const msIn = (unit: string): number =>
+    UNITS.find(([names]) => names.test(unit))?.[1] ??
+    refuse('BAD_DURATION', text, `has the unknown unit ${unit}: use ms, s, m, h, d or w`);
+  const ms = Math.round(terms.reduce((sum, [, amount, unit]) => sum + amountOf(amount!) * msIn(unit!), 0));
+  return Number.isSafeInteger(ms) ? ms : refuse('BAD_DURATION', text, 'is too long: give a shorter duration');
 }
+
+/** For an option whose help says that a bare number is seconds. */
+export const parseDurationOrSeconds = (text: string): number =>
+  parseDuration(BARE_NUMBER.test(tidy(text)) ? `${tidy(text)}s` : text);

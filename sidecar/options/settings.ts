@@ -4,66 +4,65 @@ import { UsageError } from '../base/errors.js';
 import { EXPOSURES, type Exposure } from '../evidence/exposures.js';
 import { SOURCES } from '../evidence/layout.js';
 import { isAbstract, PATHS } from '../base/paths.js';
+import { wholeNumber, wholeNumbers } from './numbers.js';
+import { refuse, type Parser } from './parser.js';
+import { MAX_PORT } from './ports.js';
+import { sizeOfAtLeast } from './size.js';
+import { readVariable, variableOf } from './variables.js';
+import { choiceOf, listOf, parseBoolean } from './words.js';
+import { schemaOf } from './zod.js';
 
-const PREFIX = 'APTL_CAPTURE_';
-const SIZE = /^(\d+)\s*(?:([kmgt])(i?))?b?$/i;
-const MAX_SOCKET_PATH = 107;
+const MAX_SOCKET_PATH_BYTES = 107;
+const MAX_UID = 2 ** 32 - 2;
+const ABSTRACT_SOCKET = /^@[\w.-]{1,80}$/;
 
-const path = z.string().refine(isAbsolute, 'expected an absolute path');
-const socketPath = path.refine((text) => Buffer.byteLength(text) <= MAX_SOCKET_PATH, 'expected at most 107 bytes');
-const abstractName = z.string().regex(/^@[\w.-]{1,80}$/);
-const whole = (min: number, max: number) =>
-  z.string().regex(/^\d+$/, 'expected a whole number').transform(Number).pipe(z.number().min(min).max(max));
-const size = (min: number) =>
-  z
-    .string()
-    .regex(SIZE, 'expected a size such as 4096, 100MB or 1GiB')
-    .transform((text) => {
-      const [, amount, unit = '', binary] = SIZE.exec(text)!;
-      return Number(amount) * (binary ? 1024 : 1000) ** (unit ? 'kmgt'.indexOf(unit.toLowerCase()) + 1 : 0);
-    })
-    .pipe(z.number().min(min).max(Number.MAX_SAFE_INTEGER));
-const list = <T>(item: z.ZodType<T, string>) =>
-  z
-    .string()
-    .transform((text) => text.split(',').flatMap((entry) => entry.trim() || []))
-    .pipe(z.array(item));
-const exposureNames = Object.keys(EXPOSURES) as Exposure[];
-const exposure = z
-  .string()
-  .transform((text) => exposureNames.find((name) => name.toLowerCase() === text.toLowerCase().replace(/^cap_/, '')))
-  .pipe(z.enum(exposureNames));
+const parsePath: Parser<string> = (text) =>
+  isAbsolute(text) ? text : refuse('BAD_SETTING', text, 'is not an absolute path: start it with /');
+
+const parseSocketPath: Parser<string> = (text) =>
+  Buffer.byteLength(text) <= MAX_SOCKET_PATH_BYTES
+    ? parsePath(text)
+    : refuse('BAD_SETTING', text, `is too long for a socket: give a path of at most ${MAX_SOCKET_PATH_BYTES} bytes`);
+
+const parseSocket: Parser<string> = (text) =>
+  !isAbstract(text)
+    ? parseSocketPath(text)
+    : (ABSTRACT_SOCKET.exec(text)?.[0] ??
+      refuse('BAD_SETTING', text, 'is not a socket name: follow @ with up to 80 letters, digits, dots or dashes'));
+
+/** Docker takes a capability with or without `CAP_`. */
+const parseExposure: Parser<Exposure> = (text) =>
+  choiceOf(Object.keys(EXPOSURES) as Exposure[])(text.replace(/^cap_/i, ''));
+
+const path = schemaOf(parsePath);
+const yesOrNo = schemaOf(parseBoolean);
 
 const Settings = z.object({
   root: path.default(PATHS.captures),
   state: path.default(PATHS.state),
   spool: path.default(PATHS.spool),
-  socket: z
-    .union([socketPath, abstractName], 'expected an absolute path of at most 107 bytes, or @NAME')
-    .default(PATHS.socket),
-  adminSocket: socketPath.default(PATHS.adminSocket),
+  socket: schemaOf(parseSocket).default(PATHS.socket),
+  adminSocket: schemaOf(parseSocketPath).default(PATHS.adminSocket),
   readyFile: path.default(PATHS.readyFile),
-  allowedUids: list(whole(0, 2 ** 32 - 2)).default([]),
-  sshPort: whole(1, 65535).default(22),
-  allowForwarding: z.stringbool().default(false),
-  closeOnExit: z.stringbool().default(false),
-  exposures: list(exposure).default([]),
-  terminalLimit: size(1).default(1024 ** 3),
-  pcapSegmentSize: size(1000).default(100_000_000),
-  pcapSegments: whole(2, 1000).default(10),
-  budget: size(1_000_000).default(50 * 1024 ** 3),
-  require: list(z.enum(SOURCES)).default([]),
-  profile: z.enum(['standard', 'personal-observe']).default('standard'),
-  kernel: z.stringbool().default(true),
-  shareHostAudit: z.stringbool().default(false),
+  allowedUids: schemaOf(wholeNumbers(0, MAX_UID)).default([]),
+  sshPort: schemaOf(wholeNumber(1, MAX_PORT)).default(22),
+  allowForwarding: yesOrNo.default(false),
+  closeOnExit: yesOrNo.default(false),
+  exposures: schemaOf(listOf(parseExposure)).default([]),
+  terminalLimit: schemaOf(sizeOfAtLeast(1)).default(1024 ** 3),
+  pcapSegmentSize: schemaOf(sizeOfAtLeast(1000)).default(100_000_000),
+  pcapSegments: schemaOf(wholeNumber(2, 1000)).default(10),
+  budget: schemaOf(sizeOfAtLeast(1_000_000)).default(50 * 1024 ** 3),
+  require: schemaOf(listOf(choiceOf(SOURCES))).default([]),
+  profile: schemaOf(choiceOf(['standard', 'personal-observe'])).default('standard'),
+  kernel: yesOrNo.default(true),
+  shareHostAudit: yesOrNo.default(false),
   hostRoot: path.default('/'),
   hostAuditLog: path.default('/var/log/audit/audit.log'),
   hostPacct: path.default('/var/log/account/pacct'),
-  logLevel: z.enum(['debug', 'info', 'warn', 'error', 'silent']).default('info'),
+  logLevel: schemaOf(choiceOf(['debug', 'info', 'warn', 'error', 'silent'])).default('info'),
 });
 export type Settings = z.infer<typeof Settings>;
-
-export const variableOf = (key: string): string => PREFIX + key.replace(/[A-Z]/g, '_$&').toUpperCase();
 
 function checkPolicy(settings: Settings): Settings {
   if (settings.require.length === 0 || !isAbstract(settings.socket)) return settings;
@@ -73,14 +72,11 @@ function checkPolicy(settings: Settings): Settings {
   );
 }
 
-/** Reads every `APTL_CAPTURE_*` variable. An empty one counts as unset, which is how compose passes them on. */
+/** Reads every `APTL_CAPTURE_*` variable. */
 export function parseSettings(env: NodeJS.ProcessEnv): Settings {
-  const given = Object.keys(Settings.shape).map((key) => [key, env[variableOf(key)]?.trim() || undefined]);
+  const given = Object.keys(Settings.shape).map((key) => [key, readVariable(variableOf(key), env)]);
   const result = Settings.safeParse(Object.fromEntries(given));
   if (result.success) return checkPolicy(result.data);
-  const problems = result.error.issues.map((issue) => {
-    const name = variableOf(String(issue.path[0]));
-    return `${name}=${JSON.stringify(env[name])}: ${issue.message}`;
-  });
-  throw new UsageError('BAD_SETTING', problems.join('; '));
+  const complaints = result.error.issues.map(({ path, message }) => `${variableOf(String(path[0]))}=${message}`);
+  throw new UsageError('BAD_SETTING', complaints.join('; '));
 }

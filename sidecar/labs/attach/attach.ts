@@ -5,7 +5,8 @@ import { exposedBy, type Exposed, type Exposure } from '../../evidence/exposures
 import type { Engine } from '../local/engine.js';
 import { say } from '../local/say.js';
 import { PATHS } from '../../base/paths.js';
-import { parseSettings, variableOf, type Settings } from '../../options/settings.js';
+import { parseSettings, type Settings } from '../../options/settings.js';
+import { variableOf } from '../../options/variables.js';
 import { putBackOther, restore } from './detach.js';
 import { askEngine, inspect, isUp } from './docker.js';
 import { exposuresOf } from './exposures.js';
