@@ -1,5 +1,6 @@
 import type { KeyObject } from 'node:crypto';
 import type * as z from 'zod';
+import { LineSplitter, wholeLinesLength } from '../formats/lines.js';
 import { FORMAT_VERSION } from './layout.js';
 import { endsBlockWithZero } from './power-cut.js';
 import { Link } from './schema.js';
@@ -73,23 +74,23 @@ export function scanChain<Entry extends object>(
 ): Omit<Chain<Entry>, 'entries'> {
   let head = CHAIN_START;
   let [lines, offset] = [0, 0];
-  let torn: Buffer = Buffer.alloc(0);
+  const splitter = new LineSplitter();
   let key: string | undefined;
   let last: Buffer | undefined;
-  let afterHole: Buffer[] | undefined;
-  const damaged = (line: number, problem: string) => ({ head, torn, damage: `line ${line} ${problem}` });
+  /** The rest of the file, from a line in which a power cut left a block of zeros. */
+  let fromZeros: Buffer[] | undefined;
+  const torn = (): Buffer =>
+    fromZeros ? Buffer.concat(fromZeros) : splitter.rest().subarray(wholeLinesLength(splitter.rest()));
+  const damaged = (line: number, why: string) => ({ head, torn: torn(), damage: `line ${line} ${why}` });
   const ended = (newer?: number) =>
-    !last || signs(key, last) ? { head, torn, ...(newer && { newer }) } : damaged(lines, 'has a bad signature');
+    !last || signs(key, last) ? { head, torn: torn(), ...(newer && { newer }) } : damaged(lines, 'has a bad signature');
   for (const piece of pieces) {
-    if (afterHole?.push(piece)) continue;
-    const bytes = Buffer.concat([torn, piece]);
-    const whole = bytes.lastIndexOf(0x0a) + 1;
-    torn = bytes.subarray(whole);
-    for (let start = 0; start < whole; start += last.length) {
-      const line = bytes.subarray(start, bytes.indexOf(0x0a, start) + 1);
+    if (fromZeros?.push(piece)) continue;
+    splitter.push(piece);
+    for (let line; (line = splitter.lineBytes());) {
       const entry = parseLine(line, schema);
       if (!entry && endsBlockWithZero(line, offset)) {
-        afterHole = [bytes.subarray(start)];
+        fromZeros = [line, splitter.rest()];
         break;
       }
       if (!entry) {
@@ -108,8 +109,7 @@ export function scanChain<Entry extends object>(
       [last, lines, offset] = [line, lines + 1, offset + line.length];
     }
   }
-  if (afterHole) torn = Buffer.concat(afterHole);
-  return afterHole && showsSynced(torn.toString('latin1'), head.seq)
+  return fromZeros && showsSynced(torn().toString('latin1'), head.seq)
     ? damaged(lines + 1, 'is not a valid entry')
     : ended();
 }

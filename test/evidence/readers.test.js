@@ -67,7 +67,7 @@ t.test('a session named like part of a layout is still a session', async (t) => 
 t.test('a damaged session is reported', async (t) => {
   const { folder } = new Volume(t.testdir()).session({ command: 'id' });
   writeFileSync(join(folder, 'manifest.json'), '{');
-  t.match(sessionOf(locate(folder)), { problem: /manifest.json/, opening: { command: 'id' } });
+  t.match(sessionOf(locate(folder)), { unreadable: /manifest.json/, opening: { command: 'id' } });
 });
 
 t.test('repeated copies count once, and segments sort by number', async (t) => {

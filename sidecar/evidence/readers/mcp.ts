@@ -1,6 +1,9 @@
 import { join } from 'node:path';
-import * as z from 'zod';
+import type * as z from 'zod';
+import { ChunkLine, parseJsonLine, ToolCallLine } from '../../formats/mcp.js';
 import { Cursor, type LimitOf, type Position } from './cursor.js';
+
+export { LATEST_DATE_MS } from '../../base/amounts.js';
 
 /** Told of a line that was skipped. `why` never quotes the line, which may hold secrets. */
 export type BadLineReport = (file: string, line: number, why: string) => void;
@@ -8,36 +11,8 @@ export type BadLineReport = (file: string, line: number, why: string) => void;
 /** `line` counts from 1. */
 type LinePosition = { line: number; at: Position };
 
-export const LATEST_DATE_MS = 8.64e15;
-const epochMs = z.number().min(0).max(LATEST_DATE_MS);
-const optional = <T>(schema: z.ZodType<T>) => schema.nullish().transform((value) => value ?? undefined);
-
-const ToolCall = z.object({
-  /** When the call ended. */
-  time: epochMs,
-  tool_name: z.string(),
-  agent_name: optional(z.string()),
-  args: optional(z.record(z.string(), z.unknown())),
-  duration_ms: z.number(),
-  session_id: optional(z.string()),
-  exit_code: optional(z.number()),
-  signal: optional(z.string()),
-  success: optional(z.boolean()),
-  error: z.unknown().optional(),
-  result: z.unknown().optional(),
-});
-export type ToolCall = z.infer<typeof ToolCall> & LinePosition;
-
-const Chunk = z.object({ ts: epochMs, dir: z.enum(['out', 'err']), b64: z.string() });
-export type CopiedChunk = Pick<z.infer<typeof Chunk>, 'ts' | 'dir'> & { bytes: Buffer; line: number };
-
-function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
-}
+export type ToolCall = ToolCallLine & LinePosition;
+export type CopiedChunk = Pick<ChunkLine, 'ts' | 'dir'> & { bytes: Buffer; line: number };
 
 /** Reads a file that has one JSON value on each line, and resumes where it stopped. */
 class JsonLinesReader<T> {
@@ -73,17 +48,15 @@ class JsonLinesReader<T> {
   *#parse(text: string, offset: number, whyNotJson: string): Generator<T & LinePosition> {
     const [file, line] = [this.#cursor.path, ++this.#line];
     if (text.trim() === '') return;
-    const value = parseJson(text.trim());
-    const result = this.schema.safeParse(value);
-    if (result.success) yield { ...result.data, line, at: { file, offset } };
-    else if (value === undefined) this.report(file, line, whyNotJson);
-    else this.report(file, line, result.error.issues.map((issue) => [...issue.path, issue.message].join(': '))[0]!);
+    const parsed = parseJsonLine(text, this.schema);
+    if ('value' in parsed) yield { ...parsed.value, line, at: { file, offset } };
+    else this.report(file, line, parsed.why ?? whyNotJson);
   }
 }
 
-export class ToolCallReader extends JsonLinesReader<z.infer<typeof ToolCall>> {
+export class ToolCallReader extends JsonLinesReader<ToolCallLine> {
   constructor(mcpSide: string, report: BadLineReport, limitOf?: LimitOf) {
-    super(join(mcpSide, 'tool-calls.jsonl'), ToolCall, report, limitOf);
+    super(join(mcpSide, 'tool-calls.jsonl'), ToolCallLine, report, limitOf);
   }
 }
 
@@ -92,7 +65,7 @@ export const readToolCalls = (mcpSide: string, report: BadLineReport, limitOf?: 
 
 /** What MCP-red read from the channels that carried this id. Every use of the id appends to the one file. */
 export function* readSessionCopy(mcpSide: string, session: string, report: BadLineReport): Generator<CopiedChunk> {
-  const reader = new JsonLinesReader(join(mcpSide, 'sessions', `${session}.jsonl`), Chunk, report);
+  const reader = new JsonLinesReader(join(mcpSide, 'sessions', `${session}.jsonl`), ChunkLine, report);
   for (const { ts, dir, b64, line } of reader.finish()) {
     yield { ts, dir, bytes: Buffer.from(b64, 'base64'), line };
   }

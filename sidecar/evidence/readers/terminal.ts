@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { CaptureError } from '../../base/errors.js';
+import { parseMark, parseTiming, type Mark } from '../../formats/terminal.js';
 import { Cursor, type LimitOf } from './cursor.js';
 import { FILES } from '../layout.js';
 
@@ -11,9 +12,6 @@ export type TerminalEvent =
   | { kind: 'input' | 'output' | 'error'; atUs: number; bytes: Buffer; hidden: boolean; offset: number }
   | { kind: 'resize'; atUs: number; cols: number; rows: number };
 
-const ENTRY = /^([HIOS]) (\d+)\.(\d{6}) (?:(\d+)|SIGWINCH ROWS=(\d+) COLS=(\d+)|[A-Z].*)$/s;
-const MARK = /^([EH]) (\d+) \d+$/;
-
 /** Reads a recording that may be cut short or still growing. It stops before the first chunk that is not whole. */
 export class TerminalReader {
   readonly #typescript: Cursor;
@@ -21,8 +19,9 @@ export class TerminalReader {
   readonly #marks: Cursor;
   #atUs = 0;
   #lineNumber = 0;
+  /** A timing line whose bytes are not all in the typescript yet. */
   #waiting: string | undefined;
-  #mark = { kind: '', offset: -1 };
+  #mark: Mark | undefined;
 
   constructor(folder: string, limitOf?: LimitOf) {
     this.#typescript = new Cursor(join(folder, FILES.typescript), 0, limitOf);
@@ -35,38 +34,33 @@ export class TerminalReader {
     if (this.#typescript.offset === 0 && this.#typescript.line() === undefined) return;
     let marksLeft = true;
     while ((this.#waiting ??= this.#timing.line()) !== undefined) {
-      const [, type, seconds, micros, length, rows, cols] = ENTRY.exec(this.#waiting) ?? [];
-      const isData = type === 'I' || type === 'O';
-      if (!type || isData !== (length !== undefined)) {
+      const entry = parseTiming(this.#waiting);
+      if (!entry) {
         const where = `${this.#timing.path}:${this.#lineNumber + 1}`;
         throw new CaptureError('BAD_TIMING', `${where} is not a timing entry: run verify on this session`);
       }
       const offset = this.#typescript.offset;
-      const bytes = isData ? this.#typescript.take(Number(length)) : undefined;
-      if (isData && !bytes) return;
+      const bytes = this.#typescript.take('length' in entry ? entry.length : 0);
+      if (!bytes) return;
       this.#waiting = undefined;
       this.#lineNumber++;
-      const atUs = (this.#atUs += Number(seconds) * 1e6 + Number(micros));
-      if (bytes) {
+      const atUs = (this.#atUs += entry.delayUs);
+      if (entry.kind === 'resize') yield { kind: 'resize', atUs, cols: entry.cols, rows: entry.rows };
+      else if (entry.kind !== 'other') {
         marksLeft &&= this.#advanceMarks(offset);
-        const mark = this.#mark.offset === offset ? this.#mark.kind : '';
-        yield {
-          kind: type === 'I' ? 'input' : mark === 'E' ? 'error' : 'output',
-          atUs,
-          bytes,
-          hidden: mark === 'H',
-          offset,
-        };
-      } else if (rows) yield { kind: 'resize', atUs, cols: Number(cols), rows: Number(rows) };
+        const mark = this.#mark?.offset === offset ? this.#mark.kind : undefined;
+        const kind = entry.kind === 'output' && mark === 'error' ? mark : entry.kind;
+        yield { kind, atUs, bytes, hidden: mark === 'hidden-input', offset };
+      }
     }
   }
 
+  /** Moves to the first mark at or after `offset`. Returns false if none has been written. */
   #advanceMarks(offset: number): boolean {
-    while (this.#mark.offset < offset) {
+    while (!this.#mark || this.#mark.offset < offset) {
       const line = this.#marks.line();
       if (line === undefined) return false;
-      const [, kind, start] = MARK.exec(line) ?? [];
-      if (kind) this.#mark = { kind, offset: Number(start) };
+      this.#mark = parseMark(line) ?? this.#mark;
     }
     return true;
   }

@@ -13,15 +13,28 @@ export interface AuditEvent {
   records: AuditRecord[];
 }
 
-const STAMP_OPENER = ' msg=audit(';
+export const STAMP_OPENER = ' msg=audit(';
 /** Whatever type a program gives its own message, that is a single record. */
-const MESSAGE_OPENER = " msg='";
+export const MESSAGE_OPENER = " msg='";
 const STAMP = /^\d+\.\d+:\d+$/;
 /** Programs send these as single records; the kernel ends every system call's event with PROCTITLE. */
 const LAST_RECORD = /^(?:PROCTITLE$|EOE$|USER|CRED_|DAEMON_|SERVICE_|SYSTEM_|ADD_|DEL_|GRP_|ACCT_|CRYPTO_|VIRT_)/;
 const MAX_PENDING_EVENTS = 4096;
 /** One execve can have 6 MiB of arguments, which the kernel logs in hex. */
 const MAX_PENDING_BYTES = 32 * 1024 * 1024;
+
+/** Epoch milliseconds, at the start of the event's call. Binary fractions can leave it a little off a whole number. */
+export const timeOf = ({ stamp }: AuditEvent): number => parseFloat(stamp) * 1000;
+export const serialOf = (stamp: string): number => Number(stamp.slice(stamp.indexOf(':') + 1));
+
+/** Whether a write that a full disk cut short has run into the next. Only a program's own message can hold a space. */
+export function isTwoLines(line: string): boolean {
+  const second = line.indexOf(STAMP_OPENER, line.indexOf(STAMP_OPENER) + 1);
+  return second >= 0 && !line.slice(0, second).includes(MESSAGE_OPENER);
+}
+
+/** The kernel asks whether auditd lives with this message, which has no stamp. Some versions of auditd log it. */
+export const isPing = (line: string): boolean => /^(?:node=\S+ )?type=(?:REPLACE|UNKNOWN\[1329\]) /.test(line);
 
 /** Groups lines into events. auditd's file has no end-of-event records, and events interleave. */
 export class EventAssembler {

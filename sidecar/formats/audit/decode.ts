@@ -1,6 +1,6 @@
 import { formatIPv4, formatIPv6 } from '../address.js';
 import { decodeArgv } from './argv.js';
-import type { AuditEvent, AuditRecord } from './assemble.js';
+import { MESSAGE_OPENER, serialOf, timeOf, type AuditEvent, type AuditRecord } from './assemble.js';
 import { fileCallOf, type FileCall } from './file-call.js';
 import { argumentOf, callName, field, pathItemsOf, rawEnd, recordOf, textField, type PathItem } from './fields.js';
 import { SOCKET_CALLS } from './syscalls.js';
@@ -92,9 +92,9 @@ function addCall(decoded: DecodedEvent, event: AuditEvent, call: AuditRecord, it
 }
 
 function claimOf(record: AuditRecord): string | undefined {
-  const opener = record.line.indexOf(" msg='", record.fieldsAt);
+  const opener = record.line.indexOf(MESSAGE_OPENER, record.fieldsAt);
   if (opener < 0) return record.type === 'USER_TTY' ? (textField(record, 'data') ?? '') : undefined;
-  const text = record.line.slice(opener + " msg='".length, rawEnd(record)).replace(/'$/, '');
+  const text = record.line.slice(opener + MESSAGE_OPENER.length, rawEnd(record)).replace(/'$/, '');
   return Buffer.from(text, 'latin1').toString();
 }
 
@@ -106,8 +106,8 @@ export function decodeEvent(event: AuditEvent): DecodedEvent {
   const cwd = recordOf(event, 'CWD');
   const address = recordOf(event, 'SOCKADDR');
   const decoded: DecodedEvent = {
-    time: Math.round(parseFloat(stamp) * 1000),
-    serial: Number(stamp.slice(stamp.indexOf(':') + 1)),
+    time: Math.round(timeOf(event)),
+    serial: serialOf(stamp),
     type: main.type,
     pid: numberField(main, 'pid'),
     uid: numberField(main, 'uid'),

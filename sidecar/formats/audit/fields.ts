@@ -1,11 +1,10 @@
 import { posix } from 'node:path';
-import type { AuditEvent, AuditRecord } from './assemble.js';
+import { MESSAGE_OPENER, type AuditEvent, type AuditRecord } from './assemble.js';
 import { AT_FDCWD } from './open-flags.js';
 import { syscallName } from './syscalls.js';
 
 /** auditd's ENRICHED format appends its own reading of a record after this byte. */
 const ENRICHED_MARK = '\x1d';
-const MESSAGE_OPENER = " msg='";
 const HEX = /^(?:[0-9A-F]{2})+$/;
 
 /** Where the kernel's part of a line ends. */
@@ -47,6 +46,10 @@ export const recordOf = (event: AuditEvent, type: string): AuditRecord | undefin
   event.records.find((record) => record.type === type);
 
 export const numberIn = (record: AuditRecord, name: string): number => Number(field(record, name));
+
+/** A number from the event's SYSCALL record, or else from its first. */
+export const numberOf = (event: AuditEvent, name: string): number =>
+  numberIn(recordOf(event, 'SYSCALL') ?? event.records[0]!, name);
 
 /** The low 32 bits of a call's argument, which hold descriptors, flags and a socket's kind. */
 export const argumentOf = (record: AuditRecord, index: number): number =>

@@ -1,5 +1,6 @@
 import { formatIPv4, formatIPv6 } from '../address.js';
-import { directionAt, ETHER, Headers, IP, LINKS, TCP_FLAGS, type Direction } from './headers.js';
+import { ETHER, Headers, IP, TCP_FLAGS } from './headers.js';
+import { directionAt, LINKS, type Direction } from './links.js';
 
 export { TCP_FLAGS, type Direction };
 

@@ -1,35 +1,12 @@
+import type { Link } from './links.js';
+
 export const TCP_FLAGS = { fin: 0x01, syn: 0x02, rst: 0x04, ack: 0x10 } as const;
 /** IP's protocol numbers. ARP has none, so it gets one that no packet can carry. */
 export const IP = { icmp: 1, igmp: 2, tcp: 6, udp: 17, fragment: 44, icmp6: 58, arp: 256 } as const;
 export const ETHER = { ipv4: 0x0800, arp: 0x0806, ipv6: 0x86dd, vlan: 0x8100, outerVlan: 0x88a8 } as const;
-export const ARPHRD_LOOPBACK = 772;
-export const PACKET_OUTGOING = 4;
-
-export type Direction = 'in' | 'out' | 'loopback';
-
-export interface Link {
-  typeAt: number;
-  length: number;
-  /** Only the cooked link types, which `-i any` gives, say which way a packet went. */
-  cooked?: { deviceTypeAt: number; directionAt: number };
-}
-
-export const LINUX_SLL2 = 276;
-/** Ethernet, and Linux "cooked" versions 1 and 2. */
-export const LINKS = new Map<number, Link>([
-  [1, { typeAt: 12, length: 14 }],
-  [113, { typeAt: 14, length: 16, cooked: { deviceTypeAt: 2, directionAt: 1 } }],
-  [LINUX_SLL2, { typeAt: 0, length: 20, cooked: { deviceTypeAt: 8, directionAt: 10 } }],
-]);
 
 const short = (bytes: Buffer, at: number): number => (bytes[at]! << 8) | bytes[at + 1]!;
 export const word = (bytes: Buffer, at: number): number => (short(bytes, at) << 16) | short(bytes, at + 2);
-
-export function directionAt({ cooked }: Link, bytes: Buffer, start: number): Direction | undefined {
-  if (!cooked) return undefined;
-  if (short(bytes, start + cooked.deviceTypeAt) === ARPHRD_LOOPBACK) return 'loopback';
-  return bytes[start + cooked.directionAt] === PACKET_OUTGOING ? 'out' : 'in';
-}
 
 /** Hop-by-hop, routing and destination options. */
 const IPV6_OPTIONS = [0, 43, 60];

@@ -1,4 +1,4 @@
-import { LINUX_SLL2 } from './headers.js';
+import { LINUX_SLL2 } from './links.js';
 
 export const FILE_HEADER_BYTES = 24;
 export const RECORD_HEADER_BYTES = 16;

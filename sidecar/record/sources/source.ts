@@ -1,8 +1,6 @@
-import type { Logger } from '../../base/log.js';
 import type { Settings } from '../../options/settings.js';
 import type { Recording } from '../store/recording.js';
-import type { Volume } from '../store/volume.js';
-import type { SourceState } from './state.js';
+import type { SourceState, StateContext } from './state.js';
 
 /** How the relay knows a session. A login that was never relayed has none. */
 export interface Relayed {
@@ -18,14 +16,10 @@ export interface Relayed {
 /** Whose a record is: an open session's, else that of the run whose closed session left the job, else nobody's. */
 export type Owner = Recording | string | undefined;
 
-export interface SourceContext {
+export interface SourceContext extends StateContext {
   settings: Settings;
-  log: Logger;
-  volume: Volume;
   /** Whether a session may have opened that the recorder has yet to hear of. A source then leaves what it has read for a later turn. */
   isBehind(): boolean;
-  /** A source has become degraded or ok, which policy must hear of even if it lasts only a moment. */
-  stateChanged(): void;
   /** Seals the open sessions, and starts the daemon again. */
   restart(reason: string): void;
   /** For a login that the kernel saw and no wrapper claimed. */

@@ -1,9 +1,10 @@
 import { clock, iso } from '../../base/clock.js';
+import type { Logger } from '../../base/log.js';
 import type { SourceName } from '../../evidence/layout.js';
 import type { ClockContext } from '../../evidence/schema.js';
 import type { Count, GapReport } from '../store/gap-log.js';
 import type { Recording } from '../store/recording.js';
-import type { SourceContext } from './source.js';
+import type { Volume } from '../store/volume.js';
 
 export interface Cause {
   /** A stable word, which gaps give as their reason. */
@@ -19,6 +20,13 @@ export interface SourceStatus {
   reason: string | null;
   cause: string | null;
   since: string;
+}
+
+export interface StateContext {
+  log: Logger;
+  volume: Volume;
+  /** A source has become degraded or ok, which policy must hear of even if it lasts only a moment. */
+  stateChanged(): void;
 }
 
 /** The open sessions that a source serves. */
@@ -47,7 +55,7 @@ export class SourceState {
   constructor(
     readonly source: SourceName,
     readonly clock: SourceClock,
-    private readonly context: Pick<SourceContext, 'volume' | 'log' | 'stateChanged'>,
+    private readonly context: StateContext,
   ) {
     context.volume.handedOver.set(source, this.sinceMs);
     this.attached.onAdd = (recording) => this.isInOutage && this.tell(recording, this.outage(null));

@@ -1,6 +1,6 @@
 import type { Recording } from '../../store/recording.js';
 import type { Owner, SourceContext } from '../source.js';
-import type { AuditEvent, AuditRecord } from '../../../formats/audit/assemble.js';
+import { timeOf, type AuditEvent, type AuditRecord } from '../../../formats/audit/assemble.js';
 import { field, numberIn, recordOf, textField } from '../../../formats/audit/fields.js';
 import { Logins, markerNonce } from './logins.js';
 import { KEYS } from './rules.js';
@@ -24,8 +24,6 @@ export interface RouterEvents {
   signalled(pid: number, ses: number, atMs: number): void;
   canary(nonce: string, pid: number): void;
 }
-
-const timeOf = ({ stamp }: AuditEvent): number => parseFloat(stamp) * 1000;
 
 /** Decides whose each event is, by the login uid and audit session that the kernel put in it. */
 export class Router {

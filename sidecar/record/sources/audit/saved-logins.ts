@@ -1,6 +1,7 @@
-import { appendFileSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { appendFileSync, readFileSync } from 'node:fs';
 import * as z from 'zod';
 import { unlessMissing } from '../../../base/errors.js';
+import { replaceFileSync } from '../../../base/replace-file.js';
 import { FILE_MODE } from '../../../evidence/layout.js';
 
 const Line = z.object({ bootId: z.string(), ses: z.number(), pid: z.number().optional(), run: z.string().optional() });
@@ -32,10 +33,7 @@ export class SavedLogins {
   }
 
   replace(logins: SavedLogin[]): void {
-    this.attempt(() => {
-      writeFileSync(`${this.path}.new`, logins.map((login) => this.lineOf(login)).join(''), { mode: FILE_MODE });
-      renameSync(`${this.path}.new`, this.path);
-    });
+    this.attempt(() => replaceFileSync(this.path, logins.map((login) => this.lineOf(login)).join(''), FILE_MODE));
   }
 
   /** The newline goes first, so that a line which was cut short spoils no other. */

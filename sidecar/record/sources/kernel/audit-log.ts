@@ -4,6 +4,7 @@ import * as z from 'zod';
 import { messageOf } from '../../../base/errors.js';
 import { Note } from '../../store/note.js';
 import type { AuditEvent } from '../../../formats/audit/assemble.js';
+import { LineSplitter } from '../../../formats/lines.js';
 import { Router, type RouterEvents } from '../audit/router.js';
 import { SavedLogins } from '../audit/saved-logins.js';
 import type { Owner, SourceContext } from '../source.js';
@@ -16,7 +17,6 @@ import { LabEvents, SavedEvents } from './events.js';
 import { Proof, Seen } from './proof.js';
 import type { KernelLoss, KernelState } from './state.js';
 
-const NEWLINE = 0x0a;
 /** Room for an ordinary cursor, so that it can be saved on a full disk. */
 const HELD_BYTES = 64 * 1024;
 
@@ -98,10 +98,10 @@ export class AuditLog {
     const advanced = this.follower.pull((bytes) => {
       if (this.context.isBehind()) return 'later';
       // A string for each line, since a slice of one long string would keep all of it in memory.
-      let start = 0;
-      for (let end; (end = bytes.indexOf(NEWLINE, start)) >= 0; start = end + 1)
-        lines.push(bytes.toString('latin1', start, end));
-      return start;
+      const splitter = new LineSplitter();
+      splitter.push(bytes);
+      for (let line; (line = splitter.line('latin1')) !== undefined;) lines.push(line);
+      return bytes.length - splitter.waiting;
     });
     if (lines.length === 0) return advanced;
     // Routing may open a session, so it waits until the read is over.

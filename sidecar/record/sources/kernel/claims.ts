@@ -1,10 +1,9 @@
 import { clock, COARSE_MS } from '../../../base/clock.js';
 import type { Recording } from '../../store/recording.js';
-import type { AuditEvent } from '../../../formats/audit/assemble.js';
-import { recordOf } from '../../../formats/audit/fields.js';
+import { timeOf, type AuditEvent } from '../../../formats/audit/assemble.js';
+import { numberOf, recordOf } from '../../../formats/audit/fields.js';
 import { markerNonce } from '../audit/logins.js';
 import type { Router } from '../audit/router.js';
-import { numberOf } from './events.js';
 
 const MAX_CLAIMS = 512;
 const NO_SESSION = 2 ** 32 - 1;
@@ -78,7 +77,7 @@ export class Claims {
 
   /** Called before the router takes a waiting LOGIN for an unrecorded one. All is read up to `provenUs`. */
   sweep(provenUs: number): void {
-    for (const login of this.router.held) this.takeWord(numberOf(login, 'ses'), parseFloat(login.stamp) * 1000);
+    for (const login of this.router.held) this.takeWord(numberOf(login, 'ses'), timeOf(login));
     for (const [nonce, { closedUs = Infinity }] of this.awaited) if (closedUs < provenUs) this.awaited.delete(nonce);
   }
 
@@ -93,7 +92,7 @@ export class Claims {
     const nonce = call && markerNonce(event, call);
     const claim = nonce === undefined ? undefined : this.awaited.get(nonce);
     if (!claim) {
-      this.takeWord(ses, parseFloat(event.stamp) * 1000);
+      this.takeWord(ses, timeOf(event));
       return false;
     }
     this.awaited.delete(nonce!);

@@ -1,12 +1,9 @@
 import * as z from 'zod';
-import { EventAssembler, type AuditEvent } from '../../../formats/audit/assemble.js';
-import { numberIn, recordOf } from '../../../formats/audit/fields.js';
+import { EventAssembler, isPing, isTwoLines, STAMP_OPENER, type AuditEvent } from '../../../formats/audit/assemble.js';
+import { numberIn, numberOf, recordOf } from '../../../formats/audit/fields.js';
 import { SavedSerials, Serials, type Moment } from './serials.js';
-import { isHeadless, isWhole } from './whole.js';
+import { isHeadless, isWhole } from '../../../formats/audit/whole.js';
 
-const STAMP_OPENER = ' msg=audit(';
-/** The kernel asks whether auditd lives with this message, which has no stamp. Some versions of auditd log it. */
-const PING = /^(?:node=\S+ )?type=(?:REPLACE|UNKNOWN\[1329\]) /;
 /** A record such as AVC may come long before the end of its call, and only that says whose it is. */
 const STRAY_LIMIT_US = 60_000_000;
 /** The cursor is written after each read. An unfinished event that does not fit in it is lost only by a kill. */
@@ -25,15 +22,6 @@ export interface Missing {
   count: number;
   toMs: number;
   garbled: boolean;
-}
-
-const headOf = (event: AuditEvent) => recordOf(event, 'SYSCALL') ?? event.records[0]!;
-export const numberOf = (event: AuditEvent, name: string): number => numberIn(headOf(event), name);
-
-/** A write that a full disk cut short runs into the next. Only a program's own message can hold a space. */
-function isTwoLines(line: string): boolean {
-  const second = line.indexOf(STAMP_OPENER, line.indexOf(STAMP_OPENER) + 1);
-  return second >= 0 && !line.slice(0, second).includes(" msg='");
 }
 
 /** Turns the whole host's audit lines into one lab's events, and keeps track of what has not come. */
@@ -90,7 +78,7 @@ export class LabEvents {
     this.now = now;
     this.queued += lines.length;
     for (const line of lines) {
-      if (line !== '' && (isTwoLines(line) || !this.assembler.push(line)) && !PING.test(line)) this.garble();
+      if (line !== '' && (isTwoLines(line) || !this.assembler.push(line)) && !isPing(line)) this.garble();
     }
     for (const event of this.assembler.unfinished) if (!this.noticed.has(event)) this.noticed.set(event, now);
   }

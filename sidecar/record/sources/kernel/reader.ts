@@ -1,6 +1,6 @@
 import { clock } from '../../../base/clock.js';
-import type { AuditEvent } from '../../../formats/audit/assemble.js';
-import { field, recordOf } from '../../../formats/audit/fields.js';
+import { timeOf, type AuditEvent } from '../../../formats/audit/assemble.js';
+import { field, numberOf, recordOf } from '../../../formats/audit/fields.js';
 import { KEYS } from '../audit/rules.js';
 import type { SourceContext } from '../source.js';
 import { readWitnessStatus, type WitnessStatus } from '../spool/status.js';
@@ -8,7 +8,6 @@ import type { Cause } from '../state.js';
 import { Accounting, UNACCOUNTED } from './accounting.js';
 import { AuditLog } from './audit-log.js';
 import { Canaries } from './canaries.js';
-import { numberOf } from './events.js';
 import { Pace } from './pace.js';
 import { backlogOf, PATIENCE_US } from './proof.js';
 import type { Rivals } from './rivals.js';
@@ -175,7 +174,7 @@ export class SpoolReader {
 
   private noteExit(event: AuditEvent): void {
     if (field(recordOf(event, 'SYSCALL')!, 'key') !== EXIT_KEY) return;
-    const [pid, ses, atMs] = [numberOf(event, 'pid'), numberOf(event, 'ses'), parseFloat(event.stamp) * 1000];
+    const [pid, ses, atMs] = [numberOf(event, 'pid'), numberOf(event, 'ses'), timeOf(event)];
     this.accounting.expectExit({ pid, ses, atMs, noticedUs: this.log.now.us });
   }
 

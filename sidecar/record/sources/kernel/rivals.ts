@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { clock } from '../../../base/clock.js';
+import { wholeLinesLength } from '../../../formats/lines.js';
 import { randomHex } from '../../../linux/process.js';
-import { endOf, Follower, wholeLines } from '../spool/follower.js';
+import { endOf, Follower } from '../spool/follower.js';
 
 const ROLL_CALL = { polls: 25, pollMs: 20 };
 const MAX_UNANSWERED = 64;
@@ -59,7 +60,7 @@ export class Rivals {
     let isAnswered = false;
     const look = (bytes: Buffer): number => {
       isAnswered ||= bytes.includes(`-echo-${this.tag}`);
-      return wholeLines(bytes);
+      return wholeLinesLength(bytes);
     };
     this.mark('call');
     for (let polls = 0; polls < ROLL_CALL.polls && !isAnswered; polls++) {

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { serialOf } from '../../../formats/audit/assemble.js';
 
 const SERIALS = 2 ** 32;
 const MAX_HOLES = 4096;
@@ -57,7 +58,7 @@ export class Serials {
   /** Takes the `SECONDS.MILLIS:SERIAL` of a record of this type. auditd numbers its own records by itself. */
   see(type: string, stamp: string, now: Moment): void {
     if (type.startsWith('DAEMON_')) return;
-    const serial = Number(stamp.slice(stamp.indexOf(':') + 1));
+    const serial = serialOf(stamp);
     const highest = (this.highest ??= serial);
     const position = highest + ((serial - highest) | 0);
     if (position <= highest) return this.fill(position);

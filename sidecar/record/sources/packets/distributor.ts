@@ -6,7 +6,7 @@ import type { KernelView } from '../kernel/view.js';
 import type { SourceContext } from '../source.js';
 import { Captures } from './captures.js';
 import { ClockWatch } from './clock-watch.js';
-import type { Link } from '../../../formats/packets/headers.js';
+import type { Link } from '../../../formats/packets/links.js';
 import type { Holder } from './holders.js';
 import { Ledger } from './ledger.js';
 import { Owners } from './owners.js';

@@ -1,3 +1,7 @@
+import { ETHER, IP } from '../../../formats/packets/headers.js';
+import { ARPHRD_LOOPBACK, PACKET_OUTGOING } from '../../../formats/packets/links.js';
+import { SNAPSHOT_LENGTH } from '../../../formats/packets/pcap.js';
+
 /** What tcpdump leaves to `SshdWatch`: TCP on the port of Kali's own sshd, but for SYN, FIN and RST. */
 export function captureFilter(sshPort: number): string {
   const ownSshd = `((inbound and tcp dst port ${sshPort}) or (outbound and tcp src port ${sshPort}))`;
@@ -13,7 +17,6 @@ const LOAD = { word: 0x20, half: 0x28, byte: 0x30, halfAtX: 0x48, length: 0x80, 
 const JUMP = { equal: 0x15, atLeast: 0x35, atLeastX: 0x3d, anyBit: 0x45 };
 const [SET_X, STORE, ADD, SUBTRACT_X, X_TO_A, A_TO_X, RETURN] = [0x01, 0x02, 0x04, 0x1c, 0x87, 0x07, 0x06];
 const FIELD = { protocol: 0xfffff000, packetType: 0xfffff004, deviceType: 0xfffff01c };
-const WHOLE = 262_144;
 
 /** A client's end of a connection to sshd: its port, and the last 32 bits of its address. */
 export interface Client {
@@ -43,12 +46,12 @@ function assemble(steps: Step[]): Buffer {
 function transport(way: string, clientAt: { ipv4: number; ipv6: number }, portAt: number): Step[] {
   return [
     [LOAD.half, FIELD.protocol],
-    [JUMP.equal, 0x86dd, `to-6${way}`],
-    [JUMP.equal, 0x0800, 'next', 'reject'],
+    [JUMP.equal, ETHER.ipv6, `to-6${way}`],
+    [JUMP.equal, ETHER.ipv4, 'next', 'reject'],
     [LOAD.length, 0],
     [JUMP.atLeast, 10, 'next', 'accept'],
     [LOAD.byte, 9],
-    [JUMP.equal, 6, 'next', 'reject'],
+    [JUMP.equal, IP.tcp, 'next', 'reject'],
     [LOAD.half, 6],
     [JUMP.anyBit, 0x1fff, 'reject'],
     [LOAD.length, 0],
@@ -60,7 +63,7 @@ function transport(way: string, clientAt: { ipv4: number; ipv6: number }, portAt
     [LOAD.length, 0],
     [JUMP.atLeast, 7, 'next', 'accept'],
     [LOAD.byte, 6],
-    [JUMP.equal, 6, 'next', 'reject'],
+    [JUMP.equal, IP.tcp, 'next', 'reject'],
     [LOAD.length, 0],
     [JUMP.atLeast, 40, 'next', 'accept'],
     [LOAD.word, clientAt.ipv6],
@@ -94,10 +97,10 @@ export function watchProgram(sshPort: number, clients: Client[]): Buffer {
     // The kernel refuses a load that may come before its store, and takes a return for a way to the next step.
     [STORE, 0],
     [LOAD.half, FIELD.packetType],
-    [JUMP.equal, 4, 'next', 'to-in'],
+    [JUMP.equal, PACKET_OUTGOING, 'next', 'to-in'],
     // Loopback shows each packet twice.
     [LOAD.half, FIELD.deviceType],
-    [JUMP.equal, 772, 'reject'],
+    [JUMP.equal, ARPHRD_LOOPBACK, 'reject'],
     ...transport('out', { ipv4: 16, ipv6: 36 }, 0),
     [JUMP.equal, sshPort, 'next', 'reject'],
     [JUMP.atLeast, 0, 'to-outgoing'],
@@ -106,7 +109,7 @@ export function watchProgram(sshPort: number, clients: Client[]): Buffer {
     [JUMP.equal, sshPort, 'next', 'reject'],
     [JUMP.atLeast, 0, 'to-incoming'],
     'accept',
-    [RETURN, WHOLE],
+    [RETURN, SNAPSHOT_LENGTH],
     'reject',
     [RETURN, 0],
     ...(['outgoing', 'incoming'] as const).flatMap((way): Step[] => [
@@ -120,10 +123,10 @@ export function watchProgram(sshPort: number, clients: Client[]): Buffer {
       [JUMP.atLeast, 0, 'to-clients'],
     ]),
     'to-keep',
-    [RETURN, WHOLE],
+    [RETURN, SNAPSHOT_LENGTH],
     'to-clients',
     [STORE, 1],
     ...known,
-    [RETURN, WHOLE],
+    [RETURN, SNAPSHOT_LENGTH],
   ]);
 }

@@ -1,6 +1,7 @@
 import { formatIPv4, formatIPv6 } from '../../../formats/address.js';
 import type { Claim } from './claims.js';
-import { IP, word, type Direction, type Headers } from '../../../formats/packets/headers.js';
+import { IP, word, type Headers } from '../../../formats/packets/headers.js';
+import type { Direction } from '../../../formats/packets/links.js';
 import type { Holder } from './holders.js';
 import { DOCKER_DNS } from './sockets.js';
 

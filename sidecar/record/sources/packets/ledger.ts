@@ -1,5 +1,5 @@
 import { clock } from '../../../base/clock.js';
-import type { AuditEvent } from '../../../formats/audit/assemble.js';
+import { timeOf, type AuditEvent } from '../../../formats/audit/assemble.js';
 import { decodeEvent, type DecodedEvent } from '../../../formats/audit/decode.js';
 import { field, recordOf, textField } from '../../../formats/audit/fields.js';
 import { KEYS } from '../audit/rules.js';
@@ -7,7 +7,7 @@ import type { Owner } from '../source.js';
 import type { Claim } from './claims.js';
 import { EXIT_SLACK_MS, Processes, type Holder, type Login, type Process } from './holders.js';
 import { peerKey, Sockets } from './sockets.js';
-import type { SocketRow } from './tables.js';
+import type { SocketRow } from '../../../formats/proc-net.js';
 
 const CLONE_FILES = 0x400;
 const AF_UNSPEC = 0;
@@ -35,7 +35,7 @@ export class Ledger {
   call(owner: Owner, event: AuditEvent): number {
     const call = recordOf(event, 'SYSCALL')!;
     const number = (name: string): number => Number(field(call, name));
-    const [ses, key, atMs] = [number('ses'), textField(call, 'key'), Math.round(parseFloat(event.stamp) * 1000)];
+    const [ses, key, atMs] = [number('ses'), textField(call, 'key'), Math.round(timeOf(event))];
     const process = this.processes.caller(owner, ses, number('pid'), () => number('ppid'), atMs);
     if (key === KEYS.exit) this.processes.exited(process, atMs);
     else if (key === KEYS.fork) this.fork(process, decodeEvent(event));

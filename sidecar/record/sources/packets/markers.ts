@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { createLoopbackSender } from '../../../linux/kernel.js';
 import { SSHD_PROBE_ADDRESS } from '../../../base/paths.js';
-import { directionAt, type Link } from '../../../formats/packets/headers.js';
+import { directionAt, type Link } from '../../../formats/packets/links.js';
 
 const ETHERNET_BYTES = 14;
 const HEADERS_BYTES = 28;

@@ -1,5 +1,6 @@
 import type { Flow, Flows } from './flows.js';
-import { IP, type Direction, type Headers } from '../../../formats/packets/headers.js';
+import { IP, type Headers } from '../../../formats/packets/headers.js';
+import type { Direction } from '../../../formats/packets/links.js';
 import type { Holder } from './holders.js';
 import type { Sockets } from './sockets.js';
 import type { Tables } from './tables.js';

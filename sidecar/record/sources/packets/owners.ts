@@ -1,14 +1,7 @@
 import { Candidates, tapsAt } from './candidates.js';
 import { Flows, NOBODY, type Flow } from './flows.js';
-import {
-  directionAt,
-  Headers,
-  IP,
-  isSynFlags,
-  TCP_FLAGS,
-  type Direction,
-  type Link,
-} from '../../../formats/packets/headers.js';
+import { Headers, IP, isSynFlags, TCP_FLAGS } from '../../../formats/packets/headers.js';
+import { directionAt, type Direction, type Link } from '../../../formats/packets/links.js';
 import type { Holder } from './holders.js';
 import type { Ledger } from './ledger.js';
 import { Neighbours } from './neighbours.js';

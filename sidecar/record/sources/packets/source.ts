@@ -9,9 +9,10 @@ import { Distributor } from './distributor.js';
 import { Markers } from './markers.js';
 import { SshdWatch } from './sshd-watch.js';
 import { DEFAULT_FILE_HEADER, linkTypeOf } from '../../../formats/packets/pcap.js';
+import type { Counts } from '../../../formats/packets/tcpdump-counts.js';
 import { PcapStream } from './stream.js';
 import { tables } from './tables.js';
-import { causeOf, Tcpdump, type Consumer, type Counts } from './tcpdump.js';
+import { causeOf, Tcpdump, type Consumer } from './tcpdump.js';
 
 /** Longer than the second after which the kernel hands over a block that is not full. */
 const SILENCE_LIMIT_MS = 2000;

@@ -4,14 +4,8 @@ import { onReadable } from '../../../linux/libc.js';
 import { PacketSocket, type Received } from '../../../linux/packet-socket.js';
 import { decodePacket } from '../../../formats/packets/decode.js';
 import { watchProgram, type Client } from './filter.js';
-import {
-  isSynFlags,
-  LINKS,
-  LINUX_SLL2,
-  PACKET_OUTGOING,
-  TCP_FLAGS,
-  type Link,
-} from '../../../formats/packets/headers.js';
+import { isSynFlags, TCP_FLAGS } from '../../../formats/packets/headers.js';
+import { cookedHeader, LINKS, PACKET_OUTGOING, type Link } from '../../../formats/packets/links.js';
 import { RECORD_HEADER_BYTES, recordHeader, SNAPSHOT_LENGTH } from '../../../formats/packets/pcap.js';
 import type { Tables } from './tables.js';
 
@@ -37,18 +31,6 @@ export interface WatchEvents {
   packet(record: Buffer, link: Link): void;
   /** Since when a session has listened on sshd's port, if one does. */
   takenSinceMs(): number;
-}
-
-/** The header that libpcap makes from the same address, in either cooked form. */
-function cookedHeader(linkType: number, from: Buffer): Buffer {
-  const header = Buffer.alloc(LINKS.get(linkType)!.length);
-  const [protocol, device, kind, size] = [from.readUInt16BE(2), from.readUInt16LE(8), from[10]!, from[11]!];
-  const isSecond = linkType === LINUX_SLL2;
-  const shorts = isSecond ? [protocol, 0, 0, from.readUInt16LE(4), device, (kind << 8) | size] : [kind, device, size];
-  shorts.forEach((value, index) => header.writeUInt16BE(value, 2 * index));
-  from.copy(header, 2 * shorts.length, 12, 12 + Math.min(size, 8));
-  if (!isSecond) header.writeUInt16BE(protocol, 14);
-  return header;
 }
 
 function tailOf(host: string): number {

@@ -1,5 +1,5 @@
 import { CaptureError } from '../../../base/errors.js';
-import { LINKS, type Link } from '../../../formats/packets/headers.js';
+import { LINKS, type Link } from '../../../formats/packets/links.js';
 import {
   endOf,
   FILE_HEADER_BYTES,

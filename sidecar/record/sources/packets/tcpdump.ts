@@ -1,6 +1,7 @@
 import { Socket, type SocketConstructorOpts } from 'node:net';
 import { createInterface } from 'node:readline';
 import { execa } from 'execa';
+import { parseCounts, type Counts } from '../../../formats/packets/tcpdump-counts.js';
 import { close, createPipe, resizePipe } from '../../../linux/descriptors.js';
 import type { Logger } from '../../../base/log.js';
 import { Service, type Child } from '../../supervisor/service.js';
@@ -10,19 +11,6 @@ import { captureFilter } from './filter.js';
 const RING_KIB = 32 * 1024;
 const PIPE_BYTES = 1024 * 1024;
 const LINES_KEPT = 5;
-
-export interface Counts {
-  received: number;
-  /** By the kernel, for want of room in the ring, and by an interface. */
-  dropped: number;
-}
-
-/** The line that tcpdump prints on SIGUSR1. */
-export function parseCounts(line: string): Counts | undefined {
-  const match = /(\d+) packets? received by filter, (\d+) packets? dropped by kernel/.exec(line);
-  const byInterface = Number(/(\d+) packets? dropped by interface/.exec(line)?.[1] ?? 0);
-  return match ? { received: Number(match[1]), dropped: Number(match[2]) + byInterface } : undefined;
-}
 
 /** libpcap's words differ between versions, and some take two lines. */
 const REFUSALS: [RegExp, Cause][] = [

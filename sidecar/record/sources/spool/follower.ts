@@ -124,5 +124,4 @@ export class Follower {
   }
 }
 
-/** How many of these bytes are whole lines. */
-export const wholeLines = (bytes: Buffer): number => bytes.lastIndexOf(0x0a) + 1;
+export { wholeLinesLength as wholeLines } from '../../../formats/lines.js';

@@ -1,15 +1,11 @@
 import { createHash, type Hash } from 'node:crypto';
 import { clock } from '../../../base/clock.js';
 import { FILES } from '../../../evidence/layout.js';
+import { markLine, timingHeader, timingLine } from '../../../formats/terminal.js';
 import type { ChunkKind as RelayedKind } from '../../../channel/relay/relay.js';
 import type { Recording } from '../../store/recording.js';
 
 export type ChunkKind = RelayedKind | 'resize';
-
-const MARKS: Partial<Record<ChunkKind, string>> = { error: 'E', 'hidden-input': 'H' };
-
-/** scriptreplay reads the digits after the point as microseconds, however many there are. */
-const seconds = (us: number): string => `${Math.floor(us / 1e6)}.${String(us % 1e6).padStart(6, '0')}`;
 
 /** Writes one session's terminal in script(1)'s advanced format. */
 export class Transcript {
@@ -29,10 +25,7 @@ export class Transcript {
     const terminal = kind === 'pty' ? { TERM: term?.replace(/[^!-~]/g, '?') ?? '', COLUMNS: cols, LINES: rows } : {};
     const headers = Object.entries({ START_TIME: openedAt, ...terminal }).filter(([, value]) => value !== '');
     recording.create(FILES.typescript, Buffer.from(`Script started on ${openedAt}\n`));
-    recording.create(
-      FILES.timing,
-      Buffer.from(headers.map(([name, value]) => `H 0.000000 ${name} ${value}\n`).join('')),
-    );
+    recording.create(FILES.timing, Buffer.from(headers.map(([name, value]) => timingHeader(name, value)).join('')));
     recording.create(FILES.marks);
   }
 
@@ -40,16 +33,17 @@ export class Transcript {
   add(kind: ChunkKind, atUs: number, bytes: Buffer): void {
     const { batch } = this;
     if (kind === 'resize') {
-      const size = `ROWS=${bytes.readUInt16LE(2)} COLS=${bytes.readUInt16LE(0)}`;
-      if (!this.excess) batch.timing += `S ${this.delayTo(atUs)} SIGWINCH ${size}\n`;
+      const size = { cols: bytes.readUInt16LE(0), rows: bytes.readUInt16LE(2) };
+      if (!this.excess) batch.timing += timingLine({ kind, delayUs: this.delayTo(atUs), ...size });
       return;
     }
     const kept = Math.min(bytes.length, this.limit - this.stored - batch.bytes);
     if (kept < bytes.length) this.overflow(bytes.subarray(kept));
     if (kept === 0) return;
     const offset = (this.recording.files.get(FILES.typescript)?.size ?? 0) + batch.bytes;
-    if (MARKS[kind]) batch.marks += `${MARKS[kind]} ${offset} ${kept}\n`;
-    batch.timing += `${kind.endsWith('input') ? 'I' : 'O'} ${this.delayTo(atUs)} ${kept}\n`;
+    if (kind === 'error' || kind === 'hidden-input') batch.marks += markLine({ kind, offset, length: kept });
+    const direction = kind.endsWith('input') ? 'input' : 'output';
+    batch.timing += timingLine({ kind: direction, delayUs: this.delayTo(atUs), length: kept });
     batch.pieces.push(kept < bytes.length ? bytes.subarray(0, kept) : bytes);
     batch.bytes += kept;
   }
@@ -84,10 +78,10 @@ export class Transcript {
     });
   }
 
-  private delayTo(atUs: number): string {
+  private delayTo(atUs: number): number {
     const delayUs = Math.max(0, atUs - this.lastUs);
     this.lastUs += delayUs;
-    return seconds(delayUs);
+    return delayUs;
   }
 
   private overflow(bytes: Buffer): void {

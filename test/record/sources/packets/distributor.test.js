@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import t from 'tap';
 import { EventAssembler } from '../../../../sidecar/formats/audit/assemble.js';
 import { Distributor } from '../../../../sidecar/record/sources/packets/distributor.js';
-import { LINKS } from '../../../../sidecar/formats/packets/headers.js';
+import { LINKS } from '../../../../sidecar/formats/packets/links.js';
 import { recordHeader } from '../../../../sidecar/formats/packets/pcap.js';
 import { auditProcess, frame, KALI, TARGET, TCP, tcpExchange } from '../../../fixtures/kernel-records.js';
 
@@ -17,7 +17,7 @@ function setUp({ caughtUp = async () => true, udp = [] } = {}) {
   const shelf = (name) => ({
     create: (_file, _header, run) => ({ size: 0, name: run ?? name }),
     finish() {},
-    lose: ({ reason }) => ((stored[name] ??= []).push(`[${reason}]`), undefined),
+    reportGap: ({ reason }) => ((stored[name] ??= []).push(`[${reason}]`), undefined),
   });
   const append = ([{ name }, pieces]) => (stored[name] ??= []).push(Buffer.concat(pieces).toString('latin1'));
   const unowned = { ...shelf('lab'), segments: () => [], nextName: () => '' };

@@ -10,7 +10,7 @@ t.test("each run has segments of its own, and the folder's bound holds for all t
     create: (name, _header, run) => files.set(name, { run, size: 0, text: '', isOpen: true, digest() {} }).get(name),
     finish: (name) => (files.get(name).isOpen = false),
     drop: (name) => files.delete(name),
-    lose: (loss) => (lost += loss.count),
+    reportGap: (gap) => (lost += gap.count),
   };
   const append = ([file, pieces]) => (file.size = (file.text += pieces.join('')).length);
   const settings = { pcapSegmentSize: 100, pcapSegments: 10 };

@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import t from 'tap';
 import { DEFAULT_FILE_HEADER } from '../../../../sidecar/formats/packets/pcap.js';
 import { PcapStream } from '../../../../sidecar/record/sources/packets/stream.js';
-import { parseCounts } from '../../../../sidecar/record/sources/packets/tcpdump.js';
+import { parseCounts } from '../../../../sidecar/formats/packets/tcpdump-counts.js';
 import { cutAt, cuts, holds } from '../../../fixtures/property.js';
 
 const record = (data, length = data.length) =>

@@ -1,6 +1,6 @@
-import { decodeArgv } from '../../../formats/audit/argv.js';
-import type { AuditEvent, AuditRecord } from '../../../formats/audit/assemble.js';
-import { callName, field, numberIn, recordOf } from '../../../formats/audit/fields.js';
+import { decodeArgv } from './argv.js';
+import type { AuditEvent, AuditRecord } from './assemble.js';
+import { callName, field, numberIn, recordOf } from './fields.js';
 
 /** The kernel writes these only after a SYSCALL or URINGOP record. */
 const FOLLOWER = /^(?:EXECVE|CWD|PATH|SOCKADDR|SOCKETCALL|OPENAT2|BPRM_FCAPS|PROCTITLE)$/;
