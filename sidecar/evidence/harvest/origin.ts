@@ -6,21 +6,11 @@ import { listFolder } from '../files.js';
 import { FILE_MODE, FOLDER_MODE } from '../layout.js';
 import { PATHS } from '../../base/paths.js';
 import { failure, type Outcome } from './tool-errors.js';
-import { unpack } from './unpack.js';
+import { unpack, type Target } from './unpack.js';
 
 export const DEFAULT_CONTAINER = 'aptl-kali-capture';
 const POD_CONTAINER = 'capture';
 const ROOT_VARIABLE = 'APTL_CAPTURE_ROOT';
-
-/** Where a copy goes. Paths are relative to the folder that is copied. */
-export interface Target {
-  folder: string;
-  /** Where a file or folder goes, at or below `folder`. */
-  pathOf(path: string): string;
-  wants(path: string): boolean;
-  /** Told of a link or a device, which is never copied. */
-  refuse(path: string): void;
-}
 
 /** A way to reach a volume. */
 export interface Origin {

@@ -3,7 +3,16 @@ import { dirname, join } from 'node:path';
 import type { Readable } from 'node:stream';
 import { Parser, type ReadEntry } from 'tar';
 import { FILE_MODE, FOLDER_MODE } from '../layout.js';
-import type { Target } from './origin.js';
+
+/** Where a copy goes. Paths are relative to the folder that is copied. */
+export interface Target {
+  folder: string;
+  /** Where a file or folder goes, at or below `folder`. */
+  pathOf(path: string): string;
+  wants(path: string): boolean;
+  /** Told of a link or a device, which is never copied. */
+  refuse(path: string): void;
+}
 
 /**
  * Writes out the files and folders below an archive's one top folder. It makes nothing else, so no path can lead out

@@ -10,7 +10,7 @@ import type { EvidenceFile } from './file.js';
 import { addCounts, GapLog, type Count, type GapReport } from './gap-log.js';
 import type { EvidenceFolder } from './evidence-folder.js';
 import type { Watcher } from './syncer.js';
-import type { Volume } from './volume.js';
+import type { RecordingVolume } from './recording-volume.js';
 
 /** A shell that stays open for days overlaps without end, so the list is cut, and the rest counted. */
 const MAX_LISTED_OVERLAPS = 1000;
@@ -32,7 +32,7 @@ export class Recording implements EvidenceFolder {
 
   constructor(
     readonly opening: Opening,
-    private readonly volume: Volume,
+    private readonly volume: RecordingVolume,
     private readonly chain: ChainFile<SessionEvent>,
     /** The events that the manifest sums up. */
     private readonly events: (SessionEvent & Link)[] = [],

@@ -6,20 +6,27 @@ import { isFile, readIfFile } from '../../evidence/files.js';
 import { FILES, isId, sessionFolder, SOURCES } from '../../evidence/layout.js';
 import { attemptsIn, subfolders } from '../../evidence/runs.js';
 import { applySalvage, salvageOf } from '../../evidence/salvage.js';
-import { Opening, type SessionEvent } from '../../evidence/schema.js';
+import { Opening, type End, type SessionEvent } from '../../evidence/schema.js';
 import { sessionFiles } from '../../evidence/session.js';
 import { sha256 } from '../../evidence/signature.js';
 import { ChainFile } from './chain-file.js';
 import { EvidenceFile } from './file.js';
-import type { JournalledSession } from './journal.js';
+import type { Journal, JournalledSession } from './journal.js';
 import { Recording } from './recording.js';
-import type { Volume } from './volume.js';
+import type { RecordingVolume } from './recording-volume.js';
+
+interface BootingVolume extends RecordingVolume {
+  readonly journal: Journal;
+  readonly isClosed: boolean;
+  seal(recording: Recording, end: End): void;
+  abandon(name: JournalledSession): undefined;
+}
 
 /** Where the evidence does not say up to when it is complete: packets wait in the kernel for a second. */
 const HELD_MS = 2000;
 
 /** Returns the recording if it still needs its seal. One that is damaged, or under another key, is left as it is. */
-function reopen(volume: Volume, name: JournalledSession, wasSealed: boolean): Recording | undefined {
+function reopen(volume: BootingVolume, name: JournalledSession, wasSealed: boolean): Recording | undefined {
   const { storage, journal, identity } = volume;
   const folder = join(storage.root, sessionFolder(name));
   const path = (file: string): string => join(folder, file);
@@ -73,18 +80,22 @@ function reopen(volume: Volume, name: JournalledSession, wasSealed: boolean): Re
   return recording;
 }
 
-function sealInterrupted(volume: Volume, { id, run, session, attempt }: JournalledSession, wasSealed: boolean): void {
+function sealInterrupted(
+  volume: BootingVolume,
+  { id, run, session, attempt }: JournalledSession,
+  wasSealed: boolean,
+): void {
   const recording = reopen(volume, { id, run, session, attempt }, wasSealed);
   if (recording) volume.seal(recording, { reason: 'interrupted', code: null, signal: null });
 }
 
 /** From the end of the last run, or from before what a run that crashed may have held unwritten. */
-function downSince({ history: { last, writtenUpTo } }: Volume['journal']): number {
+function downSince({ history: { last, writtenUpTo } }: Journal): number {
   return last!.reason === 'crash' ? Math.min(last!.atMs, writtenUpTo ?? last!.atMs - HELD_MS) : last!.atMs;
 }
 
 /** This gap goes on through the boot, and is given its end once the sidecar takes logins again. */
-export function noteLoginsMissed({ journal, unowned }: Volume, toMs: number | null): void {
+export function noteLoginsMissed({ journal, unowned }: BootingVolume, toMs: number | null): void {
   const { last } = journal.history;
   for (const source of last ? (['terminal', 'packets'] as const) : []) {
     const detail = `the sidecar's last run ended by ${last!.reason}`;
@@ -92,7 +103,7 @@ export function noteLoginsMissed({ journal, unowned }: Volume, toMs: number | nu
   }
 }
 
-function noteDowntime(volume: Volume): void {
+function noteDowntime(volume: BootingVolume): void {
   const { journal, unowned } = volume;
   noteLoginsMissed(volume, null);
   if (journal.history.last?.reason !== 'crash') return;
@@ -103,7 +114,7 @@ function noteDowntime(volume: Volume): void {
 }
 
 /** After a fork, the journal no longer says which sessions were open. Recording does not wait for this search. */
-async function searchForUnsealed(volume: Volume): Promise<void> {
+async function searchForUnsealed(volume: BootingVolume): Promise<void> {
   for (const run of subfolders(volume.storage.root).filter((folder) => isId(basename(folder)))) {
     for (const folder of subfolders(run)) {
       await nextTurn();
@@ -117,7 +128,7 @@ async function searchForUnsealed(volume: Volume): Promise<void> {
 }
 
 /** Seals what the last run left open, or what a power cut took from its newest seals. */
-export function recover(volume: Volume): void {
+export function recover(volume: BootingVolume): void {
   const { unsettled, damage } = volume.journal.history;
   noteDowntime(volume);
   if (damage) return void searchForUnsealed(volume);

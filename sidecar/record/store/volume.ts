@@ -49,7 +49,8 @@ export class Volume {
   private readonly refused = new Map<Recording, End>();
   private syncedUpToMs = clock.wallMs();
 
-  private constructor(
+  /** Begins the journal and nothing else. `open` also locks the folders and recovers from a crash. */
+  constructor(
     readonly storage: Storage,
     readonly identity: Identity,
     stateFolder: string,

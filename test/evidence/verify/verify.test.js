@@ -108,7 +108,9 @@ t.test('swapped, rolled back and signed again', async (t) => {
   t.same(await faults(join(forger.folder, '../newer')), ['NEWER_FORMAT run1/a']);
 
   volume = twoSessions();
-  edit(at('_journal/journal.jsonl'), (text) => dropLastLine(dropLastLine(text)));
+  edit(at('_journal/journal.jsonl'), (text) =>
+    text.slice(0, text.lastIndexOf('\n', text.indexOf('"session":"b"')) + 1),
+  );
   t.same(await faults(volume.folder), ['NOT_JOURNALLED run1/b']);
 });
 

@@ -50,7 +50,7 @@ t.test('a later format is not confirmed', async (t) => {
   volume.session({ session: 'known' });
   volume.journal({ type: 'boot', format: 3, version: '9', bootId: BOOT_ID, publicKey: volume.publicKey });
   volume.journal({ type: 'unheard-of' });
-  volume.session({ session: 'sealed', format: 3, files: { 'new/file': 'x' } });
+  volume.session({ session: 'sealed', files: { 'new/file': 'x' }, seal: { format: 3 } });
   volume.session({ session: 'open', format: 3, files: { 'new/file': 'x' }, seal: false }).event({ type: 'unheard-of' });
   const { verification, failed } = await harvestOf(volume.folder, {}, newDir());
   t.equal(failed, false);
