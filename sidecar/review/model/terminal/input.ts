@@ -75,8 +75,13 @@ export class InputLines {
   }
 
   /** The lines about which all is now known, in the order in which they were entered. */
-  take(): readonly EnteredLine[] {
-    return this.#settled.length === 0 ? this.#settled : this.#settled.splice(0);
+  take(): EnteredLine[] {
+    return this.#settled.splice(0);
+  }
+
+  /** How many lines `take` would give. */
+  get settled(): number {
+    return this.#settled.length;
   }
 
   #begin(startUs: number, offset: number): EnteredLine {

@@ -1,72 +1,103 @@
-import { CaptureError } from '../../../base/errors.js';
-import { TerminalReader } from '../../../evidence/readers/terminal.js';
+import type { LimitOf } from '../../../evidence/readers/cursor.js';
 import type { Session } from '../../../evidence/session.js';
-import type { EnteredLine, Stream, TerminalEvent, TextBlock } from './events.js';
+import type { Damage } from './damage.js';
+import type { EnteredLine, ShownLine, Stream, TerminalEvent, TextBlock } from './events.js';
 import { InputLines } from './input.js';
-import { layOut } from './lines.js';
-import { Sanitizer } from './sanitize.js';
+import type { Layout } from './layout.js';
+import { merged } from './order.js';
+import { Recording, streamOf } from './recording.js';
+import { ShownLines } from './shown.js';
+import type { View } from './views.js';
 
+export type { Damage } from './damage.js';
 export type { EnteredLine, ShownLine, TerminalEvent, TextBlock } from './events.js';
 
-const BLOCK = 512 * 1024;
+const STREAMS = ['stdout', 'stderr'] as const;
+/** Entered lines wait for the output around them, but no more than this many. */
+const MAX_ENTERED = 4096;
+
+interface Batch {
+  entered: EnteredLine[];
+  streams: { stream: Stream; shown: View[]; erased: View[] }[];
+}
 
 /**
  * A session's terminal, not redacted. Each method gives what has been recorded since the last call, so one model serves
- * one of them. While the session is `live`, what may still change waits for a later call.
+ * one of them. While the session is `live`, what may still change waits. A call that is not `live` is the last.
  */
 export class TerminalModel {
-  readonly #reader: TerminalReader;
+  readonly #recording: Recording;
   readonly #input: InputLines;
-  readonly #streams = {
-    stdout: { sanitizer: new Sanitizer(), output: '' },
-    stderr: { sanitizer: new Sanitizer(), output: '' },
-  };
+  readonly #layouts: Record<Stream, Layout>;
+  readonly #lines: Record<Stream, ShownLines>;
+  #isOver = false;
 
-  constructor(private readonly session: Pick<Session, 'folder' | 'opening'>) {
-    this.#reader = new TerminalReader(session.folder);
-    this.#input = new InputLines(session.opening?.kind !== 'pipes');
+  constructor(session: Session, limitOf?: LimitOf) {
+    this.#recording = new Recording(session, limitOf);
+    this.#input = new InputLines(!this.#recording.isPipe);
+    const [stdout, stderr] = [this.#recording.newLayout(), this.#recording.newLayout()];
+    this.#layouts = { stdout, stderr };
+    this.#lines = { stdout: new ShownLines(stdout, 'stdout'), stderr: new ShownLines(stderr, 'stderr') };
+  }
+
+  /** What has been found so far. */
+  get damage(): Damage[] {
+    const isSimplified = STREAMS.some((stream) => this.#layouts[stream].isSimplified);
+    return [...this.#recording.damage, ...(isSimplified ? [{ kind: 'simplified' } as const] : [])];
+  }
+
+  /** A stream's shown lines are in the screen's order, and entered lines in their own. They mix only roughly by time. */
+  *read(live = false): Generator<TerminalEvent> {
+    for (const { entered, streams } of this.#batches(live, true)) {
+      const [stdout, stderr] = streams.map(({ stream, shown, erased }) => this.#lines[stream].of(shown, erased));
+      const lines = merged<ShownLine>(stdout!, stderr!, ({ startUs }) => startUs);
+      yield* merged<TerminalEvent>(entered, lines, ({ atUs }) => atUs);
+    }
   }
 
   /** The entered lines alone. */
   *input(live = false): Generator<EnteredLine> {
-    for (const event of this.#read(live, false)) if (event.kind === 'input') yield event;
+    for (const { entered } of this.#batches(live, false)) yield* entered;
   }
 
   /** The entered lines, and all displayed and erased text in large blocks. */
-  scan(live = false): Generator<TextBlock | EnteredLine> {
-    return this.#read(live, true);
-  }
-
-  *#read(live: boolean, withText: boolean): Generator<TextBlock | Exclude<TerminalEvent, { kind: 'line' }>> {
-    try {
-      for (const event of this.#reader.events()) {
-        if (event.kind === 'resize') continue;
-        if (event.kind === 'input') this.#input.input({ ...event, offset: 0 });
-        else this.#input.output(event.bytes);
-        yield* this.#input.take();
-        if (event.kind === 'input' || !withText) continue;
-        const name = event.kind === 'error' ? 'stderr' : 'stdout';
-        const stream = this.#streams[name];
-        stream.output += stream.sanitizer.push(event.bytes);
-        if (stream.output.length > BLOCK) yield* this.#blocks(name, true);
+  *scan(live = false): Generator<TextBlock | EnteredLine> {
+    for (const { entered, streams } of this.#batches(live, true)) {
+      yield* entered;
+      for (const { stream, shown, erased } of streams) {
+        for (const views of [shown, erased].filter(({ length }) => length > 0)) {
+          yield { kind: 'block', stream, text: views.map(({ text }) => text).join(''), erased: views === erased };
+        }
       }
-    } catch (error) {
-      if (!(error instanceof CaptureError)) throw error;
     }
-    if (!live) this.#input.finish();
-    yield* this.#input.take();
-    yield* this.#blocks('stdout', live);
-    yield* this.#blocks('stderr', live);
   }
 
-  *#blocks(stream: Stream, more: boolean): Generator<TextBlock> {
-    const { output } = this.#streams[stream];
-    const end = more ? output.lastIndexOf('\n') + 1 || (output.length > BLOCK ? output.length : 0) : output.length;
-    if (end === 0) return;
-    this.#streams[stream].output = output.slice(end);
-    const { opening } = this.session;
-    const { shown, redrawn } = layOut(output.slice(0, end), [[0, opening?.kind === 'pty' ? opening.cols : 0]]);
-    yield { kind: 'block', stream, text: shown.text, erased: false };
-    if (redrawn.text !== '') yield { kind: 'block', stream, text: redrawn.text, erased: true };
+  *#batches(live: boolean, withText: boolean): Generator<Batch> {
+    if (this.#isOver) return;
+    const { stdout, stderr } = this.#layouts;
+    for (const event of this.#recording.events(live)) {
+      if (event.kind === 'resize') {
+        if (withText) stdout.resize(event);
+      } else if (event.kind === 'input') {
+        this.#input.input(event);
+        stdout.noteInput(event.bytes);
+      } else {
+        this.#input.output(event.bytes);
+        if (withText) this.#layouts[streamOf(event.kind)].add(event);
+      }
+      if (stdout.isDue || stderr.isDue || this.#input.settled >= MAX_ENTERED) yield this.#cut(false);
+    }
+    this.#isOver = !live;
+    if (live) for (const layout of [stdout, stderr]) layout.giveFinished();
+    else this.#input.finish();
+    yield this.#cut(!live);
+  }
+
+  #cut(isLast: boolean): Batch {
+    const streams = STREAMS.map((stream) => {
+      const { shown, erased, pending } = this.#layouts[stream].cut();
+      return { stream, shown: isLast ? shown.concat(pending) : shown, erased };
+    });
+    return { entered: this.#input.take(), streams };
   }
 }

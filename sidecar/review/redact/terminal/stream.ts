@@ -1,131 +1,160 @@
+import type { LimitOf } from '../../../evidence/readers/cursor.js';
 import type { Session } from '../../../evidence/session.js';
-import { TerminalReader, type TerminalEvent } from '../../../evidence/readers/terminal.js';
+import type { Damage } from '../../model/terminal/damage.js';
+import type { ShownLine } from '../../model/terminal/events.js';
+import type { Frame, Layout } from '../../model/terminal/layout.js';
+import { Recording, streamOf, type Recorded } from '../../model/terminal/recording.js';
+import { ShownLines, type TextOf } from '../../model/terminal/shown.js';
+import { boundaryNear, NO_ORIGIN, type View } from '../../model/terminal/views.js';
+import type { Redacted } from '../redacted.js';
 import type { Redactor } from '../redactor.js';
-import { layOut, type View, type Width } from '../../model/terminal/lines.js';
-import { Sanitizer } from '../../model/terminal/sanitize.js';
+import { Mask } from './mask.js';
 
-/** Output is redacted a window at a time. Each sees this much of its neighbours: more than the longest private key. */
+/** Output is redacted a frame at a time. Each sees this much of its neighbours: more than the longest private key. */
 const OVERLAP = 16 * 1024;
-const WINDOW = 512 * 1024;
 
-export enum Mask {
-  Clear,
-  Secret,
-  SecretStart,
+/** Output that is redacted, and safe to write to a terminal. */
+export type DisplayEvent =
+  { kind: 'output'; atUs: number; text: Redacted } | { kind: 'resize'; atUs: number; cols: number; rows: number };
+
+export interface DisplayedLine extends ShownLine {
+  text: Redacted;
 }
 
-/** One recorded chunk. It runs from `start` in the window's output to the next chunk's start. */
-export interface Chunk {
+export interface LineOptions {
+  /** Also give the text that was erased or overwritten. */
+  erased?: boolean;
+  /** Give the text as it stood at this time, which counts from the session's opening. */
+  untilUs?: number;
+}
+
+/** A recorded chunk, or a resize, that has not been given out. `start` is its index in the sanitized output. */
+interface Waiting {
   start: number;
   atUs: number;
+  text: string;
   size?: { cols: number; rows: number };
 }
 
-/** Sanitized output with its secrets marked. Only the part from `from` to `to` is this window's to give out. */
-export interface Window {
-  output: string;
-  mask: Uint8Array;
-  shown: View;
-  chunks: Chunk[];
-  from: number;
-  to: number;
-}
-
-function markSecrets(output: string, views: View[], redactor: Redactor): Uint8Array {
-  const mask = new Uint8Array(output.length);
-  for (const { text, origins } of views) {
-    for (const [start, end] of text === '' ? [] : redactor.ranges(text)) {
-      for (let index = start; index < end; index++) {
-        const origin = origins[index]!;
-        // Blanks and line ends that a sequence made point at that sequence, which must stay whole.
-        if (output.charCodeAt(origin) >= 0x20) mask[origin] ||= index === start ? Mask.SecretStart : Mask.Secret;
-      }
-    }
-  }
-  return mask;
-}
-
-/** The first index from `index` on that is inside neither a sequence nor a surrogate pair. */
-function boundaryNear(output: string, index: number): number {
-  const edge = /[\x1b\r\n]/g;
-  edge.lastIndex = index;
-  const found = edge.exec(output.slice(0, index + 512))?.index;
-  return found ?? index + Number((output.charCodeAt(index) & 0xfc00) === 0xdc00);
-}
-
-/** One of a session's output streams, read, sanitized and searched for secrets across its chunks. */
+/** One of a session's output streams, laid out and searched for secrets. It serves either `events` or `lines`. */
 export class OutputStream {
-  readonly #reader: TerminalReader;
-  readonly #sanitizer = new Sanitizer();
-  #output = '';
-  #chunks: Chunk[] = [];
-  #widths: Width[];
-  #from = 0;
+  readonly #recording: Recording;
+  readonly #layout: Layout;
+  readonly #mask = new Mask();
+  /** The views that hold the end of the text that was shown, and where in their text that end starts. */
+  #context = { views: [] as View[], from: 0 };
+  #aliases: number[] = [];
+  #waiting: Waiting[] = [];
 
   constructor(
-    private readonly session: Session,
+    session: Session,
     private readonly kind: 'output' | 'error',
     private readonly redactor: Redactor,
+    limitOf?: LimitOf,
   ) {
-    this.#reader = new TerminalReader(session.folder);
-    this.#widths = [[0, session.opening?.kind === 'pty' ? session.opening.cols : 0]];
+    this.#recording = new Recording(session, limitOf);
+    this.#layout = this.#recording.newLayout();
+  }
+
+  get damage(): Damage[] {
+    return [...this.#recording.damage, ...(this.#layout.isSimplified ? [{ kind: 'simplified' } as const] : [])];
   }
 
   /** What has been recorded since the last call. While the session is `live`, what may become a secret waits. */
-  *windows(live: boolean): Generator<Window> {
-    let damage: unknown;
-    try {
-      for (const event of this.#reader.events()) {
-        this.#add(event);
-        if (this.#output.length >= WINDOW) yield this.#cut('more');
+  *events(live: boolean): Generator<DisplayEvent> {
+    const layout = this.#layout;
+    for (const event of this.#recording.events(live)) {
+      const start = layout.length;
+      const text = this.#add(event);
+      const size = event.kind === 'resize' && this.kind === 'output' ? event : undefined;
+      if (text !== '' || size) this.#waiting.push({ start, atUs: event.atUs, text, size });
+      if (!layout.isDue) continue;
+      this.#cut();
+      yield* this.#give(layout.length - OVERLAP, boundaryNear);
+    }
+    if (this.#waiting.length === 0) return;
+    this.#cut();
+    yield* this.#give(live ? this.#settledEnd() : layout.length, (_, index) => index);
+  }
+
+  *lines({ erased = false, untilUs = Infinity }: LineOptions): Generator<DisplayedLine> {
+    const layout = this.#layout;
+    const lines = new ShownLines(layout, streamOf(this.kind));
+    const textOf: TextOf = (view) => (range) => this.#mask.line(view, range);
+    const linesOf = (shown: View[], frame: Frame) =>
+      lines.of(shown, erased ? frame.erased : [], textOf) as Generator<DisplayedLine>;
+    const later: Recorded[] = [];
+    let laterBytes = 0;
+    for (const event of this.#recording.events(false)) {
+      if (event.atUs <= untilUs) this.#add(event);
+      else if (event.kind === this.kind) {
+        later.push(event);
+        if ((laterBytes += event.bytes.length) >= OVERLAP) break;
       }
-    } catch (error) {
-      damage = error;
+      if (!layout.isDue) continue;
+      const frame = this.#cut();
+      yield* linesOf(frame.shown, frame);
+      this.#mask.forgetBefore(layout.oldest);
     }
-    if (this.#output.length > this.#from || this.#chunks.at(-1)?.size) yield this.#cut(live ? 'live' : 'end');
-    if (damage) throw damage;
+    const frame = this.#cut();
+    // What comes next can make a secret of what stood there.
+    for (const event of later) this.#add(event);
+    if (later.length > 0) this.#cut(false);
+    yield* linesOf(frame.shown.concat(frame.pending), frame);
   }
 
-  #add(event: TerminalEvent): void {
-    const start = this.#output.length;
-    if (event.kind === 'resize' && this.kind === 'output') {
-      this.#chunks.push({ start, atUs: event.atUs, size: event });
-      this.#widths.push([start, event.cols]);
-    } else if (event.kind === this.kind) {
-      const text = this.#sanitizer.push(event.bytes);
-      if (text !== '') this.#chunks.push({ start, atUs: event.atUs });
-      // A terminal's driver adds the carriage return, and a pipe has none.
-      this.#output += this.session.opening?.kind === 'pipes' ? text.replaceAll('\n', '\r\n') : text;
-    }
+  #add(event: Recorded): string {
+    if (event.kind === this.kind) return this.#layout.add(event);
+    if (event.kind === 'input') this.#layout.noteInput(event.bytes);
+    else if (event.kind === 'resize' && this.kind === 'output') this.#layout.resize(event);
+    return '';
   }
 
-  #cut(state: 'more' | 'live' | 'end'): Window {
-    const output = this.#output;
-    const { shown, redrawn } = layOut(output, this.#widths);
-    let to = output.length;
-    if (state === 'more') {
-      const lineStart = output.lastIndexOf('\n') + 1;
-      to = lineStart > to - OVERLAP ? lineStart : boundaryNear(output, to - OVERLAP);
-    } else if (state === 'live') {
-      const lineStart = shown.text.lastIndexOf('\n') + 1;
-      const waiting = shown.origins.subarray(lineStart + this.redactor.settledLength(shown.text.slice(lineStart)));
-      to = waiting.reduce((least, origin) => Math.min(least, origin), to);
-    }
-    to = Math.max(to, this.#from);
-    const mask = markSecrets(output, [shown, redrawn], this.redactor);
-    const window = { output, mask, shown, chunks: this.#chunks, from: this.#from, to };
-    this.#advance(to);
-    return window;
+  #cut(forgets = true): Frame {
+    const frame = this.#layout.cut(forgets);
+    const shown = this.#context.views.concat(frame.shown);
+    this.#mask.mark(shown.concat(frame.pending), this.redactor, this.#context.from);
+    this.#mask.mark(frame.erased, this.redactor);
+    if (this.#waiting.length > 0) this.#mask.spread((this.#aliases = this.#aliases.concat(frame.aliases)));
+    let [first, length] = [shown.length, 0];
+    while (first > 0 && length < OVERLAP) length += shown[--first]!.text.length;
+    const from = Math.max(0, length - OVERLAP);
+    this.#context = {
+      views: shown.slice(first),
+      from: from && (shown[first]!.text.lastIndexOf('\n', from) + 1 || from),
+    };
+    return frame;
   }
 
-  #advance(to: number): void {
-    const dropped = to > OVERLAP ? boundaryNear(this.#output, to - OVERLAP) : 0;
-    const unfinished = ({ start, size }: Chunk, index: number): boolean =>
-      size ? start > to : (this.#chunks[index + 1]?.start ?? this.#output.length) > to;
-    this.#chunks = this.#chunks.filter(unfinished).map((chunk) => ({ ...chunk, start: chunk.start - dropped }));
-    const current = this.#widths.findLastIndex(([from]) => from <= dropped);
-    this.#widths = this.#widths.slice(current).map(([from, cols]) => [from - dropped, cols]);
-    this.#output = this.#output.slice(dropped);
-    this.#from = to - dropped;
+  #settledEnd(): number {
+    const line = this.#layout.unfinished();
+    let end = this.#layout.length;
+    if (!line) return end;
+    const origins = line.origins();
+    for (let at = this.redactor.settledLength(line.text); at < line.text.length; at++) {
+      if (origins[at] !== NO_ORIGIN) end = Math.min(end, origins[at]!);
+    }
+    return end;
+  }
+
+  /** Gives out the output before the index `end`. `cutAt` picks the place within a chunk. */
+  *#give(end: number, cutAt: (text: string, index: number) => number): Generator<DisplayEvent> {
+    const waiting = this.#waiting;
+    const count = waiting.findLastIndex(({ start, size }) => start < end || (size && start === end)) + 1;
+    const due = waiting.splice(0, count);
+    const last = due.at(-1);
+    const cut = last && !last.size ? cutAt(last.text, end - last.start) : Infinity;
+    if (last && cut < last.text.length) {
+      waiting.unshift({ ...last, start: last.start + cut, text: last.text.slice(cut) });
+      last.text = last.text.slice(0, cut);
+    }
+    for (const { start, atUs, text, size } of due) {
+      if (size) yield { kind: 'resize', atUs, cols: size.cols, rows: size.rows };
+      const masked = this.#mask.output(text, start) as Redacted;
+      if (masked !== '') yield { kind: 'output', atUs, text: masked };
+    }
+    const given = waiting[0]?.start ?? this.#layout.length;
+    this.#aliases = this.#aliases.filter((_, index, pairs) => pairs[index - (index % 2)]! >= given);
+    this.#mask.forgetBefore(Math.min(given, this.#layout.oldest));
   }
 }

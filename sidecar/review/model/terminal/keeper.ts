@@ -1,0 +1,145 @@
+import { NEVER, type Grid, type Rows } from './grid.js';
+import { LineView, MAX_LINE, type View } from './views.js';
+
+/** Once the budget is spent, an erased line keeps only its new cells and this many on each side. */
+const MARGIN = 8;
+
+/** Where the text goes that a screen is done with. */
+export interface Kept {
+  shown: View[];
+  erased: View[];
+  /** Pairs of origins. The first is in no view, and is as secret as the second. */
+  aliases: number[];
+}
+
+/** Whether a line of input was entered between two indices of the output. */
+export type EnteredBetween = (first: number, last: number) => boolean;
+
+/** Takes text from the grid before it is scrolled away, cleared or overwritten, and tells shown lines from erased ones. */
+export class Keeper {
+  /** When the cursor was last sent to a row by its number, as a full-screen program does. */
+  addressed = NEVER;
+  /** The start of a line that has scrolled away, and the row that continues it. */
+  #open?: { line: LineView; next: unknown };
+
+  constructor(
+    private readonly grid: Grid,
+    private readonly kept: Kept,
+    private readonly enteredBetween: EnteredBetween,
+  ) {}
+
+  /** Cells of row `y` have changed. Those from `from` to `to` are newly drawn. */
+  changed(y: number, from = Infinity, to = 0): void {
+    const { grid } = this;
+    const notes = grid.notes(y);
+    if (notes.given) this.takeBack(y);
+    notes.changed = grid.now;
+    if (grid.now < notes.first) notes.first = grid.now;
+    if (from < notes.freshFrom) notes.freshFrom = from;
+    if (to > notes.freshTo) notes.freshTo = to;
+    if (to > notes.used) notes.used = to;
+  }
+
+  /** The line at row `y` is to be given out again. */
+  takeBack(y: number): void {
+    const [top, bottom] = this.grid.lineAt(y);
+    for (let row = top; row <= bottom; row++) this.grid.notes(row).given = false;
+  }
+
+  /**
+   * Whether anything from this cell to the end of its line has not been kept. A redraw moves forward, so its line is
+   * kept once, before it begins, and never half old and half new.
+   */
+  hasFresh(y: number, x: number): boolean {
+    const { grid } = this;
+    if (grid.notes(y).freshTo > x) return true;
+    while (grid.continues(y)) if (grid.notes(++y).freshTo > 0) return true;
+    return false;
+  }
+
+  /** Text from this cell on is about to be overwritten or erased. */
+  beforeLosing(y: number, x: number): void {
+    const { grid } = this;
+    const line = grid.lineAt(y);
+    const { finished, given } = grid.notes(line[1]);
+    if (!given && grid.isFinished(line)) {
+      if (this.addressed > finished) return this.giveFinished();
+      if (this.enteredBetween(grid.notes(line[0]).first, finished)) return this.giveFinished(line[1]);
+    }
+    if (this.hasFresh(y, x)) this.keepErased(line);
+  }
+
+  keepErased([top, bottom]: Rows): void {
+    const { grid } = this;
+    const line = new LineView();
+    const isWhole = !grid.budget.isSpent;
+    if (isWhole) grid.read([top, bottom], line);
+    for (let y = top; y <= bottom; y++) {
+      const notes = grid.notes(y);
+      const to = Math.min(notes.freshTo + MARGIN, notes.used);
+      if (!isWhole && notes.freshTo > 0) grid.readCells(y, Math.max(0, notes.freshFrom - MARGIN), to, line);
+      [notes.freshFrom, notes.freshTo] = [Infinity, 0];
+    }
+    if (line.text.trim() !== '') this.kept.erased.push(line.end());
+  }
+
+  giveFinished(lastRow = Infinity): void {
+    for (const line of this.grid.lines()) if (line[1] <= lastRow && this.grid.isFinished(line)) this.give(line);
+  }
+
+  giveAll(): void {
+    for (const line of this.grid.lines()) this.give(line);
+    this.#close();
+  }
+
+  /** The top row is about to scroll away, perhaps ahead of the rest of its line. */
+  scrollOut(y: number): void {
+    this.give([y, y]);
+    this.grid.row(y).notes = undefined;
+  }
+
+  give(rows: Rows): void {
+    const { grid } = this;
+    const [top, bottom] = rows;
+    const isNew = this.#isNew(rows);
+    if (!this.#continuesOpen(top) || !isNew) this.#close();
+    if (!isNew) return;
+    const line = grid.read(rows, this.#open?.line);
+    this.#open = { line, next: grid.continues(bottom) ? grid.row(bottom + 1) : undefined };
+    for (let y = top; y <= bottom; y++) Object.assign(grid.notes(y), { given: true, freshFrom: Infinity, freshTo: 0 });
+    if (!this.#open.next) this.#close();
+    else if (line.text.length >= MAX_LINE) {
+      this.kept.shown.push(line);
+      this.#open.line = new LineView();
+    }
+  }
+
+  /** What would be given out if the recording ended here. */
+  pending(): View[] {
+    let open = this.#open?.line.copy();
+    const views: View[] = [];
+    for (const line of this.grid.lines()) {
+      if (!this.#isNew(line)) continue;
+      if (open && !this.#continuesOpen(line[0])) views.push(open.end());
+      views.push(this.grid.read(line, this.#continuesOpen(line[0]) ? open : undefined).end());
+      open = undefined;
+    }
+    return open ? [open.end()] : views;
+  }
+
+  #isNew([top, bottom]: Rows): boolean {
+    const row = this.grid.row(top);
+    if (row.notes?.given) return false;
+    return bottom > top || (row.notes !== undefined && (row.notes.used > 0 || row.notes.finished !== NEVER));
+  }
+
+  #continuesOpen(y: number): boolean {
+    const row = this.grid.row(y);
+    return this.#open?.next === row && row.isWrapped;
+  }
+
+  #close(): void {
+    if (this.#open) this.kept.shown.push(this.#open.line.end());
+    this.#open = undefined;
+  }
+}

@@ -1,0 +1,209 @@
+import type { Size } from './emulator.js';
+import type { Kept } from './keeper.js';
+import { Sanitizer } from './sanitize.js';
+import { Screen } from './screen.js';
+import { boundaryNear, INERT, MAX_LINE, PlainView, type View } from './views.js';
+
+/** A frame is due after this much output. Each chunk counts for a little more than its text. */
+const FRAME = 512 * 1024;
+const CHUNK_WEIGHT = 16;
+/** What stays behind when a part of an endless line is given out. */
+const HELD = 16 * 1024;
+const MAX_SIZE: Size = { cols: 1024, rows: 256 };
+/** What programs assume of a terminal that has no size. */
+const DEFAULT_SIZE: Size = { cols: 80, rows: 24 };
+export const PIPE_SIZE: Size = { cols: MAX_SIZE.cols, rows: DEFAULT_SIZE.rows };
+
+/** A backspace, a sequence that moves or erases, or a carriage return that goes back over text. */
+const NOT_PLAIN = new RegExp(String.raw`\x08|\x1b(?!${INERT})|\r(?=[^\r\n])(?<!(?:^|\n)\r+)`, 'g');
+
+const bounded = ({ cols, rows }: Size): Size => ({
+  cols: Math.max(2, Math.min(cols || DEFAULT_SIZE.cols, MAX_SIZE.cols)),
+  rows: Math.max(2, Math.min(rows || DEFAULT_SIZE.rows, MAX_SIZE.rows)),
+});
+
+/** One recorded chunk. It runs from `start` in the stream's sanitized output to the next chunk's start. */
+export interface Chunk {
+  start: number;
+  atUs: number;
+  /** In `pty/typescript`. */
+  offset: number;
+  /** How many chunks of input with an Enter came before it. */
+  enters: number;
+}
+
+/** What became of the output since the last frame. */
+export interface Frame extends Kept {
+  /** What is still on the screen, and would be shown if the recording ended here. */
+  pending: View[];
+}
+
+/**
+ * Lays out one of a session's output streams. Plain output is held back as text, and reaches the emulator only if the
+ * cursor moves back while it would still be on the screen.
+ */
+export class Layout {
+  /** How much sanitized output there has been. */
+  length = 0;
+  readonly #sanitizer = new Sanitizer();
+  readonly #kept: Kept = { shown: [], erased: [], aliases: [] };
+  #chunks: Chunk[] = [];
+  #enters = 0;
+  #weight = 0;
+  /** The output that has been neither drawn nor given out. Up to `#scanned`, it is known to be plain. */
+  #held = '';
+  #scanned = 0;
+  #isDrawing = false;
+  #screen?: Screen;
+  #size?: Size;
+  /** Where the screen was last empty, and where that was when the last frame was cut. */
+  #emptiedAt = 0;
+  #oldest = 0;
+
+  /** `firstSize` is not asked for unless it matters. */
+  constructor(
+    private readonly isPipe: boolean,
+    private readonly firstSize: () => Size,
+  ) {}
+
+  get isDue(): boolean {
+    return this.#weight >= FRAME;
+  }
+
+  /** No later frame has an origin before this. */
+  get oldest(): number {
+    return this.#oldest;
+  }
+
+  get isSimplified(): boolean {
+    return this.#screen?.isSimplified ?? false;
+  }
+
+  /** Returns the chunk's sanitized text. */
+  add({ bytes, atUs, offset }: { bytes: Buffer; atUs: number; offset: number }): string {
+    const sanitized = this.#sanitizer.push(bytes);
+    // A terminal's driver adds the carriage return, and a pipe has none.
+    const text = this.isPipe ? sanitized.replaceAll('\n', '\r\n') : sanitized;
+    if (text === '') return text;
+    this.#chunks.push({ start: this.length, atUs, offset, enters: this.#enters });
+    this.#held += text;
+    this.length += text.length;
+    this.#weight += text.length + CHUNK_WEIGHT;
+    return text;
+  }
+
+  noteInput(bytes: Buffer): void {
+    if (!this.isPipe && (bytes.includes(0x0d) || bytes.includes(0x0a))) this.#enters++;
+  }
+
+  resize(size: Size): void {
+    this.#weight += CHUNK_WEIGHT;
+    if (this.length > 0) this.#drawAll().resize(bounded(size));
+    this.#size = bounded(size);
+  }
+
+  /** Gives out the finished lines without waiting for them to scroll away. One that then changes comes again. */
+  giveFinished(): void {
+    this.#advance();
+    if (this.#screen || this.#held.includes('\n')) this.#drawAll().giveFinished();
+  }
+
+  /** The chunks of a frame's views can be looked up until a later frame `forgets` them. */
+  cut(forgets = true): Frame {
+    if (forgets) this.#chunks = this.#chunks.slice(this.#chunkIndex(this.#oldest));
+    this.#advance();
+    if (this.isDue) this.#giveScrolled();
+    if (this.isDue) this.#giveParts();
+    this.#weight = 0;
+    const pending = this.#screen?.pending() ?? [];
+    if (this.#held !== '') pending.push(new PlainView(this.#held, this.#base, true));
+    const { shown, erased, aliases } = this.#kept;
+    this.#oldest = this.#emptiedAt;
+    return { shown: shown.splice(0), erased: erased.splice(0), aliases: aliases.splice(0), pending };
+  }
+
+  /** The line that is being written, as of the last frame. */
+  unfinished(): View | undefined {
+    if (this.#isDrawing) return this.#screen!.unfinished();
+    const start = this.#held.lastIndexOf('\n') + 1;
+    return new PlainView(this.#held.slice(start), this.#base + start);
+  }
+
+  chunkAt(origin: number): Chunk {
+    return this.#chunks[this.#chunkIndex(origin)]!;
+  }
+
+  get #base(): number {
+    return this.length - this.#held.length;
+  }
+
+  #chunkIndex(origin: number): number {
+    let [low, high] = [0, this.#chunks.length - 1];
+    while (low < high) {
+      const middle = (low + high + 1) >> 1;
+      if (this.#chunks[middle]!.start <= origin) low = middle;
+      else high = middle - 1;
+    }
+    return low;
+  }
+
+  #advance(): void {
+    while (this.#held !== '') {
+      NOT_PLAIN.lastIndex = this.#scanned;
+      const move = this.#isDrawing ? 0 : NOT_PLAIN.exec(this.#held)?.index;
+      if (move === undefined) break;
+      this.#draw(move);
+    }
+    // What a final carriage return does depends on what follows it.
+    this.#scanned = Math.max(0, this.#held.length - 1);
+  }
+
+  #drawAll(): Screen {
+    this.#advance();
+    return this.#draw(this.#held.length);
+  }
+
+  /** Draws what is held, through the index `move` and until the output is plain again. */
+  #draw(move: number): Screen {
+    const until = move - this.#giveScrolled(move);
+    const entered = (first: number, last: number): boolean => this.chunkAt(first).enters < this.chunkAt(last).enters;
+    const screen = (this.#screen ??= new Screen(this.#currentSize(), this.#kept, entered));
+    if (this.#held === '') return screen;
+    const end = screen.write(this.#held, this.#base, 0, Math.min(until, this.#held.length - 1));
+    this.#isDrawing = end === undefined;
+    this.#drop(end ?? this.#held.length);
+    return screen;
+  }
+
+  #currentSize(): Size {
+    return (this.#size ??= bounded(this.firstSize()));
+  }
+
+  /** Gives out the plain lines that would have scrolled away by the index `end`, and returns their length. */
+  #giveScrolled(end = this.#held.length): number {
+    let start = end;
+    for (let rows = this.#currentSize().rows; rows >= 0 && start >= 0; rows--) {
+      start = start > 0 ? this.#held.lastIndexOf('\n', start - 1) : -1;
+    }
+    if (start >= 0) this.#givePlain(start + 1);
+    return start + 1;
+  }
+
+  #giveParts(): void {
+    while (this.#held.length > MAX_LINE + HELD) {
+      this.#givePlain(this.#held.lastIndexOf('\n', MAX_LINE) + 1 || boundaryNear(this.#held, MAX_LINE));
+    }
+  }
+
+  #givePlain(length: number): void {
+    this.#screen?.empty();
+    this.#kept.shown.push(new PlainView(this.#held.slice(0, length), this.#base));
+    this.#drop(length);
+    this.#emptiedAt = this.#base;
+  }
+
+  #drop(length: number): void {
+    this.#held = this.#held.slice(length);
+    this.#scanned = Math.max(0, this.#scanned - length);
+  }
+}
