@@ -56,7 +56,10 @@ export function signedFormat(bytes: Buffer): number | undefined {
   }
 }
 
-/** Whether one of these lines shows that the line `seq`, before them, had reached the disk. */
+/**
+ * Whether one of these later lines shows that the line `seq` had reached the disk. If so, no power cut can explain
+ * zeros in it.
+ */
 const showsSynced = (lines: string, seq: number): boolean =>
   /"type":"(boot|stop)"/.test(lines) || [...lines.matchAll(/"synced":(\d+)/g)].some(([, count]) => Number(count) > seq);
 

@@ -133,13 +133,13 @@ t.test("MCP-red's files", async (t) => {
     join(dir, 'tool-calls.jsonl'),
     `\ufeff${call}\r\n\r\nsecret\r\n{"time":"x"}\n${call}\n${call.slice(0, 9)}`,
   );
-  const problems = [];
-  const report = (file, line, why) => problems.push(`${file.slice(dir.length + 1)}:${line}: ${why}`);
+  const reports = [];
+  const report = (file, line, why) => reports.push(`${file.slice(dir.length + 1)}:${line}: ${why}`);
   t.same(
     [...readToolCalls(dir, report)].map(({ line }) => line),
     [1, 5],
   );
-  t.match(problems, ['tool-calls.jsonl:3: not JSON', /^tool-calls.jsonl:4: time/, /:6: the last line is cut short/]);
+  t.match(reports, ['tool-calls.jsonl:3: not JSON', /^tool-calls.jsonl:4: time/, /:6: the last line is cut short/]);
 
   mkdirSync(join(dir, 'sessions'));
   writeFileSync(join(dir, 'sessions/a.jsonl'), '{"ts":1,"dir":"out","b64":"aGk="}');

@@ -154,12 +154,12 @@ t.test('the reader joins an event across files, and names what it cannot read', 
     a: `${many}${first}\n`,
     b: `${rest.join('\n')}\nnoise\n${'x'.repeat(2 ** 21)}\n${first.slice(0, 70)}`,
   });
-  const problems = [];
-  const events = [...readAuditLog([join(dir, 'a'), join(dir, 'b')], (...problem) => problems.push(problem.join(' ')))];
+  const reports = [];
+  const events = [...readAuditLog([join(dir, 'a'), join(dir, 'b')], (...why) => reports.push(why.join(' ')))];
   t.strictSame(
     events.slice(0, 300).map(({ argv }) => Number(argv[1])),
     [...Array(300).keys()],
   );
   t.hasStrict(events.slice(300), [{ argv: ['split'], incomplete: false }, { incomplete: true }]);
-  t.match(problems, [/b line 6 is not an audit record/, /b line 7 is not/, /b line 8 has no end/]);
+  t.match(reports, [/b line 6 is not an audit record/, /b line 7 is not/, /b line 8 has no end/]);
 });

@@ -25,10 +25,10 @@ t.test('fields', async (t) => {
 
 t.test('stray bytes and other versions are reported', async (t) => {
   const records = [pacctRecord({ ...curl, version: 2 }), ...Array(2000).fill(pacctRecord(curl)), Buffer.alloc(10)];
-  const problems = [];
+  const reports = [];
   const file = join(t.testdir({ pacct: Buffer.concat(records) }), 'pacct');
-  t.equal([...readPacct(file, (_file, problem) => problems.push(problem))].length, 2000);
-  t.match(problems, [/record 1 has version 2/, /10 stray bytes follow record 2001/]);
+  t.equal([...readPacct(file, (_file, why) => reports.push(why))].length, 2000);
+  t.match(reports, [/record 1 has version 2/, /10 stray bytes follow record 2001/]);
 });
 
 t.test('only a whole version 3 record decodes', async (t) => {

@@ -17,5 +17,5 @@ export function* readChunks(file: string, chunkBytes = CHUNK_BYTES): Generator<B
   }
 }
 
-/** Told of a part of a stored file that cannot be read. `problem` says where it is, and quotes nothing from it. */
-export type OnUnreadable = (file: string, problem: string) => void;
+/** Told of a part of a stored file that cannot be read. `why` says where it is, and quotes nothing from it. */
+export type OnUnreadable = (file: string, why: string) => void;

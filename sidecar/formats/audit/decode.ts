@@ -37,7 +37,10 @@ export interface DecodedEvent {
   paths: Omit<PathItem, 'record'>[];
   file?: FileCall;
   address?: SocketAddress;
-  /** The text of a record that a program sent. Only `pid`, `uid` and `ses` are the kernel's word: the rest is a claim. */
+  /**
+   * The text of a record that a program sent. The kernel vouches only for `pid`, `uid` and `ses`: the rest is the
+   * program's claim.
+   */
   claim?: string;
   /** Some of the event's records or arguments are missing. */
   incomplete: boolean;

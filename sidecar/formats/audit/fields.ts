@@ -63,7 +63,7 @@ export interface PathItem {
   path: string | undefined;
   /** As the program gave it. */
   name: string | undefined;
-  /** The kernel's word: NORMAL, CREATE, DELETE, PARENT or UNKNOWN. */
+  /** The kernel's `nametype`: NORMAL, CREATE, DELETE, PARENT or UNKNOWN. */
   role: string;
   record: AuditRecord;
 }

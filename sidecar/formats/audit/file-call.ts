@@ -72,7 +72,7 @@ const UNCHANGED_ID = 0xffffffff;
 
 function idOf(record: AuditRecord): string | undefined {
   const inode = field(record, 'inode');
-  // The sum is flattened into a new string, so that a table of ids does not keep the log's chunks alive.
+  // `join` makes a new string, so that a table of ids does not keep the log's lines alive.
   return inode && [field(record, 'dev'), inode].join(' ');
 }
 

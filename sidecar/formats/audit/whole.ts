@@ -13,7 +13,7 @@ const NEEDED_RECORD: Record<string, string | undefined> = {
 };
 
 /** Whether the record that says whose call this was is missing. */
-export const isHeadless = (event: AuditEvent): boolean =>
+export const lacksCallRecord = (event: AuditEvent): boolean =>
   !recordOf(event, 'SYSCALL') && !recordOf(event, 'URINGOP') && event.records.some(({ type }) => FOLLOWER.test(type));
 
 function hasAllArguments(records: AuditRecord[]): boolean {

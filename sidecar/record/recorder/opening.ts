@@ -43,8 +43,8 @@ export function unrecordedDetails(ses: number, atMs: number): Details {
   return { ...name, kind: 'unrecorded', openedAt: iso(atMs), ...unknown };
 }
 
-/** What a session that is taken up again has missed. The byte count is the wrapper's word. */
-export function lossesWhileAway({ request: { away }, openedMs }: Arrival): GapReport[] {
+/** The gaps of a session that goes on after the sidecar was away. The byte count is what the wrapper reports. */
+export function gapsWhileAway({ request: { away }, openedMs }: Arrival): GapReport[] {
   if (!away) return [];
   const interval = { reason: 'sidecar-away', fromMs: openedMs - away.ms, toMs: openedMs };
   const elsewhere = `what the kernel kept of this time is in ${LAB_FOLDERS.audit}/, ${LAB_FOLDERS.pacct}/ or ${LAB_FOLDERS.unrecorded}/`;

@@ -17,14 +17,14 @@ import type { Recording } from '../store/recording.js';
 import { noteLoginsMissed } from '../store/recovery.js';
 import type { StorageStatus } from '../store/storage.js';
 import type { Volume } from '../store/volume.js';
-import { lossesWhileAway, relayedDetails, unrecordedDetails, type Arrival, type Details } from './opening.js';
+import { gapsWhileAway, relayedDetails, unrecordedDetails, type Arrival, type Details } from './opening.js';
 
 export const TICK_MS = 100;
 const TICKS_BETWEEN = { checkpoints: 10, unownedCheckpoints: 100 };
 const MAX_OPEN_UNRECORDED = 256;
 const LIVE_CHECK_LIMIT_MS = 1000;
 
-const LATE_CANARY = { state: 'degraded', reason: 'late-canary', cause: 'a canary has not come through in a second' };
+const LATE_MARKER = { state: 'degraded', reason: 'late-canary', cause: 'a canary has not come through in a second' };
 const HOST_NETWORK: Cause = {
   reason: 'host-network',
   detail: "Kali's packets cannot be told from the host's, so none are captured: give Kali a network of its own",
@@ -45,7 +45,7 @@ export class Recorder {
   private readonly sources: Source[];
   private readonly kernel: KernelSource;
   private readonly states: SourceState[];
-  private readonly packets: Source & { stranded?: Cause };
+  private readonly packets: Source & { kaliGone?: Cause };
   private readonly relayed = new Map<number, Recording>();
   private readonly unrecorded = new Set<Recording>();
   private readonly closing = new Set<Promise<void>>();
@@ -84,6 +84,7 @@ export class Recorder {
     return { loginUid: this.volume.identity.loginUid };
   }
 
+  /** Called once the daemon takes logins. Any that came since `sinceMs` went unrecorded. */
   listening(sinceMs: number): void {
     noteLoginsMissed(this.volume, sinceMs);
   }
@@ -96,7 +97,7 @@ export class Recorder {
       recording.overlap(other);
     }
     this.relayed.set(arrival.handle, recording);
-    for (const loss of lossesWhileAway(arrival)) recording.reportGap(loss);
+    for (const gap of gapsWhileAway(arrival)) recording.reportGap(gap);
   }
 
   close(handle: number, end: End): Promise<void> {
@@ -105,13 +106,15 @@ export class Recorder {
     return this.finish(recording, end, () => this.relayed.delete(handle));
   }
 
+  /** Takes the audit session that a wrapper says it has. */
   claim(handle: number, ses: number): void {
     const recording = this.relayed.get(handle);
     if (recording) this.kernel.claim(recording, ses);
   }
 
-  lose(handle: number | undefined, loss: GapReport): void {
-    (this.relayed.get(handle ?? -1) ?? this.volume.unowned).reportGap(loss);
+  /** Reports a gap of one session, or else of the lab. */
+  lose(handle: number | undefined, gap: GapReport): void {
+    (this.relayed.get(handle ?? -1) ?? this.volume.unowned).reportGap(gap);
   }
 
   deny(handle: number | undefined, run: string, session: string, denial: Denial): void {
@@ -128,8 +131,9 @@ export class Recorder {
     this.terminal.checkEarlier();
   }
 
+  /** Called with a cause when Kali has left this network namespace, and with none when it is back. */
   strand(cause: Cause | undefined): void {
-    this.packets.stranded = cause;
+    this.packets.kaliGone = cause;
     void this.packets.flush?.();
   }
 
@@ -143,7 +147,7 @@ export class Recorder {
     return { sources: sources as RecorderStatus['sources'], storage: storage.status, losses, sealed };
   }
 
-  /** The status after a fresh canary through each source. */
+  /** The status after a fresh marker through each source. */
   async check(): Promise<RecorderStatus> {
     const isLate = await Promise.all(
       this.sources.map(
@@ -157,7 +161,7 @@ export class Recorder {
     );
     const status = this.status();
     for (const { source, ok } of this.sources.flatMap(({ states }, index) => (isLate[index] ? states : []))) {
-      if (ok) Object.assign(status.sources[source], LATE_CANARY);
+      if (ok) Object.assign(status.sources[source], LATE_MARKER);
     }
     return status;
   }
@@ -184,7 +188,7 @@ export class Recorder {
     for (const recording of this.unrecorded) void this.closeUnrecorded(recording);
     await Promise.all(this.closing);
     // A Kali that has stopped, and not come back, has sent nothing that could be lost.
-    const idle = this.packets.stranded && !rejoining ? this.packets : undefined;
+    const idle = this.packets.kaliGone && !rejoining ? this.packets : undefined;
     for (const state of this.states) state.endOutage(idle?.states.includes(state));
     await Promise.all(this.sources.map((source) => source.stop?.()));
     await this.volume.close(reason, since);
@@ -203,7 +207,7 @@ export class Recorder {
   }
 
   private openUnrecorded(ses: number, atMs: number): Recording | undefined {
-    const loss = {
+    const gap = {
       source: 'terminal',
       reason: 'unrecorded-login',
       count: 'unknown',
@@ -212,7 +216,7 @@ export class Recorder {
     } as const;
     const recording = this.unrecorded.size < MAX_OPEN_UNRECORDED ? this.begin(unrecordedDetails(ses, atMs)) : undefined;
     const isCounted = !recording && this.volume.unstored.mayInclude(atMs);
-    (recording ?? this.volume.unowned).reportGap(isCounted ? { ...loss, toMs: undefined } : loss);
+    (recording ?? this.volume.unowned).reportGap(isCounted ? { ...gap, toMs: undefined } : gap);
     if (recording) this.unrecorded.add(recording);
     return recording;
   }

@@ -10,7 +10,8 @@ const COUNTERS_BYTES = 192;
 // The counters that each thread writes sit in different cache lines.
 const [HEAD, TAIL, WAKES, CALLS] = [0, 16, 32, 33];
 
-const spanOf = (length: number): number => HEADER_BYTES + ((length + 7) & ~7);
+/** The bytes that a record takes in the buffer, with its header and padding. */
+const sizeOf = (length: number): number => HEADER_BYTES + ((length + 7) & ~7);
 
 /**
  * Carries terminal bytes and calls from the relay's thread to the recorder's, in the order in which they happened. It is a
@@ -20,7 +21,7 @@ export class Stream {
   private readonly counters: Int32Array;
   private readonly bytes: Buffer;
 
-  constructor(readonly memory = new SharedArrayBuffer(COUNTERS_BYTES + STREAM_BYTES + spanOf(MAX_CHUNK))) {
+  constructor(readonly memory = new SharedArrayBuffer(COUNTERS_BYTES + STREAM_BYTES + sizeOf(MAX_CHUNK))) {
     this.counters = new Int32Array(memory, 0, COUNTERS_BYTES / 4);
     this.bytes = Buffer.from(memory, COUNTERS_BYTES);
   }
@@ -51,7 +52,7 @@ export class Stream {
 
   /** The room that would be left after a record of `length`. */
   roomAfter(length: number): number {
-    return STREAM_BYTES - this.used - spanOf(length);
+    return STREAM_BYTES - this.used - sizeOf(length);
   }
 
   /** The caller has checked for room. */
@@ -64,26 +65,29 @@ export class Stream {
     this.bytes[at + 20] = RECORD_KINDS.indexOf(kind);
     fill(this.bytes.subarray(at + HEADER_BYTES, at + HEADER_BYTES + length));
     if (kind === 'call') Atomics.add(this.counters, CALLS, 1);
-    Atomics.store(this.counters, HEAD, head + spanOf(length));
+    Atomics.store(this.counters, HEAD, head + sizeOf(length));
   }
 
-  /** Visits the oldest records, until they fill `span`. Their bytes stay valid until `release` gets the result. */
-  read(span: number, visit: (handle: number, kind: RecordKind, atUs: number, bytes: Buffer) => void): number {
+  /**
+   * Visits the oldest records, until they fill `size` bytes, and returns how many they fill. Their bytes stay valid
+   * until `release` is given that number.
+   */
+  read(size: number, visit: (handle: number, kind: RecordKind, atUs: number, bytes: Buffer) => void): number {
     const tail = Atomics.load(this.counters, TAIL);
     let passed = 0;
-    while (passed < span) {
+    while (passed < size) {
       const at = (tail + passed) & (STREAM_BYTES - 1);
       const length = this.bytes.readUInt32LE(at + 16);
       const bytes = this.bytes.subarray(at + HEADER_BYTES, at + HEADER_BYTES + length);
       const kind = RECORD_KINDS[this.bytes[at + 20]!]!;
       if (kind === 'call') Atomics.sub(this.counters, CALLS, 1);
       visit(this.bytes.readDoubleLE(at + 8), kind, this.bytes.readDoubleLE(at), bytes);
-      passed += spanOf(length);
+      passed += sizeOf(length);
     }
     return passed;
   }
 
-  release(span: number): void {
-    Atomics.add(this.counters, TAIL, span);
+  release(size: number): void {
+    Atomics.add(this.counters, TAIL, size);
   }
 }

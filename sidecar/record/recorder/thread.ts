@@ -51,15 +51,15 @@ function answer({ id, method, args }: Call): void {
 function readStream(): void {
   const { terminal } = recorder;
   for (let waiting = stream.used; waiting > 0;) {
-    const span = stream.read(Math.min(waiting, BATCH_BYTES), (handle, kind, atUs, bytes) => {
+    const size = stream.read(Math.min(waiting, BATCH_BYTES), (handle, kind, atUs, bytes) => {
       if (kind !== 'call') return terminal.add(handle, kind, atUs, bytes);
       terminal.commit();
       // A copy, because the arguments outlive their place in the stream.
       answer(deserialize(Buffer.from(bytes)) as Call);
     });
     terminal.commit();
-    stream.release(span);
-    waiting -= span;
+    stream.release(size);
+    waiting -= size;
   }
 }
 

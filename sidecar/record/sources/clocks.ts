@@ -9,7 +9,10 @@ const MIN_STEP_MS = 50;
 
 const wallLeadMs = (): number => clock.wallMs() - clock.monotonicUs() / 1000;
 
-/** The monotonic clock is measured against the wall clock, and that against true time only if the kernel knows how. */
+/**
+ * Describes each source's clock. The monotonic clock's offset is from the wall clock. The wall clock's is from true
+ * time, and is known only while the kernel is synchronised.
+ */
 export function clockContexts(states: readonly SourceState[]): ClockContext[] {
   const discipline = clockDiscipline();
   const known = discipline?.synchronized ? discipline : undefined;
@@ -27,7 +30,7 @@ export function clockContexts(states: readonly SourceState[]): ClockContext[] {
 
 /** Returns a function that gives how far the wall clock has stepped since its last call, or 0. */
 export function watchForSteps(): () => number {
-  // The thread can be put off between the two readings, so the better of two tries counts.
+  // The thread can lose the CPU between the two readings, which lowers the result, so the higher of two tries counts.
   const measure = (): number => Math.max(wallLeadMs(), wallLeadMs());
   let leadMs = measure();
   return () => {

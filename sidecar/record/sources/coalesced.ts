@@ -1,6 +1,9 @@
 export type Coalesced<T> = (() => Promise<T>) & { busy(): boolean };
 
-/** Callers share a run of `task` that starts after their call, once `gather` has settled. Runs never overlap. */
+/**
+ * Wraps `task` so that its runs never overlap. Each call gets the result of a run that starts after that call, and
+ * calls that wait together share one run. `gather` is awaited before each run, to let more calls join it.
+ */
 export function coalesced<T>(task: () => Promise<T>, gather?: () => Promise<unknown>): Coalesced<T> {
   let last: Promise<unknown> = Promise.resolve();
   let next: Promise<T> | undefined;

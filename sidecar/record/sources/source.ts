@@ -13,16 +13,19 @@ export interface Relayed {
   request?: { away: object | null };
 }
 
-/** Whose a record is: an open session's, else that of the run whose closed session left the job, else nobody's. */
+/** Who owns a record: an open session, or the run (by its id) whose closed session left a job running, or nobody. */
 export type Owner = Recording | string | undefined;
 
 export interface SourceContext extends StateContext {
   settings: Settings;
-  /** Whether a session may have opened that the recorder has yet to hear of. A source then leaves what it has read for a later turn. */
+  /**
+   * Whether the relay has sent calls that the recorder has not read. One may open a session, so a source then leaves
+   * its records for a later turn.
+   */
   isBehind(): boolean;
   /** Seals the open sessions, and starts the daemon again. */
   restart(reason: string): void;
-  /** For a login that the kernel saw and no wrapper claimed. */
+  /** Opens a recording for a login that audit saw and no wrapper claimed. */
   openUnrecorded(ses: number, atMs: number): Recording | undefined;
   closeUnrecorded(recording: Recording): void;
 }
@@ -32,7 +35,7 @@ export interface Source {
   readonly states: readonly SourceState[];
   attach(recording: Recording, relayed?: Relayed): void;
   detach(recording: Recording): void;
-  /** Writes all that has happened up to now, and so proves or disproves the source. It never rejects. */
+  /** Stores all that has happened up to now, and updates the source's state by whether it could. It never rejects. */
   flush?(): Promise<void>;
   /** Called ten times a second. */
   tick?(): void;

@@ -30,7 +30,7 @@ export interface StateContext {
 }
 
 /** The open sessions that a source serves. */
-class Attached extends Set<Recording> {
+class AttachedSessions extends Set<Recording> {
   onAdd?: (recording: Recording) => void;
 
   override add(recording: Recording): this {
@@ -39,13 +39,17 @@ class Attached extends Set<Recording> {
   }
 }
 
-/** Whether a source is proven to work. Each stretch in which it is not becomes a gap, for every session it touches. */
+/**
+ * Whether a source is proven to work. Each interval in which it is not, an outage, becomes a gap of every session that
+ * is open in it.
+ */
 export class SourceState {
-  readonly attached = new Attached();
-  /** Called for each loss, and when an outage begins. */
-  onLoss?: () => void;
+  readonly attached = new AttachedSessions();
+  /** Called for each gap, and when an outage begins. */
+  onGap?: () => void;
   private cause?: Cause = { reason: 'starting', detail: 'no canary has come through yet' };
   private sinceMs = clock.wallMs();
+  /** Whether some records still come in this outage. */
   private isPartial = false;
   private provenAtMs?: number;
   /** Whether the journal has the start of an outage, and not its end. */
@@ -58,7 +62,7 @@ export class SourceState {
     private readonly context: StateContext,
   ) {
     context.volume.handedOver.set(source, this.sinceMs);
-    this.attached.onAdd = (recording) => this.isInOutage && this.tell(recording, this.outage(null));
+    this.attached.onAdd = (recording) => this.isInOutage && this.reportToSession(recording, this.outage(null));
   }
 
   get ok(): boolean {
@@ -80,53 +84,51 @@ export class SourceState {
     return { state: this.ok ? 'ok' : 'degraded', reason, cause, since: iso(this.sinceMs) };
   }
 
-  /** A canary that was sent at `atMs` has come through. */
+  /** A marker that was sent at `atMs` has come through. */
   prove(atMs: number): void {
     if (this.cause) {
-      if (this.isInOutage) this.tellAll(this.outage());
+      if (this.isInOutage) this.reportToAll(this.outage());
       this.isInOutage = false;
       [this.cause, this.sinceMs] = [undefined, clock.wallMs()];
       this.context.log.info({ source: this.source }, 'source is ok');
       this.context.stateChanged();
     }
-    // The relay's last bytes may be on their way during one proof, but not during two.
+    // The relay's last bytes from before one proof may still be on their way, so only the proof before it is certain.
     this.context.volume.handedOver.set(this.source, Math.min(this.provenAtMs ?? atMs, atMs));
     this.provenAtMs = atMs;
   }
 
-  /** The outage counts from the last proof: nothing says when in between it began. A partial one still gives some records. */
+  /**
+   * Starts an outage, from the last proof: it may have begun at any time since. With `isPartial`, some records still
+   * come.
+   */
   fail(cause: Cause, isPartial = false): void {
     this.isPartial = isPartial;
     if (this.ok) this.sinceMs = this.provenAtMs!;
     const known = this.cause?.reason === cause.reason;
     this.cause = cause;
     if (known) return;
-    if (this.isInOutage || this.hasStopped) this.onLoss?.();
-    else this.tellAll(this.outage(null));
+    if (this.isInOutage || this.hasStopped) this.onGap?.();
+    else this.reportToAll(this.outage(null));
     this.isInOutage = !this.hasStopped;
     this.context.volume.handedOver.delete(this.source);
     this.context.log.warn({ source: this.source, ...cause }, 'source is degraded');
     this.context.stateChanged();
   }
 
-  /** A loss since the last proof that any open session may have suffered. */
+  /** Reports a gap since the last proof, to the lab and to every open session. */
   lose(reason: string, count: Count, detail?: string, fromMs = this.provenAtMs ?? this.sinceMs): void {
-    this.tellAll({ source: this.source, reason, count, detail, fromMs });
-  }
-
-  /** Recording stopped for a moment, unnoticed. A known outage already covers that. */
-  interrupted(reason: string): void {
-    if (this.presumedOk) this.lose(reason, 'unknown');
+    this.reportToAll({ source: this.source, reason, count, detail, fromMs });
   }
 
   detach(recording: Recording): void {
-    if (this.attached.delete(recording) && this.cause) this.tell(recording, this.outage());
+    if (this.attached.delete(recording) && this.cause) this.reportToSession(recording, this.outage());
   }
 
-  /** As the sidecar stops. An outage in which nothing can have been lost is withdrawn. */
+  /** Called as the sidecar stops. An outage in which nothing can have been lost is withdrawn. */
   endOutage(lostNothing = false): void {
     if (lostNothing ? this.isInOutage : this.cause)
-      this.tellAll({ ...this.outage(), ...(lostNothing && { withdrawn: true }) });
+      this.reportToAll({ ...this.outage(), ...(lostNothing && { withdrawn: true }) });
     [this.isInOutage, this.hasStopped] = [false, true];
   }
 
@@ -134,16 +136,16 @@ export class SourceState {
     return { source: this.source, ...this.cause!, count: 'unknown', fromMs: this.sinceMs, toMs, isOutage: true };
   }
 
-  private tellAll(loss: GapReport): void {
-    this.onLoss?.();
-    this.context.volume.unowned.reportGap(loss);
-    for (const recording of this.attached) this.tell(recording, loss);
+  private reportToAll(gap: GapReport): void {
+    this.onGap?.();
+    this.context.volume.unowned.reportGap(gap);
+    for (const recording of this.attached) this.reportToSession(recording, gap);
   }
 
-  private tell(recording: Recording, loss: GapReport): void {
+  private reportToSession(recording: Recording, gap: GapReport): void {
     recording.reportGap({
-      ...loss,
-      fromMs: Math.max(loss.fromMs!, Date.parse(recording.opening.openedAt)),
+      ...gap,
+      fromMs: Math.max(gap.fromMs!, Date.parse(recording.opening.openedAt)),
       isShared: true,
     });
   }

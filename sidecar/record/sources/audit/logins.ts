@@ -5,6 +5,7 @@ import type { SavedLogins } from './saved-logins.js';
 
 const MAX_LOGINS = 65_536;
 
+/** The nonce in a marker's path. Undefined for any other exec. */
 export function markerNonce(event: AuditEvent, call: AuditRecord): string | undefined {
   const path = field(call, 'success') === 'no' ? recordOf(event, 'PATH') : undefined;
   const name = path && textField(path, 'name');
@@ -15,17 +16,22 @@ export function markerNonce(event: AuditEvent, call: AuditRecord): string | unde
 interface Login {
   /** The process that logged in. No other can claim the session. */
   pid?: number;
-  /** Its program, while it is a wrapper that lives. */
+  /** The wrapper's executable, until the wrapper exits. */
   wrapper?: string;
   /** The wrapper's child has yet to become the shell. */
   starting?: boolean;
   /** The run of its last recording, for the jobs that it may have left. */
   run?: string;
-  /** Set while no wrapper has claimed it, and its first process has not exited. */
-  patience?: number;
+  /**
+   * How many sweeps of silence seal its unrecorded session. Set only while no wrapper has claimed it, and its first
+   * process has not exited.
+   */
+  silenceLimit?: number;
 }
 
-/** By audit session. What a forgotten login does later is still stored, as nobody's. */
+/**
+ * The lab's logins, by audit session. Later records of one that has been forgotten are still stored, without an owner.
+ */
 export class Logins {
   private readonly logins = new Map<number, Login>();
 

@@ -20,8 +20,8 @@ const CHANGES = words(
   'truncate ftruncate fallocate renameat renameat2 unlinkat mkdirat mknodat linkat symlinkat fchmod fchmodat fchown ' +
     'fchownat setxattr lsetxattr fsetxattr removexattr lremovexattr fremovexattr utimensat 452 463 466 469',
 );
-/** After these a name may lead elsewhere, or a file may change unseen. */
-const DETOURS = words('chroot mount pivot_root 429 425 open_by_handle_at memfd_create');
+/** After one of these, a path may lead to another file, or a file may change without an audited call. */
+const PATH_BYPASSES = words('chroot mount pivot_root 429 425 open_by_handle_at memfd_create');
 const OLD_CHANGES = words('creat rename unlink mkdir rmdir mknod link symlink chmod chown lchown utimes futimesat');
 const CHANGES_32 = [...OLD_CHANGES, ...words('truncate64 ftruncate64 chown32 fchown32 lchown32 412')];
 
@@ -29,7 +29,7 @@ interface Abi {
   /** AUDIT_ARCH_* of linux/audit.h, in hex. */
   id: string;
   /** It has open, fork and vfork. */
-  old: boolean;
+  hasOldCalls: boolean;
   changes: string[];
   /** i386 has no accept of its own, and may reach every socket call through socketcall. */
   socketcall?: boolean;
@@ -37,12 +37,12 @@ interface Abi {
 
 const ABIS: Record<string, Record<32 | 64, Abi>> = {
   x64: {
-    64: { id: 'c000003e', old: true, changes: [...OLD_CHANGES, 'utime'] },
-    32: { id: '40000003', old: true, changes: [...CHANGES_32, 'utime'], socketcall: true },
+    64: { id: 'c000003e', hasOldCalls: true, changes: [...OLD_CHANGES, 'utime'] },
+    32: { id: '40000003', hasOldCalls: true, changes: [...CHANGES_32, 'utime'], socketcall: true },
   },
   arm64: {
-    64: { id: 'c00000b7', old: false, changes: [] },
-    32: { id: '40000028', old: true, changes: CHANGES_32 },
+    64: { id: 'c00000b7', hasOldCalls: false, changes: [] },
+    32: { id: '40000028', hasOldCalls: true, changes: CHANGES_32 },
   },
 };
 
@@ -78,22 +78,22 @@ function rulesOf(abi: Abi, bits: 32 | 64): Rule[] {
     };
   // After `arch`, auditctl 4 adds calls of its own to a perm rule, and 4.0 then refuses those that arm64 lacks.
   const [always, never, whenWriting] = [writer('always'), writer('never'), writer('always', ' -F perm=wa')];
-  const opens = abi.old ? ['openat', 'open'] : ['openat'];
+  const opens = abi.hasOldCalls ? ['openat', 'open'] : ['openat'];
   const changing = OPEN.create | OPEN.truncate;
   // Each rule is put before those above it, and the first that matches decides.
   return [
-    always(KEYS.fs, [...CHANGES, ...abi.changes, ...DETOURS, OPENAT2]),
+    always(KEYS.fs, [...CHANGES, ...abi.changes, ...PATH_BYPASSES, OPENAT2]),
     always(KEYS.exec, words('execve execveat')),
     always(KEYS.folder, opens, 'filetype=dir', 'success=1'),
     never(KEYS.folder, ['openat'], `a2&=${WALK_FLAGS}`, `a0!=0x${AT_FDCWD.toString(16)}`, 'euid!=0', 'obj_uid=0'),
     whenWriting(KEYS.fs, opens),
     always(KEYS.fs, ['openat'], `a2&${changing}`),
-    ...(abi.old ? [always(KEYS.fs, ['open'], `a1&${changing}`)] : []),
+    ...(abi.hasOldCalls ? [always(KEYS.fs, ['open'], `a1&${changing}`)] : []),
     // The null device, by what was opened and not by its name.
     never(KEYS.fs, opens, 'filetype=character', 'devmajor=1', 'devminor=3', 'success=1'),
     ...FLAG_IOCTLS[bits].map((request) => always(KEYS.fs, ['ioctl'], `a1=${request}`)),
     always(KEYS.exit, ['exit_group']),
-    always(KEYS.fork, ['clone', CLONE3, ...(abi.old ? words('fork vfork') : [])]),
+    always(KEYS.fork, ['clone', CLONE3, ...(abi.hasOldCalls ? words('fork vfork') : [])]),
     never(KEYS.fork, ['clone'], `a0&${CLONE_THREAD}`),
     // The first call of each child that glibc forks. A kill's record names each process that it reached.
     always(KEYS.pid, ['set_robust_list']),

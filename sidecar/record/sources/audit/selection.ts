@@ -17,9 +17,13 @@ const MAX_HELD_OPENS = 8192;
 interface Process {
   ses: number;
   /** Its first record, which names its parent even if that one then exits. */
-  birth?: { event: AuditEvent; ppid: number };
+  firstCall?: { event: AuditEvent; ppid: number };
+  /** Whether any of its records has been stored. */
   stored: boolean;
-  /** Its opens of folders, oldest first, until it makes a change through a descriptor. From then on each is stored. */
+  /**
+   * Its opens of folders, oldest first. They are held back until it makes a change through a descriptor. From then on
+   * this is undefined, and each open is stored.
+   */
   opens: { event: AuditEvent; fd: number }[] | undefined;
 }
 
@@ -50,28 +54,31 @@ export class Selection {
     const process = this.processOf(pid, ses);
     const ppid = numberIn(call, 'ppid');
     if (key === KEYS.pid) {
-      if (!process.stored) process.birth ??= { event, ppid };
+      if (!process.stored) process.firstCall ??= { event, ppid };
       return [];
     }
     if (key === KEYS.exit) this.forget(pid);
     const events = key !== KEYS.exit ? this.select(event, call, key, process) : process.stored ? [] : [event];
     if (events.length === 0 || process.stored) return events;
-    const { birth } = process;
-    Object.assign(process, { stored: true, birth: undefined });
-    const orphaned = birth && birth.ppid !== ppid ? [birth.event] : [];
-    return [...this.birthsFrom(birth?.ppid ?? ppid, ses), ...orphaned, ...events];
+    const { firstCall } = process;
+    Object.assign(process, { stored: true, firstCall: undefined });
+    const orphaned = firstCall && firstCall.ppid !== ppid ? [firstCall.event] : [];
+    return [...this.firstCallsOfAncestors(firstCall?.ppid ?? ppid, ses), ...orphaned, ...events];
   }
 
-  /** A child can make calls before its parent's fork has returned, and so before that subshell has any stored record. */
-  private birthsFrom(pid: number, ses: number): AuditEvent[] {
-    const births = [];
-    for (let at = this.processes.get(pid); at?.birth && at.ses === ses;) {
-      const { event, ppid } = at.birth;
-      births.push(event);
-      Object.assign(at, { stored: true, birth: undefined });
+  /**
+   * The first records of this process and its ancestors, as far as none has a stored record. A child can make calls
+   * before its parent's fork has returned and been audited.
+   */
+  private firstCallsOfAncestors(pid: number, ses: number): AuditEvent[] {
+    const firstCalls = [];
+    for (let at = this.processes.get(pid); at?.firstCall && at.ses === ses;) {
+      const { event, ppid } = at.firstCall;
+      firstCalls.push(event);
+      Object.assign(at, { stored: true, firstCall: undefined });
       at = this.processes.get(ppid);
     }
-    return births.reverse();
+    return firstCalls.reverse();
   }
 
   private select(event: AuditEvent, call: AuditRecord, key: string | undefined, process: Process): AuditEvent[] {
@@ -83,16 +90,19 @@ export class Selection {
     if (!file) return [event];
     if (opensQuietDevice(file)) return [];
     if (file.action !== 'read' || syscall === 'open_by_handle_at')
-      return [...this.release(process, numberIn(call, 'ppid'), descriptorsOf(file)), event];
+      return [...this.releaseOpens(process, numberIn(call, 'ppid'), descriptorsOf(file)), event];
     if (!file.operands[0] || !isOfType(file.operands[0], FILE_TYPE.folder)) return [];
     if (!process.opens) return [event];
     process.opens.push({ event, fd: numberIn(call, 'exit') });
-    if (++this.heldOpens > MAX_HELD_OPENS) this.shed();
+    if (++this.heldOpens > MAX_HELD_OPENS) this.dropHeldOpens();
     return [];
   }
 
-  /** The opens that can name these descriptors: the process's own, and its parent's of the same numbers. */
-  private release(process: Process, ppid: number, fds: number[]): AuditEvent[] {
+  /**
+   * Stops holding back the opens that can have made these descriptors: the process's own, and its parent's of the same
+   * numbers.
+   */
+  private releaseOpens(process: Process, ppid: number, fds: number[]): AuditEvent[] {
     if (fds.length === 0) return [];
     const own = process.opens ?? [];
     process.opens = undefined;
@@ -103,8 +113,11 @@ export class Selection {
     return opens.map(({ event }) => event);
   }
 
-  /** A process that holds very many gives up the older half. Else the oldest, which may have been killed, give up all. */
-  private shed(): void {
+  /**
+   * Drops the older half of the opens of a process that holds very many. Without such a process, it drops all those of
+   * the oldest processes, which may have been killed.
+   */
+  private dropHeldOpens(): void {
     let most: unknown[] = [];
     for (const { opens } of this.processes.values()) if (opens && opens.length > most.length) most = opens;
     if (most.length >= MAX_HELD_OPENS / 4) return void (this.heldOpens -= most.splice(0, most.length >> 1).length);

@@ -3,19 +3,22 @@ import { clock } from '../../../base/clock.js';
 import { Note } from '../../store/note.js';
 import type { Recording } from '../../store/recording.js';
 import { decodePacct, PACCT_RECORD_SIZE } from '../../../formats/pacct.js';
-import { Ties } from '../pacct/ties.js';
+import { LabPids } from './lab-pids.js';
 import type { Owner, SourceContext } from '../source.js';
 import { endOf, Follower, Position } from '../spool/follower.js';
 import { Outbox } from '../spool/outbox.js';
 import { SPOOL, type Part } from '../spool/status.js';
 import type { Cause } from '../state.js';
-import type { ArrivedCanary } from './canaries.js';
-import { CanaryExits } from './canary-exits.js';
-import { Exits } from './exits.js';
-import { PATIENCE_US } from './proof.js';
-import type { KernelLoss, KernelState } from './state.js';
+import type { ArrivedMarker } from './markers.js';
+import { MarkerExits } from './marker-exits.js';
+import { ExpectedExits } from './expected-exits.js';
+import { RECORD_WAIT_US } from './proof.js';
+import type { KernelGap, KernelState } from './state.js';
 
-/** A canary is accounted before it is audited to the end, and the witness copies both logs alike. */
+/**
+ * A marker's accounting record is written before its second exec is audited, and the witness copies both logs alike, so
+ * this is ample.
+ */
 const LATE_AFTER_US = 500_000;
 /** A process is accounted once its memory has been freed, which takes seconds for a very large one. */
 const SLOW_EXIT_US = 30_000_000;
@@ -30,18 +33,23 @@ const MISSING_EXIT: Cause = {
 };
 const TOO_MANY: Cause = { reason: 'too-many-processes', detail: 'the table of live processes was full' };
 
-/** Reads the spool's accounting file, as far as audit has told whose each process is. */
+/**
+ * Reads the spool's accounting file, but only as far as audit has been read, because audit says whose each process is.
+ */
 export class Accounting {
-  private readonly ties = new Ties((ses) => this.evicted(ses));
-  private readonly exits = new Exits();
+  private readonly pids = new LabPids((ses) => this.evicted(ses));
+  private readonly exits = new ExpectedExits();
   private readonly cursor: Note<Position>;
   private readonly follower: Follower;
   private readonly outbox: Outbox;
-  private readonly canaries = new CanaryExits();
-  private readonly untied = new WeakSet<Recording>();
-  private stuckSinceUs?: number;
+  private readonly markers = new MarkerExits();
+  /** The sessions that already have a gap for processes that may be unknown. */
+  private readonly sessionsWithGap = new WeakSet<Recording>();
+  /** Since when the file has been read to its end without the awaited marker's record. */
+  private waitingSinceUs?: number;
   private epoch?: string;
-  private lostUntilUs = -Infinity;
+  /** The end of the latest gap. What went missing before it needs no other. */
+  private gapEndUs = -Infinity;
 
   constructor(
     { settings, volume }: SourceContext,
@@ -54,86 +62,94 @@ export class Accounting {
     const [{ stored }, { last }] = [this.cursor, volume.journal.history];
     if (stored !== undefined || last) {
       const detail = 'a process that was running as the sidecar stopped is known again only by its next audited call';
-      this.lose({ reason: 'sidecar-down', count: 'unknown', detail, fromMs: last?.atMs });
+      this.reportGap({ reason: 'sidecar-down', count: 'unknown', detail, fromMs: last?.atMs });
     }
     this.follower = new Follower(path, stored ?? endOf(path, PACCT_RECORD_SIZE), (reason, detail) =>
-      this.lose({ reason, count: 'unknown', detail }),
+      this.reportGap({ reason, count: 'unknown', detail }),
     );
     this.cursor.save(this.follower.position);
   }
 
   get isLate(): boolean {
-    return clock.monotonicUs() - (this.stuckSinceUs ?? Infinity) > LATE_AFTER_US;
+    return clock.monotonicUs() - (this.waitingSinceUs ?? Infinity) > LATE_AFTER_US;
   }
 
-  tie(...tie: Parameters<Ties['add']>): void {
-    this.ties.add(...tie);
+  addProcess(...addProcess: Parameters<LabPids['add']>): void {
+    this.pids.add(...addProcess);
   }
 
-  expectExit(...exit: Parameters<Exits['add']>): void {
+  expectExit(...exit: Parameters<ExpectedExits['add']>): void {
     this.exits.add(...exit);
   }
 
-  /** Whether an exit that audit had told of by `untilUs` may still be accounted in time for a seal. */
+  /** Whether a seal should still wait for the record of an exit that audit had reported by `untilUs`. */
   awaitsExit(untilUs: number): boolean {
-    return this.exits.hasBetween(this.state.proven.us - PATIENCE_US, untilUs);
+    return this.exits.hasBetween(this.state.proven.us - RECORD_WAIT_US, untilUs);
   }
 
-  /** Audit says nothing of a process that a signal ends. */
+  /** Whether a process of the lab has a record that has not been read. Audit does not report one that a signal ends. */
   hasUnreadExit(): boolean {
     const bytes = this.follower.peek();
     for (let at = 0; at < bytes.length; at += PACCT_RECORD_SIZE) {
-      if (this.ties.has(decodePacct(bytes, at)?.pid ?? -1)) return true;
+      if (this.pids.has(decodePacct(bytes, at)?.pid ?? -1)) return true;
     }
     return false;
   }
 
-  follow(canaries: ArrivedCanary[], status: Part): void {
-    if (this.isRunning(status)) this.canaries.expect(canaries);
+  expectMarkers(markers: ArrivedMarker[], status: Part): void {
+    if (this.isRunning(status)) this.markers.expect(markers);
   }
 
-  /** Called while an outage's gap is open. */
-  idle(): void {
-    this.noteHole();
+  /** Called at each tick of an outage, whose own gap covers the exits that go missing. */
+  tickInOutage(): void {
+    this.noteGap();
     this.expireExits(clock.monotonicUs() - SLOW_EXIT_US);
   }
 
   /** Returns false when there is nothing more to read for now. */
   pull(): boolean {
-    const advanced = this.canaries.isSearching && this.follower.pull((bytes) => this.read(bytes));
+    const advanced = this.markers.isSearching && this.follower.pull((bytes) => this.read(bytes));
     if (advanced) this.cursor.save(this.follower.position);
-    else if (this.canaries.isSearching) this.stuckSinceUs ??= clock.monotonicUs();
-    // The witness tells of an interruption before it copies any later record, so its status is read after the canary's.
-    if (this.canaries.hasFound && this.isRunning(this.lab.status())) this.prove();
+    else if (this.markers.isSearching) this.waitingSinceUs ??= clock.monotonicUs();
+    // The witness reports an interruption before it copies any later record, so its status is read after the marker's
+    // record.
+    if (this.markers.hasFound && this.isRunning(this.lab.status())) this.prove();
     return advanced;
   }
 
-  /** From `fromMs` on, some of a session's processes may be unknown, and their records are then left out. */
-  untie(recording: Recording, cause: Cause, fromMs?: number): void {
-    if (this.untied.has(recording)) return;
-    this.untied.add(recording);
+  /**
+   * Reports a gap with no end: from `fromMs` on, some of a session's processes may be unknown, and their records are
+   * then left out.
+   */
+  reportUnknownProcesses(recording: Recording, cause: Cause, fromMs?: number): void {
+    if (this.sessionsWithGap.has(recording)) return;
+    this.sessionsWithGap.add(recording);
     this.state.reportTo(recording, { ...cause, count: 'unknown', fromMs, toMs: null });
   }
 
   detach(recording: Recording): void {
-    this.expireExits(this.state.proven.us - PATIENCE_US, recording);
+    this.expireExits(this.state.proven.us - RECORD_WAIT_US, recording);
   }
 
-  /** Stops at the last canary's own record: later ones may be of processes that audit has not told of yet. */
+  /** Stops at the last marker's own record: later ones may be of processes that audit has not reported yet. */
   private read(bytes: Buffer): number {
     let at = 0;
-    for (; this.canaries.isSearching && at + PACCT_RECORD_SIZE <= bytes.length; at += PACCT_RECORD_SIZE) {
+    for (; this.markers.isSearching && at + PACCT_RECORD_SIZE <= bytes.length; at += PACCT_RECORD_SIZE) {
       const record = decodePacct(bytes, at);
       if (!record) {
-        this.lose({ reason: 'bad-record', count: 1, detail: 'the kernel must write accounting records of version 3' });
+        this.reportGap({
+          reason: 'bad-record',
+          count: 1,
+          detail: 'the kernel must write accounting records of version 3',
+        });
         continue;
       }
-      const ses = this.ties.take(record);
+      const ses = this.pids.take(record);
       if (ses !== undefined) {
         this.exits.account(record);
         this.outbox.add(this.lab.ownerOf(ses), bytes.subarray(at, at + PACCT_RECORD_SIZE));
         this.lab.exited(record.pid);
-      } else this.canaries.see(record);
+      } else this.markers.see(record);
     }
     this.outbox.write();
     return at;
@@ -141,53 +157,53 @@ export class Accounting {
 
   private isRunning({ epoch, cause }: Part): boolean {
     if (cause) return false;
-    if (this.epoch !== undefined && this.epoch !== epoch) this.interrupt({ reason: 'witness-restarted' });
+    if (this.epoch !== undefined && this.epoch !== epoch) this.reportInterruption({ reason: 'witness-restarted' });
     this.epoch = epoch;
     return true;
   }
 
-  /** Accounting has no serials. The kernel's pause lasts 30 s or more, so some canary's record is always in it. */
+  /** Accounting has no serials. The kernel's pause lasts 30 s or more, so some marker's record is always in it. */
   private prove(): void {
-    const { found, missed } = this.canaries.take();
-    if (missed && missed.sent.us > this.lostUntilUs) this.interrupt(UNACCOUNTED);
-    this.stuckSinceUs = undefined;
-    if (!this.state.presumedOk) this.noteHole();
-    this.state.pass(found.sent);
+    const { found, missed } = this.markers.take();
+    if (missed && missed.sent.us > this.gapEndUs) this.reportInterruption(UNACCOUNTED);
+    this.waitingSinceUs = undefined;
+    if (!this.state.presumedOk) this.noteGap();
+    this.state.markerSettled(found.sent);
     this.expireExits(this.state.proven.us - SLOW_EXIT_US);
   }
 
   private expireExits(untilUs: number, recording?: Recording): void {
     const isDue = (ses: number): boolean => !recording || this.lab.ownerOf(ses) === recording;
-    for (const { pid, ses, atMs, noticedUs, isOwed } of this.exits.take(untilUs, isDue)) {
-      this.ties.drop(pid, atMs);
-      if (!isOwed) continue;
+    for (const { pid, ses, atMs, noticedUs, needsRecord } of this.exits.take(untilUs, isDue)) {
+      this.pids.drop(pid, atMs);
+      if (!needsRecord) continue;
       this.lab.exited(pid);
-      if (noticedUs <= this.lostUntilUs) continue;
+      if (noticedUs <= this.gapEndUs) continue;
       const owner = this.lab.ownerOf(ses);
-      const loss = { ...MISSING_EXIT, count: 1, fromMs: atMs };
-      if (typeof owner === 'object') this.state.reportTo(owner, loss);
-      else this.state.reportToLab(loss);
+      const gap = { ...MISSING_EXIT, count: 1, fromMs: atMs };
+      if (typeof owner === 'object') this.state.reportTo(owner, gap);
+      else this.state.reportToLab(gap);
     }
   }
 
   private evicted(ses: number): void {
     const owner = this.lab.ownerOf(ses);
-    if (typeof owner === 'object') this.untie(owner, TOO_MANY);
+    if (typeof owner === 'object') this.reportUnknownProcesses(owner, TOO_MANY);
     else this.state.reportToLab({ ...TOO_MANY, count: 1 });
   }
 
-  /** A known outage already covers it. */
-  private interrupt(cause: Partial<Cause> & Pick<Cause, 'reason'>): void {
-    if (this.state.presumedOk) this.lose({ ...cause, count: 'unknown' });
+  /** Reports a gap, unless an outage's gap already covers it. */
+  private reportInterruption(cause: Partial<Cause> & Pick<Cause, 'reason'>): void {
+    if (this.state.presumedOk) this.reportGap({ ...cause, count: 'unknown' });
   }
 
-  private lose(loss: KernelLoss): void {
-    this.noteHole();
-    this.state.report(loss);
+  private reportGap(gap: KernelGap): void {
+    this.noteGap();
+    this.state.report(gap);
   }
 
-  private noteHole(): void {
-    this.lostUntilUs = clock.monotonicUs();
-    this.ties.noteHole(clock.wallMs());
+  private noteGap(): void {
+    this.gapEndUs = clock.monotonicUs();
+    this.pids.noteGap(clock.wallMs());
   }
 }

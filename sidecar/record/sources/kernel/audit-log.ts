@@ -11,45 +11,45 @@ import type { Owner, SourceContext } from '../source.js';
 import { endOf, Follower, Position } from '../spool/follower.js';
 import { Outbox } from '../spool/outbox.js';
 import { SPOOL } from '../spool/status.js';
-import { moment, type Canaries } from './canaries.js';
-import { Claims } from './claims.js';
+import { moment, type Markers } from './markers.js';
+import { WrapperClaims } from './wrapper-claims.js';
 import { LabEvents, SavedEvents } from './events.js';
-import { Proof, Seen } from './proof.js';
-import type { KernelLoss, KernelState } from './state.js';
+import { Proof, LastReport } from './proof.js';
+import type { KernelGap, KernelState } from './state.js';
 
 /** Room for an ordinary cursor, so that it can be saved on a full disk. */
 const HELD_BYTES = 64 * 1024;
 
-const DISOWNED = { reason: 'shared-login-uid', detail: "these records were left out, since they may be another lab's" };
+const LEFT_OUT = { reason: 'shared-login-uid', detail: "these records were left out, since they may be another lab's" };
 
-const Cursor = SavedEvents.extend({
+const SavedCursor = SavedEvents.extend({
   position: Position,
-  seen: Seen.optional(),
+  seen: LastReport.optional(),
   loginUid: z.number().optional(),
   provenMs: z.number().optional(),
   claims: z.array(z.tuple([z.string(), z.string()])).optional(),
   sharedUpTo: z.number().optional(),
 });
-type Cursor = z.infer<typeof Cursor>;
+type SavedCursor = z.infer<typeof SavedCursor>;
 
 export interface AuditLogEvents extends Omit<RouterEvents, 'store'> {
-  lost(loss: KernelLoss): void;
+  gap(gap: KernelGap): void;
 }
 
 /** Reads the spool's audit log into the evidence, each event once, from a cursor that outlives the process. */
 export class AuditLog {
   readonly router: Router;
-  readonly claims: Claims;
+  readonly claims: WrapperClaims;
   readonly events: LabEvents;
   readonly proof: Proof;
-  /** When the last run of this sidecar was last known to read this login uid's records. */
+  /** Up to when the sidecar's previous process had proven this login uid's records complete. */
   readonly resumedFromMs?: number;
   /** The time of the latest read. */
   now = moment();
-  /** Set by each event of the lab. */
+  /** Whether the lab has had an event since the last marker was sent. */
   isActive = false;
   private readonly loginUid: number;
-  private readonly cursor: Note<Cursor>;
+  private readonly cursor: Note<SavedCursor>;
   private readonly follower: Follower;
   private readonly outbox: Outbox;
   private readonly syncFd: number;
@@ -59,8 +59,8 @@ export class AuditLog {
   constructor(
     private readonly context: SourceContext,
     private readonly state: KernelState,
-    canaries: Canaries,
-    { lost, ...events }: AuditLogEvents,
+    markers: Markers,
+    { gap, ...events }: AuditLogEvents,
   ) {
     const { settings, volume } = context;
     const [path, cursorPath] = [join(settings.spool, SPOOL.audit), join(settings.state, 'audit-cursor')];
@@ -74,16 +74,18 @@ export class AuditLog {
       context.log.warn({ detail: messageOf(error) }, 'cannot save whose an audit session is'),
     );
     this.router = new Router(loginUid, context, { ...events, store }, logins);
-    this.claims = new Claims(this.router, ({ records }) => state.reportToLab({ ...DISOWNED, count: records.length }));
+    this.claims = new WrapperClaims(this.router, ({ records }) =>
+      state.reportToLab({ ...LEFT_OUT, count: records.length }),
+    );
     this.events = new LabEvents(loginUid, (...event) => this.route(...event), this.now);
-    this.cursor = new Note(cursorPath, Cursor, HELD_BYTES);
+    this.cursor = new Note(cursorPath, SavedCursor, HELD_BYTES);
     this.syncFd = openSync(cursorPath, 'r');
     const stored = this.usableCursor();
     this.resumedFromMs = stored?.provenMs;
     state.proven.ms = stored?.provenMs ?? volume.journal.history.last?.atMs ?? state.proven.ms;
-    this.proof = new Proof(bootId, stored?.seen, this.events, canaries, lost);
+    this.proof = new Proof(bootId, stored?.seen, this.events, markers, gap);
     this.follower = new Follower(path, stored?.position ?? endOf(path), (reason) => {
-      if (reason === 'cut-record') this.events.garble();
+      if (reason === 'cut-record') this.events.addBadRecord();
       else this.proof.skipped = true;
     });
     this.claims.restore(stored?.claims ?? []);
@@ -137,12 +139,12 @@ export class AuditLog {
     fdatasync(this.syncFd, () => (this.isSyncing = false));
   }
 
-  private route(event: AuditEvent, isCanary: boolean): void {
-    this.isActive ||= !isCanary;
-    this.claims.route(event, isCanary);
+  private route(event: AuditEvent, isMarker: boolean): void {
+    this.isActive ||= !isMarker;
+    this.claims.route(event, isMarker);
   }
 
-  private usableCursor(): Cursor | undefined {
+  private usableCursor(): SavedCursor | undefined {
     const [{ stored }, { last }] = [this.cursor, this.context.volume.journal.history];
     if (stored && (stored.loginUid ?? this.loginUid) === this.loginUid) return stored;
     const detail = stored ? 'the lab has a new login uid' : 'the place in the spool could not be read back';

@@ -2,31 +2,34 @@ import * as z from 'zod';
 import { EventAssembler, isPing, isTwoLines, STAMP_OPENER, type AuditEvent } from '../../../formats/audit/assemble.js';
 import { numberIn, numberOf, recordOf } from '../../../formats/audit/fields.js';
 import { SavedSerials, Serials, type Moment } from './serials.js';
-import { isHeadless, isWhole } from '../../../formats/audit/whole.js';
+import { lacksCallRecord, isWhole } from '../../../formats/audit/whole.js';
 
-/** A record such as AVC may come long before the end of its call, and only that says whose it is. */
-const STRAY_LIMIT_US = 60_000_000;
+/** How long a record such as AVC waits for the end of its call, which alone says whose it is. */
+const OWNERLESS_WAIT_US = 60_000_000;
 /** The cursor is written after each read. An unfinished event that does not fit in it is lost only by a kill. */
 const MAX_CARRIED_BYTES = 256 * 1024;
 
 export const SavedEvents = z.object({
-  /** The lines before the cursor that are in no file yet. */
+  /** The lines before the cursor that have not been stored yet. */
   carried: z.array(z.string()),
   serials: SavedSerials.optional(),
   damaged: z.number().optional(),
 });
 export type SavedEvents = z.infer<typeof SavedEvents>;
 
-/** Events that are missing, in whole or in part. `garbled` means that the spool held a line that is no record. */
+/** Events that are missing, in whole or in part. `hasBadRecord` means that the spool held a line that is no record. */
 export interface Missing {
   count: number;
   toMs: number;
-  garbled: boolean;
+  hasBadRecord: boolean;
 }
 
 /** Turns the whole host's audit lines into one lab's events, and keeps track of what has not come. */
 export class LabEvents {
-  /** How many records have passed the kernel's queue, with the one that ends each event and is not logged. */
+  /**
+   * How many records have passed through the kernel's queue. That includes the one that ends each event, which auditd
+   * does not log.
+   */
   queued = 0;
   followsHost = false;
   private serials: Serials;
@@ -41,20 +44,23 @@ export class LabEvents {
 
   constructor(
     private readonly loginUid: number,
-    private readonly emit: (event: AuditEvent, isCanary: boolean) => void,
+    private readonly emit: (event: AuditEvent, isMarker: boolean) => void,
     private now: Moment,
   ) {
     this.serials = new Serials(now);
   }
 
-  /** Nothing of the host's is saved: its unfinished calls leave a stamp, so that their ends are known to be its. */
+  /**
+   * What the cursor must keep. Of the host's unfinished calls only the stamp is kept, so that their later records are
+   * not taken for damaged events of the lab.
+   */
   saved(held: AuditEvent[]): SavedEvents {
     const carried: string[] = [];
     let [room, damaged] = [MAX_CARRIED_BYTES, this.damage?.count ?? 0];
     for (const event of [...held, ...this.assembler.unfinished]) {
       const lines = this.isOurs(event) ? event.records.map(({ line }) => line) : [];
       const size = lines.reduce((sum, { length }) => sum + length, 0);
-      if (size > room || isHeadless(event)) damaged++;
+      if (size > room || lacksCallRecord(event)) damaged++;
       if (size > 0 && size <= room) {
         carried.push(...lines);
         room -= size;
@@ -78,14 +84,14 @@ export class LabEvents {
     this.now = now;
     this.queued += lines.length;
     for (const line of lines) {
-      if (line !== '' && (isTwoLines(line) || !this.assembler.push(line)) && !isPing(line)) this.garble();
+      if (line !== '' && (isTwoLines(line) || !this.assembler.push(line)) && !isPing(line)) this.addBadRecord();
     }
     for (const event of this.assembler.unfinished) if (!this.noticed.has(event)) this.noticed.set(event, now);
   }
 
-  /** The spool held bytes that are no record. */
-  garble(): void {
-    this.addDamage(1).garbled = true;
+  /** Counts bytes in the spool that are no record. */
+  addBadRecord(): void {
+    this.addDamage(1).hasBadRecord = true;
   }
 
   /** Since when something has been missing that may be the lab's. */
@@ -105,19 +111,19 @@ export class LabEvents {
   /** Passes on what has come of the events that were unfinished by `untilUs`. */
   release(untilUs: number): void {
     this.assembler.flush((event) => {
-      const limitUs = this.isOurs(event) || isHeadless(event) ? untilUs : this.now.us - STRAY_LIMIT_US;
+      const limitUs = this.isOurs(event) || lacksCallRecord(event) ? untilUs : this.now.us - OWNERLESS_WAIT_US;
       return this.noticed.get(event)!.us <= limitUs;
     });
   }
 
-  /** Stops waiting for whatever was missing by `untilUs`. Nothing is given up if nothing was. */
-  writeOff(untilUs: number): Missing {
+  /** Stops waiting for whatever was already missing at `untilUs`, and says how much that was. */
+  expire(untilUs: number): Missing {
     const isDue = this.missingSinceUs <= untilUs;
     this.release(untilUs);
-    const holes = this.serials.writeOff(untilUs);
-    const { count = 0, toMs = -Infinity, garbled = false } = (isDue && this.damage) || {};
+    const absent = this.serials.expire(untilUs);
+    const { count = 0, toMs = -Infinity, hasBadRecord = false } = (isDue && this.damage) || {};
     if (isDue) this.damage = undefined;
-    return { count: holes.count + count, toMs: Math.max(holes.toMs, toMs), garbled };
+    return { count: absent.count + count, toMs: Math.max(absent.toMs, toMs), hasBadRecord };
   }
 
   /** A LOGIN record also tells of an attempt to leave the lab's login uid. */
@@ -127,7 +133,7 @@ export class LabEvents {
   }
 
   private isAwaited(event: AuditEvent): boolean {
-    return recordOf(event, 'SYSCALL') ? this.isOurs(event) : isHeadless(event);
+    return recordOf(event, 'SYSCALL') ? this.isOurs(event) : lacksCallRecord(event);
   }
 
   private begin(event: AuditEvent): void {
@@ -140,7 +146,7 @@ export class LabEvents {
   private finish(event: AuditEvent): void {
     const [call, auid] = [recordOf(event, 'SYSCALL'), numberOf(event, 'auid')];
     const isOurs = this.isOurs(event, auid);
-    if (call ? isOurs && !isWhole(event, call, !this.followsHost) : isHeadless(event)) this.addDamage(1, event);
+    if (call ? isOurs && !isWhole(event, call, !this.followsHost) : lacksCallRecord(event)) this.addDamage(1, event);
     if (isOurs && this.logins.size > 0) this.releaseLogin(event);
     if (isOurs || auid === this.loginUid + 1) this.emit(event, !isOurs);
   }
@@ -155,7 +161,7 @@ export class LabEvents {
 
   private addDamage(count: number, event?: AuditEvent): Missing {
     const { us, ms } = (event && this.noticed.get(event)) ?? this.now;
-    const damage = (this.damage ??= { count: 0, toMs: ms, garbled: false, sinceUs: us });
+    const damage = (this.damage ??= { count: 0, toMs: ms, hasBadRecord: false, sinceUs: us });
     return Object.assign(damage, { count: damage.count + count, toMs: Math.max(damage.toMs, ms) });
   }
 }

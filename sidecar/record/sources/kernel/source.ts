@@ -11,15 +11,15 @@ import type { Relayed, Source, SourceContext } from '../source.js';
 import { SPOOL } from '../spool/status.js';
 import type { Cause } from '../state.js';
 import { UNACCOUNTED } from './accounting.js';
-import { Pump } from './pump.js';
-import { NO_CANARY, SpoolReader, withoutAudit } from './reader.js';
-import { Rivals, type Rival } from './rivals.js';
+import { ReadLoop } from './read-loop.js';
+import { NO_MARKER, SpoolReader, withoutAudit } from './reader.js';
+import { UidConflicts, type UidConflict } from './uid-conflicts.js';
 import { KernelState } from './state.js';
 import type { KernelListener, KernelView } from './view.js';
 
-/** A seal outwaits an auditd that is paused for 5 s. Its client is released long before. */
-const LIMITS_MS = { flush: 6500, doubt: 4500, caughtUp: 1500 };
-/** A sidecar that was away for less has seen every other lab that could have come. */
+/** A seal waits long enough for an auditd that is paused for 5 s. Its client is released long before. */
+const LIMITS_MS = { flush: 6500, delay: 4500, caughtUp: 1500 };
+/** After a shorter absence, the sidecar does not ask whether another lab has its login uid. */
 const SHORT_ABSENCE_MS = 10_000;
 
 const TURNED_OFF: Cause = {
@@ -34,22 +34,25 @@ const UNBOUND: Cause = {
   reason: 'unbound',
   detail: "the wrapper's login uid was not set or not seen, so no record can be tied to this session",
 };
-const MOVING: Cause = { reason: 'shared-login-uid', detail: 'another lab has this login uid, so this one draws again' };
+const REDRAWING: Cause = {
+  reason: 'shared-login-uid',
+  detail: 'another lab has this login uid, so this one draws again',
+};
 
-const STUCK: Cause = {
-  reason: MOVING.reason,
+const CANNOT_REDRAW: Cause = {
+  reason: REDRAWING.reason,
   detail:
     'another lab has this login uid, and no new one can be stored: free the state volume, and restart the sidecar',
 };
 
-/** What the source asks of the kernel itself. */
-export interface Markers {
+/** The system calls that the source makes, which a test replaces. */
+export interface MarkerCalls {
   /** Returns whether this thread's markers now have that login uid. */
   logIn(loginUid: number): boolean;
   mark(nonce: string): void;
 }
 
-const KERNEL: Markers = {
+const KERNEL: MarkerCalls = {
   logIn(loginUid) {
     prepareLogin()(loginUid);
     return Number(unlessMissing(() => readFileSync('/proc/thread-self/loginuid', 'utf8'))) === loginUid;
@@ -62,25 +65,25 @@ export class KernelSource implements Source, KernelView {
   readonly states: KernelState[];
   private readonly audit: KernelState;
   private readonly pacct: KernelState;
-  private readonly rivals: Rivals;
-  private readonly pump = new Pump((isAwaited) => this.reader?.step(isAwaited) ?? false);
+  private readonly conflicts: UidConflicts;
+  private readonly loop = new ReadLoop((isAwaited) => this.reader?.step(isAwaited) ?? false);
   /** Undefined where this lab must read nothing. */
   private reader?: SpoolReader;
-  private rollCall?: Promise<void>;
+  private uidCheck?: Promise<void>;
 
   constructor(
     private readonly context: SourceContext,
-    markers = KERNEL,
+    calls = KERNEL,
   ) {
     const coarse = { clock: 'CLOCK_REALTIME_COARSE', resolutionUs: coarseClockResolutionUs() } as const;
     const audit = (this.audit = new KernelState('audit', { domain: 'wall', ...coarse }, context));
     const seconds = { clock: 'CLOCK_REALTIME', resolutionUs: 1_000_000 } as const;
     const pacct = (this.pacct = new KernelState('pacct', { domain: 'wall', ...seconds }, context));
     this.states = [audit, pacct];
-    this.rivals = new Rivals(markers.mark, (rival) => this.meet(rival));
+    this.conflicts = new UidConflicts(calls.mark, (conflict) => this.onConflict(conflict));
     if (!context.settings.kernel) this.halt(TURNED_OFF, TURNED_OFF);
-    else if (!markers.logIn(context.volume.identity.loginUid + 1)) this.halt(NO_LOGIN_UID);
-    else this.rollCall = this.callRoll((this.reader = new SpoolReader(context, { audit, pacct }, this.rivals)));
+    else if (!calls.logIn(context.volume.identity.loginUid + 1)) this.halt(NO_LOGIN_UID);
+    else this.uidCheck = this.checkLoginUid((this.reader = new SpoolReader(context, { audit, pacct }, this.conflicts)));
   }
 
   /** Who else on the host gets the lab's audit records. */
@@ -89,16 +92,16 @@ export class KernelSource implements Source, KernelView {
   }
 
   listen(listener: KernelListener): void {
-    this.audit.onLoss = () => listener.lost();
+    this.audit.onGap = () => listener.lost();
     if (this.reader) this.reader.listener = listener;
   }
 
   async caughtUp(): Promise<boolean> {
-    await this.rollCall;
+    await this.uidCheck;
     const { audit } = this;
     if (!this.reader || !audit.presumedOk || audit.isLate) return false;
-    const sinceUs = (this.reader.pace.askedUs = clock.monotonicUs());
-    await this.pump.until(() => audit.covers(sinceUs) || !audit.presumedOk, LIMITS_MS.caughtUp);
+    const sinceUs = (this.reader.schedule.askedUs = clock.monotonicUs());
+    await this.loop.until(() => audit.covers(sinceUs) || !audit.presumedOk, LIMITS_MS.caughtUp);
     return audit.ok && audit.covers(sinceUs);
   }
 
@@ -112,45 +115,49 @@ export class KernelSource implements Source, KernelView {
     this.reader.log.save();
   }
 
-  /** The wrapper's own reading of its audit session. It is Kali's word, and stands in only for a lost marker. */
+  /**
+   * Takes the audit session that a wrapper says it has. That comes from Kali, so it is used only if the wrapper's
+   * marker is lost.
+   */
   claim(recording: Recording, ses: number): void {
-    this.reader?.log.claims.hear(recording, ses);
+    this.reader?.log.claims.noteReport(recording, ses);
   }
 
   detach(recording: Recording): void {
     const { reader, audit, pacct } = this;
     reader?.accounting.detach(recording);
-    const whole = { count: 'unknown', fromMs: Date.parse(recording.opening.openedAt) } as const;
-    // Where no canary has been settled since it opened, the gap for that already covers all of it.
-    const isUnbound = reader && !reader.log.claims.close(recording) && audit.proven.ms >= whole.fromMs;
-    if (isUnbound) audit.reportTo(recording, { ...UNBOUND, ...whole });
+    const wholeSession = { count: 'unknown', fromMs: Date.parse(recording.opening.openedAt) } as const;
+    // If no marker has been settled since it opened, the outage's gap already covers the whole session.
+    const isUnbound = reader && !reader.log.claims.close(recording) && audit.proven.ms >= wholeSession.fromMs;
+    if (isUnbound) audit.reportTo(recording, { ...UNBOUND, ...wholeSession });
     // Only an audited call ties a process to its session.
-    if (isUnbound || reader?.shortfall) pacct.reportTo(recording, { ...(reader.shortfall ?? UNBOUND), ...whole });
+    if (isUnbound || reader?.partialCause)
+      pacct.reportTo(recording, { ...(reader.partialCause ?? UNBOUND), ...wholeSession });
     for (const state of this.states) state.detach(recording);
   }
 
   async flush(): Promise<void> {
-    await this.rollCall;
+    await this.uidCheck;
     const { reader, audit, pacct } = this;
     if (!reader) return;
-    const sinceUs = (reader.pace.askedUs = clock.monotonicUs());
+    const sinceUs = (reader.schedule.askedUs = clock.monotonicUs());
     let auditedUs: number | undefined;
     const isDone = (): boolean => {
-      if (!audit.covers(sinceUs)) return !audit.givesRecords || audit.doubtedForMs > LIMITS_MS.doubt;
+      if (!audit.covers(sinceUs)) return !audit.givesRecords || audit.delayedForMs > LIMITS_MS.delay;
       if (pacct.covers(sinceUs)) return !reader.accounting.awaitsExit((auditedUs ??= reader.log.now.us));
-      if (pacct.givesRecords) return pacct.doubtedForMs > LIMITS_MS.doubt;
+      if (pacct.givesRecords) return pacct.delayedForMs > LIMITS_MS.delay;
       return reader.witness.pacct.cause !== undefined || reader.accounting.isLate;
     };
-    await this.pump.until(isDone, LIMITS_MS.flush);
-    if (!audit.covers(sinceUs)) audit.giveUp(NO_CANARY);
-    if (!pacct.covers(sinceUs)) pacct.giveUp(UNACCOUNTED);
+    await this.loop.until(isDone, LIMITS_MS.flush);
+    if (!audit.covers(sinceUs)) audit.stopWaiting(NO_MARKER);
+    if (!pacct.covers(sinceUs)) pacct.stopWaiting(UNACCOUNTED);
   }
 
   tick(): void {
-    if (!this.reader || this.rollCall) return;
-    this.rivals.answer();
+    if (!this.reader || this.uidCheck) return;
+    this.conflicts.answer();
     this.reader.tick();
-    this.pump.start();
+    this.loop.start();
   }
 
   private halt(cause: Cause, forPacct?: Cause): void {
@@ -159,33 +166,33 @@ export class KernelSource implements Source, KernelView {
     this.pacct.fail(forPacct ?? withoutAudit(cause));
   }
 
-  /** Before it reads a record, a sidecar asks whether a running lab has its login uid, unless none can have. */
-  private async callRoll({ log, witness }: SpoolReader): Promise<void> {
+  /** Asks whether a running lab has this login uid, before any record is read. That is skipped where none can have. */
+  private async checkLoginUid({ log, witness }: SpoolReader): Promise<void> {
     const { settings, volume } = this.context;
     const isSafe = isNewLoginUid(volume.identity) || clock.wallMs() - (log.resumedFromMs ?? 0) < SHORT_ABSENCE_MS;
-    const isTaken = await (!isSafe && witness.audit.epoch && this.rivals.callRoll(join(settings.spool, SPOOL.audit)));
-    if (isTaken) await this.move();
-    this.rollCall = undefined;
+    const isTaken = await (!isSafe && witness.audit.epoch && this.conflicts.isTaken(join(settings.spool, SPOOL.audit)));
+    if (isTaken) await this.redrawLoginUid();
+    this.uidCheck = undefined;
   }
 
-  private meet({ mustMove, sinceMs }: Rival): void {
+  private onConflict({ mustRedraw, sinceMs }: UidConflict): void {
     const detail = "another lab had this login uid: some of its records may be here, and some of this lab's there";
-    this.context.log.warn({ mustMove }, 'another lab has this login uid');
-    this.audit.report({ reason: MOVING.reason, count: 'unknown', detail, fromMs: sinceMs });
-    this.reader?.log.claims.disownEarlierSessions();
-    if (mustMove) void this.move();
+    this.context.log.warn({ mustMove: mustRedraw }, 'another lab has this login uid');
+    this.audit.report({ reason: REDRAWING.reason, count: 'unknown', detail, fromMs: sinceMs });
+    this.reader?.log.claims.distrustEarlierSessions();
+    if (mustRedraw) void this.redrawLoginUid();
   }
 
-  /** With no new login uid on the disk, a restart would only meet the other lab again. */
-  private async move(): Promise<void> {
+  /** Draws a new login uid, and restarts. If it cannot be stored, a restart would only find the same conflict. */
+  private async redrawLoginUid(): Promise<void> {
     const { settings, volume, log, restart } = this.context;
-    this.halt(MOVING);
+    this.halt(REDRAWING);
     try {
       volume.identity.loginUid = await drawLoginUid(settings.state);
       restart("another lab's use of its login uid");
     } catch (error) {
       log.error({ detail: messageOf(error) }, 'cannot store a new login uid');
-      this.halt(STUCK);
+      this.halt(CANNOT_REDRAW);
     }
   }
 }

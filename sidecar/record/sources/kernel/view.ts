@@ -7,13 +7,16 @@ export interface KernelListener {
   call(owner: Owner, event: AuditEvent): void;
   /** A process has been accounted, however it ended. This can come some tenths of a second late. */
   exited(pid: number): void;
-  /** Some calls since the last `caughtUp` may never be told. */
+  /** Some calls since the last `caughtUp` may never be reported. */
   lost(): void;
 }
 
-/** What the packet source needs of the kernel's records, to tell whose a packet can be. */
+/** What the packet source needs of the kernel's records, to work out who can own a packet. */
 export interface KernelView {
   listen(listener: KernelListener): void;
-  /** True once every call that had returned before this one has been told. False if audit cannot vouch for that. */
+  /**
+   * True once the listener has been given every call that had returned before this one. False if audit cannot prove
+   * that.
+   */
   caughtUp(): Promise<boolean>;
 }

@@ -6,9 +6,9 @@ import { clockOffsetMs } from './clock-watch.js';
 import { LabCapture } from './lab-capture.js';
 import { dropSecond, PcapWriter, type Segment } from './segments.js';
 
-/** Of the sessions whose sockets are unknown, this many of the newest get every packet that may be theirs. */
+/** Of the sessions whose sockets are unknown, this many of the newest get a copy of every packet that may be theirs. */
 const FULL_COPIES = 4;
-/** Each of the others gets this much. */
+/** Each of the others gets copies up to this size. */
 const ALLOWANCE_BYTES = 1024 * 1024;
 const ELSEWHERE = `audit could not tell this session's packets from others': those that are missing here are in ${LAB_FOLDERS.packets}/, and export --window gives them`;
 
@@ -24,26 +24,34 @@ export interface Capture {
   /** When audit last lost calls that may have been its own. */
   lostMs: number;
   allowance: number;
-  isCut: boolean;
+  /** It has used up its allowance, and gets no more copies. */
+  isOverAllowance: boolean;
 }
 
+/** Up to when its calls may be missing from audit. All are, while its audit session is unknown. */
 const lostUpTo = ({ ses, lostMs }: Capture): number => (ses === undefined ? Infinity : lostMs);
 
-interface Sharers {
+/** The sessions that get copies of the packets that no call explains. */
+interface Recipients {
   /** Newest first. */
   captures: Capture[];
-  /** Whether a session is left out, so that the lab's capture must hold the packet for it. */
-  hasCut: boolean;
-  /** The latest time up to which any of them, or of those left out, may have made calls unseen. */
+  /** Whether a session has used up its allowance, so that the lab's capture must hold the packet for it. */
+  hasOverAllowance: boolean;
+  /**
+   * The latest time up to which audit may have lost calls of any of these sessions, with those past their allowance.
+   */
   lostMs: number;
 }
 
-/** The pcaps of the open sessions and of the lab, and the packet that is being given to some of them. */
+/**
+ * The pcaps of the open sessions and of the lab. A packet is stored by calling `begin`, then methods that choose its
+ * pcaps, then `end`.
+ */
 export class Captures {
   private readonly open = new Map<Recording, Capture>();
   private readonly lab: LabCapture;
   private readonly waiting: PcapWriter[] = [];
-  private sharers: { untraced?: Sharers; all?: Sharers } = {};
+  private recipients: { untraced?: Recipients; all?: Recipients } = {};
   private readonly packet = { number: 0, bytes: Buffer.alloc(0) as Buffer, start: 0, end: 0, atMs: 0.5, copies: 0 };
   private isTruncated = false;
 
@@ -59,8 +67,8 @@ export class Captures {
   }
 
   get hasUntraced(): boolean {
-    const { captures, hasCut } = this.sharersOf('untraced');
-    return hasCut || captures.length > 0;
+    const { captures, hasOverAllowance } = this.recipientsOf('untraced');
+    return hasOverAllowance || captures.length > 0;
   }
 
   attach(recording: Recording, openedUs: number, isUntraced: boolean): void {
@@ -86,16 +94,16 @@ export class Captures {
       isUntraced,
       lostMs: isUntraced ? openedMs : -Infinity,
       allowance: ALLOWANCE_BYTES,
-      isCut: false,
+      isOverAllowance: false,
     };
     this.open.set(recording, capture);
-    this.sharers = {};
+    this.recipients = {};
   }
 
   detach(recording: Recording): Capture | undefined {
     const capture = this.open.get(recording);
     this.open.delete(recording);
-    this.sharers = {};
+    this.recipients = {};
     return capture;
   }
 
@@ -103,26 +111,29 @@ export class Captures {
     const capture = typeof owner === 'object' ? this.open.get(owner) : undefined;
     if (!capture || capture.ses !== undefined) return;
     capture.ses = ses;
-    this.sharers = {};
+    this.recipients = {};
   }
 
-  /** Whether a session that opened in this span has yet to be seen by audit. */
+  /** Whether a session that opened in this interval has yet to be seen by audit. */
   awaitsBinding(fromUs: number, toUs: number): boolean {
-    const { captures } = this.sharersOf('untraced');
+    const { captures } = this.recipientsOf('untraced');
     return captures.some(({ isUntraced, openedUs }) => !isUntraced && openedUs >= fromUs && openedUs <= toUs);
   }
 
-  /** With no owner, every open session. */
-  loseTrack(owner?: Owner): void {
+  /** Marks a session's sockets as unknown. With no owner, it marks every open session's. */
+  markUntraced(owner?: Owner): void {
     const capture = typeof owner === 'object' ? this.open.get(owner) : undefined;
     for (const each of owner === undefined ? this.open.values() : capture ? [capture] : []) {
       each.isUntraced = true;
       each.lostMs = clock.wallMs();
     }
-    this.sharers = {};
+    this.recipients = {};
   }
 
-  /** Counted back from now, so that a step of the wall clock cannot put a session's start after its packets. */
+  /**
+   * Moves each session's start after a step of the wall clock, so that it does not come after the session's own
+   * packets.
+   */
   followClock(): void {
     const offsetMs = clockOffsetMs();
     for (const each of this.open.values()) each.openedMs = Math.min(each.openedMs, offsetMs + each.openedUs / 1000);
@@ -151,31 +162,34 @@ export class Captures {
   }
 
   /** Copies the packet, within the bound, to the sessions that audit cannot rule out. */
-  share(among: 'untraced' | 'all', lostSinceMs?: number): void {
+  copyTo(among: 'untraced' | 'all', lostSinceMs?: number): void {
     const { atMs, start, end, number } = this.packet;
-    const sharers = this.sharersOf(among);
+    const recipients = this.recipientsOf(among);
     let full = 0;
-    for (const capture of sharers.captures) {
+    for (const capture of recipients.captures) {
       if (atMs < capture.openedMs || capture.writer.lastPacket === number) continue;
       if (lostSinceMs !== undefined && lostUpTo(capture) <= lostSinceMs) continue;
       if (full++ < FULL_COPIES || (capture.allowance -= end - start) >= 0) this.add(capture.writer);
-      else this.cut(capture, sharers);
+      else this.stopCopying(capture, recipients);
     }
-    if (sharers.hasCut) this.giveToLab();
+    if (recipients.hasOverAllowance) this.giveToLab();
   }
 
-  /** The same, for a packet that a known call explains, if a call that was lost at `sinceMs` or later could too. */
-  shareWithLost(sinceMs: number): void {
-    if (this.sharersOf('untraced').lostMs > sinceMs) this.share('untraced', sinceMs);
+  /**
+   * Copies a packet that a known call explains to the sessions that lost calls after `sinceMs`, since one of those
+   * could explain it too.
+   */
+  copyToSessionsWithGap(sinceMs: number): void {
+    if (this.recipientsOf('untraced').lostMs > sinceMs) this.copyTo('untraced', sinceMs);
   }
 
-  /** What nobody has taken is the lab's. */
+  /** A packet that has gone to no pcap goes to the lab's. */
   end(): void {
     if (this.packet.copies === 0) this.giveToLab();
   }
 
   commit(): void {
-    const isLabs = this.waiting.some(({ shelf }) => shelf === this.context.volume.unowned);
+    const isLabs = this.waiting.some(({ folder }) => folder === this.context.volume.unowned);
     for (const writer of this.waiting.splice(0)) writer.commit();
     if (isLabs) this.lab.trim();
   }
@@ -190,24 +204,24 @@ export class Captures {
     writer.add(packet.bytes, packet.start, packet.end, packet.atMs);
     if (!this.isTruncated) return;
     const detail = 'only the first 256 KiB of each were captured';
-    writer.shelf.reportGap({ source: 'packets', reason: 'truncated', count: 1, fromMs: packet.atMs, detail });
+    writer.folder.reportGap({ source: 'packets', reason: 'truncated', count: 1, fromMs: packet.atMs, detail });
   }
 
-  private cut(capture: Capture, sharers: Sharers): void {
+  private stopCopying(capture: Capture, recipients: Recipients): void {
     const fromMs = this.packet.atMs;
-    capture.isCut = sharers.hasCut = true;
-    const loss = { source: 'packets', reason: NOT_COPIED, count: 'unknown', toMs: null, detail: ELSEWHERE } as const;
-    capture.recording.reportGap({ ...loss, fromMs });
-    this.sharers = {};
+    capture.isOverAllowance = recipients.hasOverAllowance = true;
+    const gap = { source: 'packets', reason: NOT_COPIED, count: 'unknown', toMs: null, detail: ELSEWHERE } as const;
+    capture.recording.reportGap({ ...gap, fromMs });
+    this.recipients = {};
   }
 
-  private sharersOf(among: 'untraced' | 'all'): Sharers {
-    if (this.sharers[among]) return this.sharers[among];
+  private recipientsOf(among: 'untraced' | 'all'): Recipients {
+    if (this.recipients[among]) return this.recipients[among];
     const chosen = [...this.open.values()].filter(
       ({ isUntraced, ses }) => among === 'all' || isUntraced || ses === undefined,
     );
-    const captures = chosen.filter(({ isCut }) => !isCut).reverse();
+    const captures = chosen.filter(({ isOverAllowance }) => !isOverAllowance).reverse();
     const lostMs = Math.max(...chosen.map(lostUpTo));
-    return (this.sharers[among] = { captures, hasCut: captures.length < chosen.length, lostMs });
+    return (this.recipients[among] = { captures, hasOverAllowance: captures.length < chosen.length, lostMs });
   }
 }

@@ -17,7 +17,7 @@ export class ClockWatch {
 
   constructor(private readonly stepped: (isBack: boolean) => void) {}
 
-  /** Returns whether it has stepped of late. */
+  /** Returns whether the clock has stepped in the last few seconds. */
   check(): boolean {
     const [beforeMs, offsetMs] = [this.offsetMs, clockOffsetMs()];
     this.offsetMs = offsetMs;

@@ -42,7 +42,10 @@ function assemble(steps: Step[]): Buffer {
   return program;
 }
 
-/** Goes on, with the header's length in X, only for unfragmented or first-piece TCP. Keeps the client's address. */
+/**
+ * Steps that find the TCP header of an unfragmented packet or a first fragment. They leave its offset in X, the port at
+ * `portAt` in A, and the end of the client's address in slot 0.
+ */
 function transport(way: string, clientAt: { ipv4: number; ipv6: number }, portAt: number): Step[] {
   return [
     [LOAD.half, FIELD.protocol],
@@ -83,7 +86,10 @@ function transport(way: string, clientAt: { ipv4: number; ipv6: number }, portAt
   ];
 }
 
-/** For a cooked packet socket: all that `captureFilter` leaves out, and that port's SYNs, less the data of these clients. */
+/**
+ * The filter for `SshdWatch`'s socket. It accepts all that `captureFilter` leaves out, and that port's SYN, FIN and
+ * RST, but not the data of these clients.
+ */
 export function watchProgram(sshPort: number, clients: Client[]): Buffer {
   const known = clients.flatMap(({ port, addressTail }, index): Step[] => [
     [LOAD.stored, 1],
@@ -94,7 +100,8 @@ export function watchProgram(sshPort: number, clients: Client[]): Buffer {
     `to-${index}`,
   ]);
   return assemble([
-    // The kernel refuses a load that may come before its store, and takes a return for a way to the next step.
+    // The kernel refuses a program that may load a slot before storing it, and its check assumes that a return can fall
+    // through.
     [STORE, 0],
     [LOAD.half, FIELD.packetType],
     [JUMP.equal, PACKET_OUTGOING, 'next', 'to-in'],

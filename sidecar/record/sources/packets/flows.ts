@@ -1,11 +1,14 @@
 import { formatIPv4, formatIPv6 } from '../../../formats/address.js';
-import type { Claim } from './claims.js';
+import type { SocketCall } from './socket-calls.js';
 import { IP, word, type Headers } from '../../../formats/packets/headers.js';
 import type { Direction } from '../../../formats/packets/links.js';
 import type { Holder } from './holders.js';
 import { DOCKER_DNS } from './sockets.js';
 
-/** A scan makes a flow for each probe. Older ones make way, unless they are a session's open connections. */
+/**
+ * A scan makes a flow for each probe. So flows are kept in two tables of this size, and the older is dropped when the
+ * newer fills, but for sessions' open connections.
+ */
 const GENERATION = 16_384;
 const MAX_KEPT_CONNECTIONS = 8192;
 const DOCKER_DNS_WORD = Buffer.from(DOCKER_DNS.split('.').map(Number)).readInt32BE();
@@ -32,25 +35,29 @@ export const NOBODY: readonly Holder[] = [];
 /** The packets between two endpoints. The client is the one that sent the first. */
 export class Flow {
   next?: Flow;
-  /** Those whom a call ties to it, and those and all others that may own it. */
+  /** `tied` are the holders that a call ties to it. `holders` are those, and all others that may own it. */
   tied = NOBODY;
   holders = NOBODY;
-  /** Whether a call accounts for each of its ends that is in Kali. */
+  /** Whether a call explains each of its ends that is in Kali. */
   isExplained = false;
-  claim?: Claim;
-  accepted?: Claim;
-  /** The ledger's, when the holders were worked out. It is -1 before the first time, and 0 when they are due again. */
+  /** The connect and the accept that it has been matched to. */
+  connectCall?: SocketCall;
+  acceptCall?: SocketCall;
+  /**
+   * The socket history's version when `holders` was worked out. It is -1 before the first time, and 0 when that must be
+   * done again.
+   */
   version = -1;
   hasSyn = false;
-  /** Its first packet looks like a raw socket's, and there was one. */
-  isBare = false;
+  /** Its first packet looks like one from a raw socket, and Kali had such a socket. */
+  looksRaw = false;
   serial = 0;
   isEstablished = false;
-  /** The client's connect must have returned. */
-  isUnderWay = false;
+  /** Data has flowed, so the client's connect must have returned. */
+  hasData = false;
   isClosed = false;
   bytes = 0;
-  // A field that starts as no number would have each new time allocated.
+  // Unless a field starts as a floating-point value, V8 would allocate a number for each new time.
   lastMs = NaN;
   notedMs = -Infinity;
 
@@ -79,10 +86,10 @@ export class Flows {
   private sourcePort = 0;
   private destinationPort = 0;
   private readonly addresses = new Map<number, Address>();
-  /** Nobody can choose addresses and ports that share a hash. */
+  /** Random, so that nobody can choose addresses and ports that share a hash. */
   private readonly seed = (Math.random() * 2 ** 30) | 0;
 
-  /** With `asFragment`, the entry that leads from a datagram's later pieces to the flow of its first. */
+  /** With `asFragment`, it finds the entry that leads from a datagram's later fragments to the flow of its first. */
   find(headers: Headers, bytes: Buffer, asFragment = false): Flow | undefined {
     const { sourceAt, destinationAt, isIPv6 } = headers;
     const protocol = asFragment ? IP.fragment : headers.protocol;
@@ -143,7 +150,7 @@ export class Flows {
     const kept: Flow[] = [];
     for (const first of this.old.values()) {
       for (let flow: Flow | undefined = first; flow; flow = flow.next)
-        if (flow.isUnderWay && !flow.isClosed && flow.holders.length > 0) kept.push(flow);
+        if (flow.hasData && !flow.isClosed && flow.holders.length > 0) kept.push(flow);
     }
     [this.old, this.young, this.added] = [this.young, new Map(), 0];
     kept.sort((a, b) => b.lastMs - a.lastMs);

@@ -8,7 +8,10 @@ import { dropSecond, PcapWriter, type Segment } from './segments.js';
 /** The runs that may have a segment open. */
 const MAX_OPEN = 16;
 
-/** Writes `_pcap/`: what no session can own, and in segments of each run's own, what its jobs did after their sessions. */
+/**
+ * Writes `_pcap/`. It holds the packets that no session can own, and, in separate segments for each run, those of jobs
+ * that outlived their sessions.
+ */
 export class LabCapture {
   private readonly finished: Segment[];
   /** By run, the one that was used longest ago first. */
@@ -37,7 +40,10 @@ export class LabCapture {
     return writer;
   }
 
-  /** Keeps the folder within its bound. Each boot and each run starts a segment, so that is in bytes and not in files. */
+  /**
+   * Keeps the folder within its limit. Each boot and each run starts a segment, so the limit is in bytes and not in
+   * files.
+   */
   trim(): void {
     const { settings, volume } = this.context;
     const limit = settings.pcapSegments * settings.pcapSegmentSize;

@@ -44,7 +44,10 @@ export class Markers {
     return this.fillers === 0;
   }
 
-  /** Settles with whether all frames went out, if and when the marker arrives. */
+  /**
+   * Sends a marker and its fillers. It resolves when the marker arrives, which may be never, with whether every frame
+   * was sent.
+   */
   send(): Promise<boolean> {
     const marker = frameOf(randomBytes(NONCE_BYTES));
     const sent = [marker, ...Array<Buffer>(FILLERS).fill(this.filler)].every(this.transmit);

@@ -51,7 +51,7 @@ export class Neighbours {
   }
 
   rawHolders(atMs: number): Holder[] {
-    return [...this.sockets.tapping].filter((holder) => holder.livesAt(atMs) && holder.raw.hadAny(atMs));
+    return [...this.sockets.sniffers].filter((holder) => holder.livesAt(atMs) && holder.raw.hadAny(atMs));
   }
 
   ofDiscovery(headers: Headers, bytes: Buffer, end: number, direction: Direction, atMs: number): Holder[] {
@@ -68,9 +68,12 @@ export class Neighbours {
     );
   }
 
-  /** Nothing in Kali asked for an `unasked` packet, so only those that were talking to its host can have caused it. */
+  /**
+   * The holders that can have caused a packet to or from this host. Nothing in Kali asked for an `unasked` one, so only
+   * those that were already exchanging packets with the host count.
+   */
   ofHost(host: string, atMs: number, isData: boolean, unasked = false): Holder[] {
-    const { vague, tapping, hosts, datagrams } = this.sockets;
+    const { unaddressed, sniffers, hosts, datagrams } = this.sockets;
     if (Math.abs(atMs - this.gateways.readMs) > 1000) this.gateways = { hosts: this.tables.gateways(), readMs: atMs };
     const isGateway = !isData && this.gateways.hosts.includes(host);
     const found = new Set<Holder>();
@@ -81,8 +84,9 @@ export class Neighbours {
       const sinceMs = isGateway ? peers.values().next().value! : peers.get(host);
       if (sinceMs! <= atMs && atMs <= holder.untilMs + RECHECK_MS / 2) found.add(holder);
     }
-    for (const holder of [...vague, ...tapping]) {
-      const canAsk = holder.fresh.hadAny(atMs) || holder.loose.hadAny(atMs) || holder.taps.size > 0;
+    for (const holder of [...unaddressed, ...sniffers]) {
+      const canAsk =
+        holder.unconnectedTcp.hadAny(atMs) || holder.unaddressedUdp.hadAny(atMs) || holder.sniffsSinceMs.size > 0;
       if (canAsk && holder.livesAt(atMs)) found.add(holder);
     }
     for (const { holder, port, fromMs, closedMs } of datagrams)

@@ -1,17 +1,20 @@
-import { Candidates, tapsAt } from './candidates.js';
+import { Candidates, sniffsAt } from './candidates.js';
 import { Flows, NOBODY, type Flow } from './flows.js';
 import { Headers, IP, isSynFlags, TCP_FLAGS } from '../../../formats/packets/headers.js';
 import { directionAt, type Direction, type Link } from '../../../formats/packets/links.js';
 import type { Holder } from './holders.js';
-import type { Ledger } from './ledger.js';
+import type { SocketHistory } from './socket-history.js';
 import { Neighbours } from './neighbours.js';
 import { ANY_PROTOCOL } from './sockets.js';
 import type { Tables } from './tables.js';
 
-/** A server cannot send more than this to a socket that nobody reads. */
+/** A server cannot send more than this unless the client reads, so the client's connect has returned. */
 const UNREAD_BYTES = 256 * 1024;
-/** The kernel's SYN has options beyond the segment size, and its other packets have timestamps. */
-const BARE_HEADER_BYTES = 24;
+/**
+ * A TCP header this short is a raw socket's. The kernel's SYN has options beyond the segment size, and its other
+ * packets have timestamps.
+ */
+const RAW_HEADER_BYTES = 24;
 const IDLE_DATAGRAMS_MS = 120_000;
 /** The time for which the kernel keeps a datagram's pieces. */
 const FRAGMENTS_MS = 30_000;
@@ -19,16 +22,17 @@ const FRAGMENTS_MS = 30_000;
 const HEALTH_CHECK_BYTES = 256;
 const { syn, ack, fin, rst } = TCP_FLAGS;
 
-/** Decides whose each packet can be. `find` leaves its answer in the fields, and allocates only when a flow starts. */
+/** Decides who can own each packet. `find` leaves its answer in the fields, and allocates only when a flow starts. */
 export class Owners {
   holders = NOBODY;
-  /** Those with a socket that gets every such packet, whoever sent it. */
-  listeners = NOBODY;
-  /** If not, a session whose sockets are unknown may own it too. */
+  /** The holders of a socket that receives every such packet, whoever sent it. */
+  sniffers = NOBODY;
+  /** Whether calls explain the packet. If not, a session whose sockets are unknown may own it too. */
   isExplained = false;
   /**
-   * A call names a peer and no local port, so a flow that it explains can still be that of a like call which audit lost. This is
-   * the earliest time at which such a loss can have ended: a connection is made by one call, but any old socket can send a datagram.
+   * A session that lost audit records after this time may own the packet too, even if a call explains it: calls give no
+   * local port, so a lost call to the same peer would fit as well. For an outgoing connection this is its start. Any
+   * older socket can send a datagram, so there it is -Infinity.
    */
   lostCallMs = Infinity;
   /** Kali's own probe of its sshd, which is no evidence. */
@@ -37,46 +41,46 @@ export class Owners {
   private readonly flows = new Flows();
   private readonly candidates: Candidates;
   private readonly neighbours: Neighbours;
-  private readonly taps = new Map<number, { version: number; holders: readonly Holder[] }>();
+  private readonly sniffersByProtocol = new Map<number, { version: number; holders: readonly Holder[] }>();
 
   constructor(
-    private readonly ledger: Ledger,
+    private readonly history: SocketHistory,
     sshPort: number,
     tables: Pick<Tables, 'gateways'>,
   ) {
-    this.candidates = new Candidates(ledger.sockets, sshPort);
-    this.neighbours = new Neighbours(ledger.sockets, this.flows, tables);
+    this.candidates = new Candidates(history.sockets, sshPort);
+    this.neighbours = new Neighbours(history.sockets, this.flows, tables);
   }
 
   find(link: Link, bytes: Buffer, start: number, end: number, atMs: number): void {
     const { headers, neighbours } = this;
-    this.ledger.reach(atMs);
+    this.history.advanceTo(atMs);
     this.isExplained = this.isHealthCheck = false;
     this.lostCallMs = -Infinity;
     const isRead = headers.read(link, bytes, start, end);
-    this.listeners = this.tapsOf(isRead ? headers.protocol : ANY_PROTOCOL, atMs);
+    this.sniffers = this.sniffersOf(isRead ? headers.protocol : ANY_PROTOCOL, atMs);
     const direction = directionAt(link, bytes, start)!;
     if (!isRead) this.holders = neighbours.rawHolders(atMs);
     else if (neighbours.isDiscovery(headers)) {
       this.holders = neighbours.ofDiscovery(headers, bytes, end, direction, atMs);
       if (direction === 'in') this.candidates.resolvedMs = atMs;
-    } else if (headers.protocol === IP.fragment) this.ofLaterPiece(bytes, direction, atMs);
+    } else if (headers.protocol === IP.fragment) this.ofLaterFragment(bytes, direction, atMs);
     else if (headers.isError) this.ofError(bytes, end, direction, atMs);
     else this.ofFlow(bytes, direction, atMs);
   }
 
   /** Every packet from before `storedMs` has been stored. */
   forget(storedMs: number): void {
-    this.ledger.forget(storedMs);
+    this.history.forget(storedMs);
     this.neighbours.forget(storedMs);
   }
 
-  private tapsOf(protocol: number, atMs: number): readonly Holder[] {
-    const { version, sockets } = this.ledger;
-    const known = this.taps.get(protocol);
+  private sniffersOf(protocol: number, atMs: number): readonly Holder[] {
+    const { version, sockets } = this.history;
+    const known = this.sniffersByProtocol.get(protocol);
     if (known?.version === version) return known.holders;
-    const holders = [...sockets.tapping].filter((holder) => holder.livesAt(atMs) && tapsAt(holder, protocol, atMs));
-    this.taps.set(protocol, { version, holders });
+    const holders = [...sockets.sniffers].filter((holder) => holder.livesAt(atMs) && sniffsAt(holder, protocol, atMs));
+    this.sniffersByProtocol.set(protocol, { version, holders });
     return holders;
   }
 
@@ -98,7 +102,7 @@ export class Owners {
     this.isHealthCheck = flow.bytes <= HEALTH_CHECK_BYTES && this.candidates.isHealthCheck(flow);
     if (!headers.isFragmented) return;
     const pieces = flows.start(headers, bytes, direction, atMs, flows.find(headers, bytes, true), true);
-    pieces.holders = [...this.holders, ...this.listeners];
+    pieces.holders = [...this.holders, ...this.sniffers];
     pieces.isExplained = this.isExplained;
   }
 
@@ -107,9 +111,9 @@ export class Owners {
     const flow = this.flows.start(this.headers, bytes, direction, atMs, earlier);
     flow.hasSyn = protocol === IP.tcp && isSynFlags(flags);
     flow.serial = serial;
-    // Without a scanner about, a bare SYN is that of a kernel whose options have been turned off.
-    flow.isBare =
-      headerBytes <= BARE_HEADER_BYTES && direction !== 'in' && this.neighbours.hasRawHolder(this.listeners, atMs);
+    // If no process has a raw socket, a SYN without options is from a kernel that has them turned off.
+    flow.looksRaw =
+      headerBytes <= RAW_HEADER_BYTES && direction !== 'in' && this.neighbours.hasRawHolder(this.sniffers, atMs);
     return flow;
   }
 
@@ -121,25 +125,26 @@ export class Owners {
       flow.isEstablished = true;
       flow.version = Math.min(flow.version, 0);
     }
-    const hasSpoken = this.flows.isFromClient && payloadBytes > 0 && !(flags & syn);
-    if (flow.isUnderWay || !(hasSpoken || flow.bytes > UNREAD_BYTES)) return;
-    flow.isUnderWay = true;
+    const hasClientData = this.flows.isFromClient && payloadBytes > 0 && !(flags & syn);
+    if (flow.hasData || !(hasClientData || flow.bytes > UNREAD_BYTES)) return;
+    flow.hasData = true;
     flow.version = Math.min(flow.version, 0);
   }
 
   private answerFor(flow: Flow, atMs: number): void {
-    const { ledger } = this;
-    if (flow.version !== ledger.version) {
+    const { history } = this;
+    if (flow.version !== history.version) {
       this.candidates.decide(flow, atMs);
-      if (flow.isEstablished && flow.claim && !flow.claim.isSettled) ledger.settle(flow.claim);
-      flow.version = ledger.version;
+      if (flow.isEstablished && flow.connectCall && !flow.connectCall.hadHandshake)
+        history.handshakeDone(flow.connectCall);
+      flow.version = history.version;
     }
     this.holders = flow.holders;
     this.isExplained = flow.isExplained;
     if (flow.protocol === IP.tcp) this.lostCallMs = flow.direction === 'in' ? Infinity : flow.startMs;
   }
 
-  private ofLaterPiece(bytes: Buffer, direction: Direction, atMs: number): void {
+  private ofLaterFragment(bytes: Buffer, direction: Direction, atMs: number): void {
     const { headers, flows } = this;
     const first = flows.find(headers, bytes, true);
     if (first && atMs - first.startMs <= FRAGMENTS_MS) {
@@ -157,7 +162,7 @@ export class Owners {
     const { headers, flows } = this;
     this.holders = NOBODY;
     if (!headers.readIp(headers.isIPv6, bytes, headers.payloadAt, end)) return;
-    if (headers.protocol === IP.fragment) return this.ofLaterPiece(bytes, direction === 'out' ? 'in' : 'out', atMs);
+    if (headers.protocol === IP.fragment) return this.ofLaterFragment(bytes, direction === 'out' ? 'in' : 'out', atMs);
     // Over loopback, the kernel reports a neighbour that never answered, and quotes a packet that never left.
     if (direction === 'loopback') this.candidates.resolvedMs = atMs;
     const known = flows.find(headers, bytes);

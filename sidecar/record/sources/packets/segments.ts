@@ -13,19 +13,20 @@ export interface Segment {
   toMs: number;
 }
 
-export interface Plan {
+/** When a writer starts a new segment, and what happens then. */
+export interface Rotation {
   segmentBytes: number;
   /** Makes room for the next segment, and creates it. */
   begin(): { name: string; file: EvidenceFile | undefined };
   finished(segment: Segment): void;
 }
 
-/** Removes the oldest segment but the first, and returns it. */
-export function dropSecond(shelf: EvidenceFolder, finished: Segment[]): Segment {
+/** Removes the oldest segment but the first, reports a gap for it, and returns it. */
+export function dropSecond(folder: EvidenceFolder, finished: Segment[]): Segment {
   const segment = finished.splice(1, 1)[0]!;
   const { name, count, fromMs, toMs } = segment;
-  shelf.drop(name, segment.digest());
-  shelf.reportGap({ source: 'packets', reason: 'ring-full', count, fromMs, toMs });
+  folder.drop(name, segment.digest());
+  folder.reportGap({ source: 'packets', reason: 'ring-full', count, fromMs, toMs });
   return segment;
 }
 
@@ -33,21 +34,27 @@ export function dropSecond(shelf: EvidenceFolder, finished: Segment[]): Segment 
 export class PcapWriter {
   /** The packets that it has written. */
   written = 0;
-  /** The number of the last packet that it was given, since several of a packet's owners can share it. */
+  /**
+   * The number of the last packet that it was given. Several of a packet's owners can have one writer, which must store
+   * it once.
+   */
   lastPacket = -1;
   /** Whether `commit` is due. */
   isWaiting = false;
   private current?: { name: string; file: EvidenceFile; count: number; fromMs: number; toMs: number };
   private pieces: Buffer[] = [];
-  /** The records that lie side by side and are not yet a piece, and then the totals of all that wait. */
-  private readonly run = { bytes: undefined as Buffer | undefined, start: 0, end: 0 };
+  /** The latest records that lie side by side in one buffer. They become one of `pieces`, and so one write. */
+  private readonly adjacent = { bytes: undefined as Buffer | undefined, start: 0, end: 0 };
+  /**
+   * The totals of all the records that wait. The times start as fractions, so that V8 stores them without allocating.
+   */
   private readonly waiting = { bytes: 0, count: 0, fromMs: 0.5, toMs: 0.5 };
   private isRefused = false;
 
   constructor(
-    readonly shelf: EvidenceFolder,
+    readonly folder: EvidenceFolder,
     private readonly storage: Storage,
-    private readonly plan: Plan,
+    private readonly rotation: Rotation,
   ) {}
 
   /** Of the segment that is open. */
@@ -57,19 +64,19 @@ export class PcapWriter {
 
   /** The bytes must stay as they are until `commit`. */
   add(bytes: Buffer, start: number, end: number, atMs: number): void {
-    const { run, waiting, current } = this;
+    const { adjacent, waiting, current } = this;
     const isEmpty = current?.count === 0 && waiting.count === 0;
-    const fits = current && (isEmpty || current.file.size + waiting.bytes + end - start <= this.plan.segmentBytes);
+    const fits = current && (isEmpty || current.file.size + waiting.bytes + end - start <= this.rotation.segmentBytes);
     if (!fits && !this.isRefused) {
       this.write();
       this.isRefused = this.storage.status.state === 'full' || !this.rotate();
     }
-    if (run.bytes !== bytes || run.end !== start) {
-      this.endRun();
-      run.bytes = bytes;
-      run.start = start;
+    if (adjacent.bytes !== bytes || adjacent.end !== start) {
+      this.endAdjacent();
+      adjacent.bytes = bytes;
+      adjacent.start = start;
     }
-    run.end = end;
+    adjacent.end = end;
     if (waiting.count++ === 0) waiting.fromMs = atMs;
     waiting.toMs = atMs;
     waiting.bytes += end - start;
@@ -83,7 +90,7 @@ export class PcapWriter {
   /** Starts the next segment. */
   rotate(): boolean {
     this.finish();
-    const { name, file } = this.plan.begin();
+    const { name, file } = this.rotation.begin();
     this.current = file && { name, file, count: 0, fromMs: 0, toMs: 0 };
     return file !== undefined;
   }
@@ -92,27 +99,27 @@ export class PcapWriter {
     if (!this.current) return;
     const { file, ...segment } = this.current;
     this.current = undefined;
-    this.shelf.finish(segment.name);
-    this.plan.finished({ ...segment, size: file.size, digest: () => file.digest() });
+    this.folder.finish(segment.name);
+    this.rotation.finished({ ...segment, size: file.size, digest: () => file.digest() });
   }
 
-  private endRun(): void {
-    const { bytes, start, end } = this.run;
+  private endAdjacent(): void {
+    const { bytes, start, end } = this.adjacent;
     if (bytes) this.pieces.push(bytes.subarray(start, end));
-    this.run.bytes = undefined;
+    this.adjacent.bytes = undefined;
   }
 
   private write(): void {
     const { current, waiting } = this;
     const { count, fromMs, toMs } = waiting;
     if (count === 0) return;
-    this.endRun();
+    this.endAdjacent();
     if (current && !this.isRefused && this.storage.append([current.file, this.pieces])) {
       if (current.count === 0) current.fromMs = fromMs;
       current.toMs = toMs;
       current.count += count;
       this.written += count;
-    } else this.shelf.reportGap({ source: 'packets', reason: this.storage.refusal, count, fromMs });
+    } else this.folder.reportGap({ source: 'packets', reason: this.storage.refusal, count, fromMs });
     this.pieces = [];
     waiting.bytes = waiting.count = 0;
   }

@@ -1,4 +1,4 @@
-import { Claims } from './claims.js';
+import { SocketCalls } from './socket-calls.js';
 import type { Holder } from './holders.js';
 import { IP } from '../../../formats/packets/headers.js';
 
@@ -28,12 +28,15 @@ export interface DatagramSocket {
 }
 
 interface Descriptor {
-  /** `unknown` is one that was inherited, duplicated or passed. */
-  state: 'fresh' | 'loose' | 'tcp' | 'udp' | 'other' | 'unknown';
+  /**
+   * The first two are named after the holder's count that includes them. `unknown` is one that was inherited,
+   * duplicated or passed.
+   */
+  state: 'unconnectedTcp' | 'unaddressedUdp' | 'tcp' | 'udp' | 'other' | 'unknown';
   port?: number;
 }
 
-/** The protocol of which a socket gets every packet, or else the transport by which its packets can be told. */
+/** `tcp` or `udp` for an ordinary socket. For any other, the protocol of which it receives every packet. */
 function kindOf(family: number, flags: number, protocol: number): number | 'tcp' | 'udp' {
   // The type's upper bits are SOCK_NONBLOCK and SOCK_CLOEXEC.
   const type = flags & 0xf;
@@ -43,26 +46,37 @@ function kindOf(family: number, flags: number, protocol: number): number | 'tcp'
   return protocol === 0 || protocol === IPPROTO.raw ? ANY_PROTOCOL : protocol;
 }
 
-/** What audit has told of each holder's sockets, arranged so that a new flow finds those that can be its own. */
+/**
+ * What audit has reported of each holder's sockets, indexed so that a new flow quickly finds those that can be its own.
+ */
 export class Sockets {
-  readonly connects = new Claims<string>(({ holder, atMs }) => this.widen(holder, 'unsettled', atMs));
-  readonly accepts = new Claims<string>(() => undefined);
-  readonly listeners = new Claims<number>(({ holder, atMs }) => this.widen(holder, 'anyPort', atMs));
+  readonly connects = new SocketCalls<string>(({ holder, atMs }) =>
+    this.forgetAddress(holder, 'tcpWithoutHandshake', atMs),
+  );
+  readonly accepts = new SocketCalls<string>(() => undefined);
+  readonly listeners = new SocketCalls<number>(({ holder, atMs }) =>
+    this.forgetAddress(holder, 'unknownPortListeners', atMs),
+  );
   readonly datagrams = new Set<DatagramSocket>();
-  /** The holders that may have a socket that no address names. The others cost a new flow nothing. */
-  readonly vague = new Set<Holder>();
-  /** Those with a raw, packet or ICMP socket. */
-  readonly tapping = new Set<Holder>();
+  /** The holders that may have a socket with no known peer or port. Only these must be searched for each new flow. */
+  readonly unaddressed = new Set<Holder>();
+  /** The holders of a raw, packet or ICMP socket. */
+  readonly sniffers = new Set<Holder>();
   /** The hosts to which each holder has connected, and when it first did, for ARP. */
   readonly hosts = new Map<Holder, Map<string, number>>();
   private readonly descriptors = new Map<Holder, Map<number, Descriptor>>();
 
   open(holder: Holder, fd: number, [family = 0, flags = 0, protocol = 0]: number[], atMs: number): void {
     const kind = kindOf(family, flags, protocol);
-    this.replace(holder, fd, { state: kind === 'tcp' ? 'fresh' : kind === 'udp' ? 'loose' : 'other' }, atMs);
-    if (kind === 'tcp') for (const tally of [holder.fresh, holder.unsettled]) tally.add(atMs);
-    else if (kind === 'udp') holder.loose.add(atMs);
-    else if (!holder.taps.has(kind)) holder.taps.set(kind, atMs);
+    this.replace(
+      holder,
+      fd,
+      { state: kind === 'tcp' ? 'unconnectedTcp' : kind === 'udp' ? 'unaddressedUdp' : 'other' },
+      atMs,
+    );
+    if (kind === 'tcp') for (const count of [holder.unconnectedTcp, holder.tcpWithoutHandshake]) count.add(atMs);
+    else if (kind === 'udp') holder.unaddressedUdp.add(atMs);
+    else if (!holder.sniffsSinceMs.has(kind)) holder.sniffsSinceMs.set(kind, atMs);
     if (kind === ANY_PROTOCOL || (flags & 0xf) === SOCK.raw) holder.raw.add(atMs);
   }
 
@@ -73,30 +87,30 @@ export class Sockets {
     const peer = peerKey(host, port);
     const hosts = this.hosts.get(holder) ?? new Map<string, number>();
     if (hosts.size < MAX_DESCRIPTORS && !hosts.has(host)) this.hosts.set(holder, hosts.set(host, atMs));
-    if (state === 'fresh' || state === 'tcp' || state === 'unknown') {
-      if (state === 'fresh') this.resolve(holder, descriptor);
-      else holder.unsettled.add(atMs);
+    if (state === 'unconnectedTcp' || state === 'tcp' || state === 'unknown') {
+      if (state === 'unconnectedTcp') this.markAddressed(holder, descriptor);
+      else holder.tcpWithoutHandshake.add(atMs);
       this.connects.add(peer, holder, atMs);
     }
-    if (succeeded && (state === 'loose' || state === 'udp' || state === 'unknown')) {
-      this.resolve(holder, descriptor);
+    if (succeeded && (state === 'unaddressedUdp' || state === 'udp' || state === 'unknown')) {
+      this.markAddressed(holder, descriptor);
       this.addDatagram({ holder, fromMs: atMs, peer, closedMs: Infinity });
     }
   }
 
-  /** A connect to AF_UNSPEC makes a socket as good as new. */
+  /** A connect to AF_UNSPEC takes away a socket's peer. */
   disconnect(holder: Holder, fd: number, atMs: number): void {
     const { state } = this.descriptor(holder, fd);
-    if (state === 'tcp' || state === 'unknown') holder.unsettled.add(atMs);
-    if (state === 'udp' || state === 'unknown') holder.replaced.add(atMs);
+    if (state === 'tcp' || state === 'unknown') holder.tcpWithoutHandshake.add(atMs);
+    if (state === 'udp' || state === 'unknown') holder.replacedUdp.add(atMs);
   }
 
   bind(holder: Holder, fd: number, port: number, atMs: number): void {
     const descriptor = this.descriptor(holder, fd);
     if (port === 0) return;
     descriptor.port = port;
-    if (descriptor.state !== 'loose' && descriptor.state !== 'unknown') return;
-    this.resolve(holder, descriptor);
+    if (descriptor.state !== 'unaddressedUdp' && descriptor.state !== 'unknown') return;
+    this.markAddressed(holder, descriptor);
     this.addDatagram({ holder, fromMs: atMs, port, closedMs: Infinity });
   }
 
@@ -104,10 +118,10 @@ export class Sockets {
   listen(holder: Holder, fd: number, atMs: number): void {
     const descriptor = this.descriptor(holder, fd);
     if (descriptor.state === 'other') return;
-    if (descriptor.state === 'fresh') holder.unsettled.remove();
-    this.resolve(holder, descriptor);
+    if (descriptor.state === 'unconnectedTcp') holder.tcpWithoutHandshake.remove();
+    this.markAddressed(holder, descriptor);
     if (descriptor.port) this.listeners.add(descriptor.port, holder, atMs);
-    else holder.anyPort.add(atMs);
+    else holder.unknownPortListeners.add(atMs);
   }
 
   accept(holder: Holder, fd: number, host: string, port: number, atMs: number): void {
@@ -116,40 +130,46 @@ export class Sockets {
   }
 
   /** A call has shown that this descriptor is now a Unix or netlink socket. */
-  foreign(holder: Holder, fd: number, atMs: number): void {
+  markNotIp(holder: Holder, fd: number, atMs: number): void {
     this.replace(holder, fd, { state: 'other' }, atMs);
   }
 
-  /** To be called once a holder's sockets have changed. */
-  review(holder: Holder): void {
-    if (holder.isVague) this.vague.add(holder);
-    else this.vague.delete(holder);
-    if (holder.taps.size > 0) this.tapping.add(holder);
+  /** Puts a holder in the sets that it now belongs to. To be called once its sockets have changed. */
+  reindex(holder: Holder): void {
+    if (holder.hasUnaddressed) this.unaddressed.add(holder);
+    else this.unaddressed.delete(holder);
+    if (holder.sniffsSinceMs.size > 0) this.sniffers.add(holder);
   }
 
   forget(isKept: (holder: Holder) => boolean): void {
     for (const index of [this.connects, this.accepts, this.listeners]) index.keep(isKept);
     for (const socket of this.datagrams) if (!isKept(socket.holder)) this.datagrams.delete(socket);
-    for (const table of [this.vague, this.tapping, this.hosts, this.descriptors])
+    for (const table of [this.unaddressed, this.sniffers, this.hosts, this.descriptors])
       for (const holder of table.keys()) if (!isKept(holder)) table.delete(holder);
   }
 
-  private widen(holder: Holder, tally: 'unsettled' | 'anyPort' | 'replaced', atMs: number): void {
-    holder[tally].add(atMs);
-    this.review(holder);
+  /** Counts a socket as one with no known address, when its address has to be forgotten to stay within a limit. */
+  private forgetAddress(
+    holder: Holder,
+    count: 'tcpWithoutHandshake' | 'unknownPortListeners' | 'replacedUdp',
+    atMs: number,
+  ): void {
+    holder[count].add(atMs);
+    this.reindex(holder);
   }
 
   private addDatagram(socket: DatagramSocket): void {
     if (this.datagrams.add(socket).size <= MAX_DATAGRAM_SOCKETS) return;
     const oldest = this.datagrams.values().next().value!;
     this.datagrams.delete(oldest);
-    this.widen(oldest.holder, 'replaced', oldest.fromMs);
+    this.forgetAddress(oldest.holder, 'replacedUdp', oldest.fromMs);
   }
 
-  private resolve(holder: Holder, descriptor: Descriptor): void {
-    if (descriptor.state !== 'fresh' && descriptor.state !== 'loose') return;
+  /** Stops counting a socket as one with no known address. */
+  private markAddressed(holder: Holder, descriptor: Descriptor): void {
+    if (descriptor.state !== 'unconnectedTcp' && descriptor.state !== 'unaddressedUdp') return;
     holder[descriptor.state].remove();
-    descriptor.state = descriptor.state === 'fresh' ? 'tcp' : 'udp';
+    descriptor.state = descriptor.state === 'unconnectedTcp' ? 'tcp' : 'udp';
   }
 
   private descriptor(holder: Holder, fd: number): Descriptor {
@@ -159,8 +179,8 @@ export class Sockets {
   private replace(holder: Holder, fd: number, descriptor: Descriptor, atMs: number): Descriptor {
     const table = this.descriptors.get(holder) ?? new Map<number, Descriptor>();
     const old = table.get(fd);
-    if (old?.state === 'loose') holder.replaced.add(Math.min(atMs, holder.loose.sinceMs));
-    if (old) this.resolve(holder, old);
+    if (old?.state === 'unaddressedUdp') holder.replacedUdp.add(Math.min(atMs, holder.unaddressedUdp.sinceMs));
+    if (old) this.markAddressed(holder, old);
     if (old || table.size < MAX_DESCRIPTORS) this.descriptors.set(holder, table.set(fd, descriptor));
     return descriptor;
   }

@@ -19,11 +19,11 @@ const SILENCE_LIMIT_MS = 2000;
 const FLUSH_LIMIT_MS = 8000;
 const RESEND_MARKER_MS = 250;
 const TICKS_BETWEEN_FLUSHES = { busy: 2, idle: 10 };
-/** No packet is still on its way after this long, even while nothing proves it. */
-const LONGEST_WAY_MS = 60_000;
+/** Every packet has been read after this long, even while no marker proves it. */
+const MAX_DELIVERY_MS = 60_000;
 
 const HUNG: Cause = { reason: 'tcpdump-hung', detail: 'tcpdump does not report its drops, and is being restarted' };
-const NO_CANARY: Cause = { reason: 'no-canary', detail: 'a marker did not come through: is loopback up in Kali?' };
+const NO_MARKER: Cause = { reason: 'no-canary', detail: 'a marker did not come through: is loopback up in Kali?' };
 
 /** Reads one tcpdump's stream, and proves that nothing is missing from it. */
 export class PacketSource implements Source {
@@ -31,15 +31,16 @@ export class PacketSource implements Source {
   readonly states: SourceState[];
   private readonly state: SourceState;
   /** Set while Kali has left this network namespace. */
-  stranded?: Cause;
+  kaliGone?: Cause;
   private readonly checkSoon = coalesced(() => this.check());
   private readonly markers = new Markers();
   private readonly distributor: Distributor;
   private readonly tcpdump: Tcpdump;
   private sshdWatch?: SshdWatch;
   private stream?: PcapStream;
-  /** tcpdump's counts if nothing has passed since the last marker. */
-  private settled: Counts = { received: -1, dropped: 0 };
+  /** The counts that tcpdump will report if no packet has passed since the last marker. */
+  private quietCounts: Counts = { received: -1, dropped: 0 };
+  /** Whether a caller, such as a seal, has asked for the next check. */
   private isAsked = false;
   private waiting?: { watchdog: Watchdog; abort(): void };
   private ticks = 0;
@@ -81,14 +82,14 @@ export class PacketSource implements Source {
     const period = TICKS_BETWEEN_FLUSHES[this.distributor.isBusy || !this.state.ok ? 'busy' : 'idle'];
     if (++this.ticks % period === 0 && !this.checkSoon.busy()) void this.checkSoon();
     else this.distributor.tick();
-    if (!this.state.ok) this.distributor.forget(clock.wallMs() - LONGEST_WAY_MS);
+    if (!this.state.ok) this.distributor.forget(clock.wallMs() - MAX_DELIVERY_MS);
   }
 
   /** tcpdump does not empty its ring as it exits. The journal's gap for the time that follows starts at the stop. */
   async stop(): Promise<void> {
     if (this.state.ok) await this.flush();
     const counts = this.state.ok ? await this.unlessSilent(this.tcpdump.counts()) : undefined;
-    if (counts && counts.received !== this.settled.received) this.state.lose('sidecar-stopped', 'unknown');
+    if (counts && counts.received !== this.quietCounts.received) this.state.lose('sidecar-stopped', 'unknown');
     await this.tcpdump.service.stop();
     await this.tcpdump.drained;
     await this.distributor.flush(clock.wallMs());
@@ -98,14 +99,14 @@ export class PacketSource implements Source {
     return this.stream?.header ?? DEFAULT_FILE_HEADER;
   }
 
-  /** Returns why it cannot. */
+  /** Starts the capture on sshd's port, unless it runs already. Returns the cause if it cannot. */
   private watchSshd(): Cause | undefined {
     const { sshPort } = this.context.settings;
     try {
       this.sshdWatch ??= new SshdWatch(sshPort, tables, {
         linkType: () => linkTypeOf(this.header),
-        packet: (record, link) => this.distributor.addExtra(record, link),
-        takenSinceMs: () => this.distributor.ledger.listenedSinceMs(sshPort),
+        packet: (record, link) => this.distributor.addSshdPortPacket(record, link),
+        sessionListensSinceMs: () => this.distributor.history.listenedSinceMs(sshPort),
       });
       return undefined;
     } catch (error) {
@@ -115,7 +116,7 @@ export class PacketSource implements Source {
   }
 
   private consumer(): Consumer {
-    this.settled = { received: -1, dropped: 0 };
+    this.quietCounts = { received: -1, dropped: 0 };
     const stream: PcapStream = (this.stream = new PcapStream({
       isOwn: (link, bytes, start, end) => this.markers.recognise(link, bytes, start, end),
       batch: (batch) => this.distributor.add(batch, stream.link!),
@@ -146,7 +147,10 @@ export class PacketSource implements Source {
     return result;
   }
 
-  /** Whether exactly one marker and its fillers were sent. A full ring drops a marker like any other packet. */
+  /**
+   * Sends markers until one arrives, since a full ring drops them like any other packet. Returns whether exactly one
+   * marker and its fillers were sent, or undefined if none arrived.
+   */
   private async awaitMarker(): Promise<boolean | undefined> {
     let resend: NodeJS.Timeout | undefined;
     const arrived = new Promise<boolean>((resolve) => {
@@ -170,7 +174,7 @@ export class PacketSource implements Source {
     if (dropped) this.state.lose('kernel-drop', dropped, "on sshd's port, where some may have been a login's");
     await this.distributor.flush(startedMs);
     if (!isRunning()) return;
-    const fault = cause ?? unwatched ?? this.stranded;
+    const fault = cause ?? unwatched ?? this.kaliGone;
     if (fault) this.state.fail(fault);
     else this.state.prove(startedMs);
     if (fault === HUNG) tcpdump.service.killHung();
@@ -180,15 +184,17 @@ export class PacketSource implements Source {
   private async emptyRing(isAsked: boolean, isRunning: () => boolean): Promise<Cause | undefined> {
     const counts = await this.unlessSilent(this.tcpdump.counts());
     if (!counts) return HUNG;
-    const { received, dropped } = this.settled;
+    const { received, dropped } = this.quietCounts;
     // tcpdump's counters are 32 bits wide.
     if (counts.dropped !== dropped) this.state.lose('kernel-drop', (counts.dropped - dropped) >>> 0);
-    this.settled = counts;
+    this.quietCounts = counts;
     if (counts.received === received) this.stream?.shrink();
-    // A packet can take the place, in the count, of a filler that went missing. A seal does not rely on that count.
+    // If a filler went missing, a real packet could make up the expected count. So a seal trusts that count only when
+    // every filler has come.
     if (counts.received === received && (!isAsked || this.markers.areAllBack)) return undefined;
     const allSent = await this.awaitMarker();
-    if (isRunning()) this.settled = { ...counts, received: allSent ? (counts.received + Markers.COUNTED) >>> 0 : -1 };
-    return allSent === undefined ? NO_CANARY : undefined;
+    if (isRunning())
+      this.quietCounts = { ...counts, received: allSent ? (counts.received + Markers.COUNTED) >>> 0 : -1 };
+    return allSent === undefined ? NO_MARKER : undefined;
   }
 }

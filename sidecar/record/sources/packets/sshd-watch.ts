@@ -9,13 +9,17 @@ import { cookedHeader, LINKS, PACKET_OUTGOING, type Link } from '../../../format
 import { RECORD_HEADER_BYTES, recordHeader, SNAPSHOT_LENGTH } from '../../../formats/packets/pcap.js';
 import type { Tables } from './tables.js';
 
-/** The kernel's filter holds the logins that were last heard from. The data of the others is passed over here. */
+/**
+ * The kernel's filter drops the data of this many logins, those that last had any. The data of the others is dropped
+ * here.
+ */
 const MAX_FILTERED = 64;
 const MAX_LOGINS = 4096;
 const MAX_READS = 1024;
 /** The last ACK of a connection follows its FINs. */
 const CLOSING_MS = 2000;
-const SUSPICION_MS = 120_000;
+/** For this long after a packet that was no login's, a dropped packet may have been another such. */
+const OTHER_TRAFFIC_MS = 120_000;
 const { syn, fin, rst } = TCP_FLAGS;
 
 interface Login extends Client {
@@ -30,7 +34,7 @@ export interface WatchEvents {
   linkType(): number;
   packet(record: Buffer, link: Link): void;
   /** Since when a session has listened on sshd's port, if one does. */
-  takenSinceMs(): number;
+  sessionListensSinceMs(): number;
 }
 
 function tailOf(host: string): number {
@@ -47,8 +51,9 @@ export class SshdWatch {
   private readonly socket: PacketSocket;
   private readonly logins = new Map<string, Login>();
   private filtered: Login[] = [];
-  /** Connections that Kali itself opened from that port. */
-  private readonly borrowed = new Set<string>();
+  /** Connections that Kali itself opened from sshd's port. */
+  private readonly outgoing = new Set<string>();
+  /** When a packet that was no login's was last captured. */
   private keptMs = -Infinity;
   private lost = 0;
 
@@ -65,9 +70,9 @@ export class SshdWatch {
   /** Reads all that waits, and returns how many packets that were no login's may have been dropped since the last call. */
   flush(): number {
     for (let rounds = 0; rounds < 16 && !this.read(); rounds++);
-    const [nowMs, takenMs] = [clock.wallMs(), this.events.takenSinceMs()];
+    const [nowMs, listensSinceMs] = [clock.wallMs(), this.events.sessionListensSinceMs()];
     for (const [key, { closedMs = Infinity, sinceMs }] of this.logins)
-      if (nowMs - closedMs > CLOSING_MS || sinceMs >= takenMs) this.forget(key);
+      if (nowMs - closedMs > CLOSING_MS || sinceMs >= listensSinceMs) this.forget(key);
     const { lost } = this;
     this.lost = 0;
     return lost;
@@ -80,12 +85,13 @@ export class SshdWatch {
     if (drops > 0) this.learnFromKernel();
     let reads = 0;
     for (let received; reads < MAX_READS && (received = this.socket.receive()); reads++) this.take(received);
-    // A new login can fill the queue before it is in the filter. Anything else needs a SYN, a bind or a raw socket.
-    const isSuspect = (): boolean =>
-      clock.wallMs() - this.keptMs < SUSPICION_MS ||
-      this.events.takenSinceMs() < Infinity ||
+    // A new login's own data can fill the queue before it is in the filter, and is no gap. Other traffic on this port
+    // needs a SYN, a bind or a raw socket, all of which would show.
+    const mayHaveOtherTraffic = (): boolean =>
+      clock.wallMs() - this.keptMs < OTHER_TRAFFIC_MS ||
+      this.events.sessionListensSinceMs() < Infinity ||
       this.tables.hasRawSockets();
-    if (drops > 0 && isSuspect()) this.lost += drops;
+    if (drops > 0 && mayHaveOtherTraffic()) this.lost += drops;
     return reads < MAX_READS;
   }
 
@@ -112,10 +118,10 @@ export class SshdWatch {
     const key = `${host} ${port}`;
     if (isSynFlags(flags)) {
       this.forget(key);
-      this.borrowed.delete(key);
-      if (isOutgoing) this.borrowed.add(key);
-      else if (this.events.takenSinceMs() > atMs) this.remember(host, port, atMs);
-      if (this.borrowed.size > MAX_LOGINS) this.borrowed.delete(this.borrowed.keys().next().value!);
+      this.outgoing.delete(key);
+      if (isOutgoing) this.outgoing.add(key);
+      else if (this.events.sessionListensSinceMs() > atMs) this.remember(host, port, atMs);
+      if (this.outgoing.size > MAX_LOGINS) this.outgoing.delete(this.outgoing.keys().next().value!);
     }
     const login = this.logins.get(key);
     if (login && flags & (fin | rst)) {
@@ -130,8 +136,8 @@ export class SshdWatch {
   private learnFromKernel(): void {
     for (const { port, peer, peerPort } of this.tables.connections()) {
       const key = `${peer} ${peerPort}`;
-      const isNew = port === this.sshPort && !this.logins.has(key) && !this.borrowed.has(key);
-      if (isNew && this.events.takenSinceMs() === Infinity) this.remember(peer, peerPort, clock.wallMs());
+      const isNew = port === this.sshPort && !this.logins.has(key) && !this.outgoing.has(key);
+      if (isNew && this.events.sessionListensSinceMs() === Infinity) this.remember(peer, peerPort, clock.wallMs());
     }
   }
 

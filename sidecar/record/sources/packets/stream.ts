@@ -29,8 +29,9 @@ export interface StreamEvents {
 }
 
 /**
- * Cuts tcpdump's output at record boundaries. It is read straight into slabs that are used again: buffers that waited
- * for audit would otherwise outlive the young generation, and pile up until a full collection.
+ * Cuts tcpdump's output at record boundaries, without copying it or making an object for each packet. It is read
+ * straight into large buffers (slabs) that are used again: new ones would outlive V8's young generation while they wait
+ * for audit, and pile up until a full collection.
  */
 export class PcapStream {
   header?: Buffer;

@@ -58,7 +58,9 @@ export class Tcpdump {
   readonly service: Service;
   private child?: Child;
   private answer?: (counts: Counts | undefined) => void;
-  /** The last of what this process printed. Warnings from before it listened did not end it. */
+  /**
+   * The last lines that tcpdump printed. Those from before it began to listen are dropped, since they did not end it.
+   */
   private said: string[] = [];
 
   constructor(sshPort: number, log: Logger, events: TcpdumpEvents) {

@@ -8,7 +8,8 @@ const READ_BYTES = 512 * 1024;
 export const Position = z.object({ file: z.string().nullable(), offset: z.number().int().nonnegative() });
 export type Position = z.infer<typeof Position>;
 
-interface Generation {
+/** One file of a rotated log. `file` is its identity, which a rename does not change. */
+interface LogFile {
   path: string;
   file: string;
   size: number;
@@ -17,7 +18,7 @@ interface Generation {
 /** Inode numbers are reused, so the birth time is part of a file's identity. */
 const identityOf = ({ ino, birthtimeNs }: BigIntStats): string => `${ino}:${birthtimeNs}`;
 
-function generationAt(path: string): Generation | undefined {
+function logFileAt(path: string): LogFile | undefined {
   try {
     const stats = statSync(path, { bigint: true, throwIfNoEntry: false });
     return stats && { path, file: identityOf(stats), size: Number(stats.size) };
@@ -28,24 +29,27 @@ function generationAt(path: string): Generation | undefined {
   }
 }
 
-/** Oldest first. A rotation moves files the way this scan goes, one at a time, so none is missed. */
-function generationsOf(path: string): Generation[] {
-  const found = new Map<string, Generation>();
-  for (let index = 0, holes = 0; holes < 2; index++) {
-    const generation = generationAt(index === 0 ? path : `${path}.${index}`);
-    holes = generation ? 0 : holes + 1;
-    if (generation) found.set(generation.file, generation);
+/**
+ * Oldest first. A rotation renames files to higher numbers one at a time, so a scan upwards that allows for one absent
+ * number misses none.
+ */
+function logFilesOf(path: string): LogFile[] {
+  const found = new Map<string, LogFile>();
+  for (let index = 0, absent = 0; absent < 2; index++) {
+    const logFile = logFileAt(index === 0 ? path : `${path}.${index}`);
+    absent = logFile ? 0 : absent + 1;
+    if (logFile) found.set(logFile.file, logFile);
   }
   return [...found.values()].reverse();
 }
 
 /** The end of a log, rounded down to whole records. */
 export function endOf(path: string, recordBytes = 1): Position {
-  const { file = null, size = 0 } = generationAt(path) ?? {};
+  const { file = null, size = 0 } = logFileAt(path) ?? {};
   return { file, offset: size - (size % recordBytes) };
 }
 
-/** Takes some of the bytes and says how many, or wants to be offered them again. */
+/** Returns how many of the bytes it has used, or `later` to be offered all of them again. */
 type Consume = (bytes: Buffer) => number | 'later';
 
 /** Reads a log across renames, from a position that may be several rotations old. */
@@ -56,28 +60,28 @@ export class Follower {
   constructor(
     private readonly path: string,
     readonly position: Position,
-    private readonly onLoss: (reason: string, detail: string) => void,
+    private readonly onGap: (reason: string, detail: string) => void,
   ) {}
 
   /** Offers new bytes to `consume`. Returns false once there is nothing more for now. */
   pull(consume: Consume): boolean {
     if (this.fd !== undefined && this.read(consume).goesOn) return true;
-    const newest = generationAt(this.path);
+    const newest = logFileAt(this.path);
     if (this.fd !== undefined && newest?.file === this.position.file) {
       return newest.size < this.position.offset && this.restart('the log was truncated');
     }
-    const generations = generationsOf(this.path);
-    const index = generations.findIndex(({ file }) => file === this.position.file);
-    if (this.fd === undefined && index >= 0) return this.open(generations[index]!, this.position.offset);
+    const logFiles = logFilesOf(this.path);
+    const index = logFiles.findIndex(({ file }) => file === this.position.file);
+    if (this.fd === undefined && index >= 0) return this.open(logFiles[index]!, this.position.offset);
     // A writer may keep to a renamed file for a while. It has left it once a newer one has content.
-    const next = generations.slice(index + 1).find(({ size }) => size > 0);
+    const next = logFiles.slice(index + 1).find(({ size }) => size > 0);
     if (!next) return false;
     const { goesOn, left } = this.fd === undefined ? { goesOn: false, left: 0 } : this.read(consume);
     if (goesOn) return true;
     const overrun = index < 0 && this.position.file !== null;
     if (!this.open(next, 0)) return true;
-    if (left > 0) this.onLoss('cut-record', `${left} stray bytes ended a file of the spool`);
-    if (overrun) this.onLoss('spool-overrun', 'the spool was rotated past the reader');
+    if (left > 0) this.onGap('cut-record', `${left} stray bytes ended a file of the spool`);
+    if (overrun) this.onGap('spool-overrun', 'the spool was rotated past the reader');
     return true;
   }
 
@@ -98,7 +102,7 @@ export class Follower {
     let taken = length > 0 ? consume(bytes) : 0;
     if (taken === 'later') return { goesOn: true, left: length };
     if (taken === 0 && length === READ_BYTES) {
-      this.onLoss('cut-record', `${length} bytes of the spool held no whole record`);
+      this.onGap('cut-record', `${length} bytes of the spool held no whole record`);
       taken = length;
     }
     this.position.offset += taken;
@@ -107,12 +111,12 @@ export class Follower {
 
   private restart(detail: string): true {
     this.position.offset = 0;
-    this.onLoss('spool-overrun', detail);
+    this.onGap('spool-overrun', detail);
     return true;
   }
 
   /** Fails if the file was renamed since it was listed. */
-  private open({ path, file }: Generation, offset: number): boolean {
+  private open({ path, file }: LogFile, offset: number): boolean {
     const fd = unlessMissing(() => openSync(path, 'r'));
     const same = fd !== undefined && identityOf(fstatSync(fd, { bigint: true })) === file;
     const spare = same ? this.fd : fd;

@@ -14,16 +14,19 @@ export const BEAT_MS = 1000;
 const STALE_AFTER_MS = 5000;
 
 const Part = z.object({
-  /** Changes whenever a call can have gone unaudited, or an exit unaccounted. A lost audit record leaves a hole instead. */
+  /**
+   * Changes whenever a call can have gone unaudited, or an exit unaccounted. A lost audit record shows as a missing
+   * serial instead.
+   */
   epoch: z.string(),
   cause: z.object({ reason: z.string(), detail: z.string() }).optional(),
-  /** For a successor: how far the host's own file has been copied. */
+  /** For the witness that takes over: how far the host's own file has been copied. */
   position: Position.optional(),
 });
 export type Part = z.infer<typeof Part>;
 
 const WitnessStatus = z.object({
-  /** CLOCK_MONOTONIC at the last beat. */
+  /** CLOCK_MONOTONIC when the witness last wrote this file. */
   beatUs: z.number(),
   /** The name of the witness that serves the spool, and of the one that it is handing over to. */
   witness: z.string().optional(),
@@ -36,7 +39,7 @@ const WitnessStatus = z.object({
     partial: z.boolean().optional(),
     /** Who else on the host gets the records, such as "journald" or "auditd". */
     readers: z.array(z.string()).optional(),
-    /** The spool is a copy of the host's own log, whose serials may have holes of their own. */
+    /** The spool is a copy of the host's own log, which may lack serials for reasons of its own. */
     followsHost: z.boolean().optional(),
     /** A digest of each of the witness's rules. */
     rules: z.array(z.string()).optional(),
@@ -65,7 +68,7 @@ const OTHER_RULES: Cause = {
   detail: "a witness of another version serves this host, and lacks some of this one's rules: upgrade or stop its lab",
 };
 
-const without = (cause: Cause): WitnessStatus => ({
+const unavailable = (cause: Cause): WitnessStatus => ({
   beatUs: 0,
   audit: { epoch: '', cause },
   pacct: { epoch: '', cause },
@@ -75,13 +78,13 @@ const without = (cause: Cause): WitnessStatus => ({
 export function readStatusFile(spool: string): WitnessStatus {
   try {
     const status = WitnessStatus.parse(JSON.parse(readFileSync(join(spool, SPOOL.status), 'utf8')));
-    return Math.abs(clock.monotonicUs() - status.beatUs) < STALE_AFTER_MS * 1000 ? status : without(STALE);
+    return Math.abs(clock.monotonicUs() - status.beatUs) < STALE_AFTER_MS * 1000 ? status : unavailable(STALE);
   } catch (error) {
-    return without(codeOf(error) === 'EACCES' ? DENIED : NO_WITNESS);
+    return unavailable(codeOf(error) === 'EACCES' ? DENIED : NO_WITNESS);
   }
 }
 
-/** The status as it bears on this version, whose rules a witness of another may lack. */
+/** The status, with audit marked as partial if a witness of another version lacks some of this version's rules. */
 export function readWitnessStatus(spool: string): WitnessStatus {
   const status = readStatusFile(spool);
   const { cause, rules, epoch } = status.audit;

@@ -5,7 +5,10 @@ import { Note } from '../../store/note.js';
 import { tcpSockets } from '../../../linux/tcp-table.js';
 import type { Cause } from '../state.js';
 
-/** SSH connections that were open before `attach`. Each keeps the configuration that it began under, without the wrapper. */
+/**
+ * SSH connections that were open before `attach`. sshd keeps its old configuration for those, so their sessions bypass
+ * the wrapper.
+ */
 export class EarlierConnections {
   private readonly note: Note<string[]>;
   private identities: string[];

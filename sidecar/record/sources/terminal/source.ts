@@ -25,7 +25,7 @@ export class TerminalSource implements Source {
     this.checkEarlier();
   }
 
-  /** The relay needs no canary: only a connection that never reaches it makes this source incomplete. */
+  /** The relay needs no marker: only a connection that never reaches it makes this source incomplete. */
   checkEarlier(): void {
     const cause = this.earlier.cause();
     if (cause) this.state.fail(cause);

@@ -10,9 +10,11 @@ export type ChunkKind = RelayedKind | 'resize';
 /** Writes one session's terminal in script(1)'s advanced format. */
 export class Transcript {
   private batch = { pieces: [] as Uint8Array[], bytes: 0, timing: '', marks: '' };
+  /** The time of the last entry, and of the last that was written. A failed write's delay goes to the next entry. */
   private lastUs: number;
   private writtenUs: number;
   private stored = 0;
+  /** The bytes past the size limit, of which only the count and hash are kept. */
   private excess?: { hash: Hash; count: number; fromMs: number };
 
   constructor(

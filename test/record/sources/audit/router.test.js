@@ -10,7 +10,7 @@ const [CLONE, EXIT, ROBUST, KILL] = [56, 231, 273, 62];
 
 /** A router, and `stored`: each event as `OWNER WHAT`, where WHAT is a call's number or a record's type. */
 function fixture() {
-  const [stored, unrecorded, closed, tied] = [[], [], [], []];
+  const [stored, unrecorded, closed, seen] = [[], [], [], []];
   const recording = (name, kind = 'pipe') => ({ name, opening: { kind, run: `run-of-${name}` }, note() {} });
   const context = {
     openUnrecorded: () =>
@@ -21,9 +21,9 @@ function fixture() {
     store: (owner, { records: [first] }) =>
       stored.push(`${owner?.name ?? owner} ${field(first, 'syscall') ?? first.type}`),
     call() {},
-    canary() {},
-    tie: (pid) => tied.push(pid),
-    signalled: (pid) => tied.push(pid),
+    marker() {},
+    sawProcess: (pid) => seen.push(pid),
+    sawSignalled: (pid) => seen.push(pid),
   });
   const assembler = new EventAssembler((event) => router.route(event));
   const feed = (...events) => {
@@ -40,7 +40,7 @@ function fixture() {
   const sweep = (times) => {
     for (let count = 0; count < times; count++) router.sweep();
   };
-  return { router, feed, expect, sweep, stored, unrecorded, closed, tied };
+  return { router, feed, expect, sweep, stored, unrecorded, closed, seen };
 }
 
 const marker = (process, nonce) =>
@@ -126,10 +126,10 @@ t.test("a session number from before a reboot is not the new login's", async (t)
 });
 
 t.test("the wrapper's fork and exit are left out, but not those of a later user of its pid", async (t) => {
-  const { feed, stored, tied } = opened();
+  const { feed, stored, seen } = opened();
   const calls = (process) => [process.call(T, CLONE, 'aptl_fork', {}), process.call(T, EXIT, 'aptl_exit', {})];
   feed(...calls(wrapper));
-  t.strictSame([stored, tied], [[], [11]]);
+  t.strictSame([stored, seen], [[], [11]]);
   feed(...calls(wrapper));
   t.strictSame(stored, [`one ${CLONE}`]);
 });
@@ -145,13 +145,13 @@ t.test('a first call is stored only where the tree needs it', async (t) => {
 });
 
 t.test("a kill ties the lab's processes that it reached, and no other", async (t) => {
-  const { feed, stored, tied } = opened();
+  const { feed, stored, seen } = opened();
   const more = [UID, 1000].map((auid, index) => [
     'OBJ_PID',
     `opid=${30 + index} oauid=${auid} ouid=0 oses=7 ocomm="x"`,
   ]);
   feed(job().call(T, KILL, 'aptl_pid', { more }));
-  t.strictSame([stored, tied], [[], [11, 11, 30]]);
+  t.strictSame([stored, seen], [[], [11, 11, 30]]);
 });
 
 t.test('opens of folders are stored once a change needs them, and only so many wait', async (t) => {

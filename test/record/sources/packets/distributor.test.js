@@ -14,13 +14,13 @@ const [STREAM, DATAGRAM] = [1, 2];
 function setUp({ caughtUp = async () => true, udp = [] } = {}) {
   const stored = {};
   let listener;
-  const shelf = (name) => ({
+  const folder = (name) => ({
     create: (_file, _header, run) => ({ size: 0, name: run ?? name }),
     finish() {},
     reportGap: ({ reason }) => ((stored[name] ??= []).push(`[${reason}]`), undefined),
   });
   const append = ([{ name }, pieces]) => (stored[name] ??= []).push(Buffer.concat(pieces).toString('latin1'));
-  const unowned = { ...shelf('lab'), segments: () => [], nextName: () => '' };
+  const unowned = { ...folder('lab'), segments: () => [], nextName: () => '' };
   const context = {
     settings: { sshPort: 22, pcapSegmentSize: 1e8, pcapSegments: 10 },
     volume: { storage: { status: {}, append }, unowned },
@@ -35,7 +35,7 @@ function setUp({ caughtUp = async () => true, udp = [] } = {}) {
     listener,
     open(name, { isResumed = false, isBound = true, kind } = {}) {
       const recording = {
-        ...shelf(name),
+        ...folder(name),
         opening: { kind, run: `run-${name}`, openedAt: new Date(T - 1).toISOString() },
       };
       const ses = ++sessions;

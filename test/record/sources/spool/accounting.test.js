@@ -20,7 +20,7 @@ t.test('a pause of accounting degrades it alone, and is a gap once it is over', 
   t.strictSame([await session.close(), session.exits()], [['pacct no-canary unknown'], ['killed']]);
 });
 
-t.test('an exit that audit saw and accounting dropped between two canaries is a gap of its session', async (t) => {
+t.test('an exit that audit saw and accounting dropped between two markers is a gap of its session', async (t) => {
   const { host, lab } = await fakeKernel(t);
   const [session, other] = [lab.open(), lab.open()];
   host.isAccounting = false;
@@ -39,7 +39,7 @@ t.test("a thread's exit_group that is audited after its process was accounted is
   t.strictSame([await session.close(), session.exits()], [[], ['threaded']]);
 });
 
-t.test('a seal waits for an exit that is accounted a moment after the canary', async (t) => {
+t.test('a seal waits for an exit that is accounted a moment after the marker', async (t) => {
   const { host, lab } = await fakeKernel(t);
   const session = lab.open();
   host.isAccounting = false;
@@ -50,7 +50,7 @@ t.test('a seal waits for an exit that is accounted a moment after the canary', a
   t.strictSame([await session.close(), session.exits()], [[], ['slow']]);
 });
 
-t.test("a new epoch that comes between a canary's two kinds of record is in the seal", async (t) => {
+t.test("a new epoch that comes between a marker's two kinds of record is in the seal", async (t) => {
   const { host, lab } = await fakeKernel(t);
   const [session, { account }, held] = [lab.open(), host, []];
   host.account = (record) => held.push(record);
@@ -67,6 +67,7 @@ t.test('a session whose process a full table forgets has a gap until its end', a
   const session = lab.open();
   host.exec({ ...session.who, pid: ++host.pid }, 'sleep');
   await lab.source.flush();
-  for (let pid = 1_000_000; pid < 1_000_000 + 131_072; pid++) lab.source.reader.accounting.tie(pid, 1, Date.now());
+  for (let pid = 1_000_000; pid < 1_000_000 + 131_072; pid++)
+    lab.source.reader.accounting.addProcess(pid, 1, Date.now());
   t.strictSame([await session.close(), session.gaps[0].to], [['pacct too-many-processes unknown'], null]);
 });

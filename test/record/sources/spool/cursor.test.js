@@ -39,7 +39,7 @@ t.test('a log that is renamed mid-event, and twice more while the reader is down
   t.strictSame([lab.unowned(), lab.gaps()], [['b', 'a', 'c', 'd'], []]);
 });
 
-t.test('holes from before and during a restart are counted after it', async (t) => {
+t.test('serials that go missing before and during a restart are counted after it', async (t) => {
   const { host, lab, exec, read } = await fixture(t);
   host.serial += 2;
   exec('a');

@@ -26,7 +26,7 @@ const DELIVER = {
 };
 
 for (const [index, script] of scripts.entries()) {
-  t.test(`script ${index}: each process is in its session or in a gap, and only a loss makes one`, async (t) => {
+  t.test(`script ${index}: each process is in its session or in a gap, and only a lost record makes one`, async (t) => {
     const { host, lab } = await fakeKernel(t);
     const sessions = [lab.open(), lab.open(), lab.open()];
     const planted = [];

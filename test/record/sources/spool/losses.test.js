@@ -5,10 +5,10 @@ import { fakeKernel } from '../../../fixtures/spool.js';
 import { waitFor } from '../../../fixtures/wait.js';
 
 t.jobs = 16;
-const UNTIED = 'pacct no-audit unknown';
+const UNKNOWN_PIDS = 'pacct no-audit unknown';
 const numbered = (count) => Array.from({ length: count }, (_, number) => `e${number}`);
 
-t.test("an ordinary seal takes one canary, and keeps nothing of the host's", async (t) => {
+t.test("an ordinary seal takes one marker, and keeps nothing of the host's", async (t) => {
   const { host, lab } = await fakeKernel(t);
   lab.kill();
   const [session, marks] = [lab.open(), lab.marks];
@@ -19,7 +19,7 @@ t.test("an ordinary seal takes one canary, and keeps nothing of the host's", asy
   t.strictSame([lab.unowned(), lab.unowned('_proc-acct'), lab.gaps()], [[], [], []]);
 });
 
-t.test('a seal waits for an event that the canary has overtaken, and for the end of one', async (t) => {
+t.test('a seal waits for an event that the marker has overtaken, and for the end of one', async (t) => {
   const { host, lab } = await fakeKernel(t);
   const session = lab.open();
   const { queue, resume } = host.pause();
@@ -38,15 +38,16 @@ t.test("a loss in a session's last moment is in its seal, and in each session th
   const lostAt = Date.now();
   host.dropping(() => numbered(40).forEach((name) => host.exec(session.who, name)));
   const closing = session.close();
-  await sleep(300);
+  await waitFor(() => lab.source.reader.log.proof.missingSinceUs < Infinity);
+  await sleep(5);
   const later = lab.open();
-  t.strictSame(await closing, ['audit kernel-lost 40', UNTIED]);
+  t.strictSame(await closing, ['audit kernel-lost 40', UNKNOWN_PIDS]);
   t.ok(Date.parse(session.gaps[0].from) <= lostAt && lostAt <= Date.parse(session.gaps[0].to));
-  t.strictSame([await other.close(), await later.close()], [['audit kernel-lost 40', UNTIED], []]);
+  t.strictSame([await other.close(), await later.close()], [['audit kernel-lost 40', UNKNOWN_PIDS], []]);
   t.strictSame(lab.gaps(), ['audit kernel-lost 40']);
 });
 
-t.test('the counter and the holes of one loss make one gap, whichever shows first', async (t) => {
+t.test('the counter and the missing serials of one burst make one gap, whichever shows first', async (t) => {
   const { host, lab } = await fakeKernel(t);
   for (const lagMs of [0, 300]) {
     const session = lab.open();
@@ -55,12 +56,12 @@ t.test('the counter and the holes of one loss make one gap, whichever shows firs
     await sleep(lagMs);
     host.status.audit.lost += 60;
     host.beat();
-    t.strictSame(await session.close(), ['audit kernel-lost 60', UNTIED]);
+    t.strictSame(await session.close(), ['audit kernel-lost 60', UNKNOWN_PIDS]);
   }
 });
 
 t.test(
-  "after a queue's worth of records, a seal waits for the counter, since a full queue leaves no hole",
+  "after a queue's worth of records, a seal waits for the counter, since a full queue skips no serial",
   async (t) => {
     const { host, lab } = await fakeKernel(t);
     host.status.audit.backlogLimit = 100;
@@ -68,7 +69,7 @@ t.test(
     const session = lab.open();
     session.run(...numbered(20));
     host.status.audit.lost += 7;
-    t.strictSame(await session.close(), ['audit kernel-lost 7', UNTIED]);
+    t.strictSame(await session.close(), ['audit kernel-lost 7', UNKNOWN_PIDS]);
   },
 );
 
@@ -78,7 +79,7 @@ for (const [index, type] of ['SYSCALL', 'EXECVE', 'CWD', 'PATH', 'PROCTITLE'].en
     const session = lab.open();
     host.sink = (lines) => (host.sink = host.write)(lines.toSpliced(index, 1));
     host.exec(session.who, 'cut');
-    t.strictSame(await session.close(), ['audit kernel-lost 1', UNTIED]);
+    t.strictSame(await session.close(), ['audit kernel-lost 1', UNKNOWN_PIDS]);
   });
 }
 
@@ -98,20 +99,20 @@ t.test('a line that was cut and ran into the next is a gap, and is not stored', 
   host.exec(session.who, 'ours');
   host.exec({ auid: 1000, ses: 2, pid: 77 }, 'hostmark');
   resume([queue[0].slice(0, 3), queue[0][3].slice(0, -9), queue[1].slice(1)]);
-  t.match(await session.close(), [/^audit bad-record [1-9]/, UNTIED]);
+  t.match(await session.close(), [/^audit bad-record [1-9]/, UNKNOWN_PIDS]);
   t.strictSame(session.execs(), ['ours']);
 });
 
-t.test("a hole in the host's own log has its own reason", async (t) => {
+t.test("a serial that is missing from the host's own log has its own reason", async (t) => {
   const { host, lab } = await fakeKernel(t);
   host.status.audit.followsHost = true;
   host.beat();
   const session = lab.open();
   host.serial += 3;
-  t.strictSame(await session.close(), ['audit host-log-hole 3', UNTIED]);
+  t.strictSame(await session.close(), ['audit host-log-hole 3', UNKNOWN_PIDS]);
 });
 
-t.test('a late canary degrades health, and leaves no gap if everything arrives', async (t) => {
+t.test('a late marker degrades health, and leaves no gap if everything arrives', async (t) => {
   const { host, lab } = await fakeKernel(t);
   const [open, closed] = [lab.open(), lab.open()];
   await lab.source.flush();
@@ -125,13 +126,13 @@ t.test('a late canary degrades health, and leaves no gap if everything arrives',
   t.strictSame([open.execs(), closed.exits()], [numbered(200), numbered(200)]);
 });
 
-t.test('a canary that was never audited is a gap, though no serial is missing', async (t) => {
+t.test('a marker that was never audited is a gap, though no serial is missing', async (t) => {
   const { host, lab } = await fakeKernel(t);
   const [session, marks] = [lab.open(), lab.marks];
   host.isAuditing = false;
   await waitFor(() => lab.marks > marks);
   host.isAuditing = true;
-  t.strictSame(await session.close(), ['audit no-canary unknown', UNTIED]);
+  t.strictSame(await session.close(), ['audit no-canary unknown', UNKNOWN_PIDS]);
 });
 
 t.test('a hand-over is a gap only if an epoch changes', async (t) => {
@@ -151,7 +152,10 @@ t.test('a hand-over is a gap only if an epoch changes', async (t) => {
   const { audit, pacct } = host.status;
   t.strictSame(await handOver({ audit, pacct }), []);
   t.strictSame(await handOver({ audit, pacct: { epoch: 'q' } }), ['pacct witness-restarted unknown']);
-  t.match(await handOver({ audit: { ...audit, epoch: 'b' }, pacct }), ['audit witness-restarted unknown', UNTIED]);
+  t.match(await handOver({ audit: { ...audit, epoch: 'b' }, pacct }), [
+    'audit witness-restarted unknown',
+    UNKNOWN_PIDS,
+  ]);
 });
 
 t.test('a session that is sealed unread has a gap, and its records go to its run', async (t) => {
@@ -160,11 +164,11 @@ t.test('a session that is sealed unread has a gap, and its records go to its run
   const { resume } = host.pause();
   host.status = undefined;
   host.beat();
-  // A session of the last canary's own millisecond would be called unbound as well.
+  // A session of the last marker's own millisecond would be called unbound as well.
   await waitFor(() => Date.now() > lab.source.states[0].proven.ms + 1);
   const session = lab.open();
   session.run('unread');
-  t.strictSame(await session.close(), ['audit no-witness unknown', UNTIED]);
+  t.strictSame(await session.close(), ['audit no-witness unknown', UNKNOWN_PIDS]);
   host.status = status;
   host.beat();
   resume();
@@ -181,16 +185,16 @@ t.test("the wrapper's word stands in for a lost marker, and takes nobody else's 
   for (const step of [honest.logIn, () => host.dropping(honest.mark), owner.logIn, owner.mark]) step();
   honest.run('kept');
   owner.run('own');
-  t.strictSame(await honest.close(), ['audit kernel-lost 1', UNTIED]);
+  t.strictSame(await honest.close(), ['audit kernel-lost 1', UNKNOWN_PIDS]);
   await owner.close();
   t.ok((await liar.close()).includes('audit unbound unknown'));
   t.strictSame([honest.execs(), honest.exits(), owner.execs(), liar.execs()], [['kept'], ['kept'], ['own'], []]);
   t.strictSame(lab.unrecorded, []);
 });
 
-t.test("a loss of audit while no session is open is also the lab's gap in accounting", async (t) => {
+t.test("a gap in audit while no session is open is also the lab's gap in accounting", async (t) => {
   const { host, lab } = await fakeKernel(t);
   host.dropping(() => host.run({ auid: lab.volume.identity.loginUid, ses: 3, pid: 9 }, 'unseen'));
   await waitFor(() => lab.gaps().length > 0);
-  t.strictSame([lab.unowned('_proc-acct'), lab.gaps('pacct')], [[], [UNTIED]]);
+  t.strictSame([lab.unowned('_proc-acct'), lab.gaps('pacct')], [[], [UNKNOWN_PIDS]]);
 });

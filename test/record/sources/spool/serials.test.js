@@ -29,19 +29,19 @@ t.test('exactly the serials that never come are counted, in any order, across th
     see(serials, first + events.length + 1);
     const lost = events.filter(({ copies, serial }) => copies === 0 && serial !== 2 ** 32).length;
     const isOpen = serials.oldestUs < Infinity;
-    return isOpen === lost > 0 && serials.writeOff(Infinity).count === lost && serials.oldestUs === Infinity;
+    return isOpen === lost > 0 && serials.expire(Infinity).count === lost && serials.oldestUs === Infinity;
   });
 });
 
-t.test('only the holes that are old enough are given up', async (t) => {
+t.test('only the missing serials that are old enough are given up', async (t) => {
   const serials = new Serials(at(0));
   for (const serial of [1, 5, 9]) see(serials, serial, serial);
   see(serials, 3, 10);
-  t.strictSame([serials.writeOff(4).count, serials.writeOff(5), serials.oldestUs], [0, { count: 2, toMs: 5 }, 9]);
+  t.strictSame([serials.expire(4).count, serials.expire(5), serials.oldestUs], [0, { count: 2, toMs: 5 }, 9]);
 });
 
-t.test('a flood of holes keeps its count in bounded memory', async (t) => {
+t.test('a flood of missing serials keeps its count in bounded memory', async (t) => {
   const serials = new Serials(at(0));
   for (let serial = 1; serial <= 40_001; serial += 2) see(serials, serial);
-  t.strictSame([serials.saved.holes.length, serials.writeOff(0).count], [4096, 20_000]);
+  t.strictSame([serials.saved.holes.length, serials.expire(0).count], [4096, 20_000]);
 });

@@ -1,18 +1,18 @@
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import { within } from '../../../base/clock.js';
 
-/** An idle kernel delivers in about a tenth of a millisecond, far less than a timer's shortest wait. */
-const SHORT_NAPS = 20;
-const SHORT_NAP_MS = 0.05;
-const nap = new Int32Array(new SharedArrayBuffer(4));
+/** The first waits block the thread, because an idle kernel delivers in about 0.1 ms, and a timer waits far longer. */
+const SHORT_WAITS = 20;
+const SHORT_WAIT_MS = 0.05;
+const neverNotified = new Int32Array(new SharedArrayBuffer(4));
 
 /** Runs `step` until it has nothing more to do and nobody waits for it. Steps never overlap, or run inside a caller. */
-export class Pump {
+export class ReadLoop {
   private readonly waiters = new Map<() => boolean, (isDone: true) => void>();
   private isRunning = false;
-  private naps = 0;
+  private waits = 0;
 
-  /** `step` returns whether it got anywhere. */
+  /** `step` returns whether it made progress. */
   constructor(private readonly step: (isAwaited: boolean) => boolean) {}
 
   start(): void {
@@ -22,7 +22,7 @@ export class Pump {
   /** Returns false if `isDone` does not hold within the limit. */
   async until(isDone: () => boolean, limitMs: number): Promise<boolean> {
     const done = new Promise<true>((resolve) => this.waiters.set(isDone, resolve));
-    this.naps = 0;
+    this.waits = 0;
     this.start();
     const result = await within(limitMs, done);
     this.waiters.delete(isDone);
@@ -31,15 +31,15 @@ export class Pump {
 
   private async run(): Promise<void> {
     this.isRunning = true;
-    // Callers of the same turn then share a canary.
+    // Callers of the same turn then share a marker.
     await nextTurn();
     for (;;) {
       const advanced = this.step(this.waiters.size > 0);
       for (const [isDone, resolve] of this.waiters) if (isDone() && this.waiters.delete(isDone)) resolve(true);
       if (advanced) await nextTurn();
       else if (this.waiters.size === 0) break;
-      else if (this.naps++ < SHORT_NAPS) Atomics.wait(nap, 0, 0, SHORT_NAP_MS);
-      else await sleep(this.naps < 3 * SHORT_NAPS ? 1 : 10);
+      else if (this.waits++ < SHORT_WAITS) Atomics.wait(neverNotified, 0, 0, SHORT_WAIT_MS);
+      else await sleep(this.waits < 3 * SHORT_WAITS ? 1 : 10);
     }
     this.isRunning = false;
   }

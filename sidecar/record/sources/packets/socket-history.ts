@@ -4,8 +4,9 @@ import { decodeEvent, type DecodedEvent } from '../../../formats/audit/decode.js
 import { field, recordOf, textField } from '../../../formats/audit/fields.js';
 import { KEYS } from '../audit/rules.js';
 import type { Owner } from '../source.js';
-import type { Claim } from './claims.js';
-import { EXIT_SLACK_MS, Processes, type Holder, type Login, type Process } from './holders.js';
+import type { SocketCall } from './socket-calls.js';
+import { EXIT_SLACK_MS, type Holder, type Login, type Process } from './holders.js';
+import { Processes } from './processes.js';
 import { peerKey, Sockets } from './sockets.js';
 import type { SocketRow } from '../../../formats/proc-net.js';
 
@@ -15,16 +16,20 @@ const AF_UNSPEC = 0;
 const KEEP_ENDED_MS = 5000;
 const MAX_CHANGES = 65_536;
 
-/** Turns the lab's audited calls into what is known of its sockets. Audit is always read further than the packets are. */
-export class Ledger {
+/**
+ * What is known of the lab's sockets over time, from its audited calls. Audit is always read ahead of the packets, so
+ * this also holds changes that are later than the packet in hand.
+ */
+export class SocketHistory {
   readonly sockets = new Sockets();
   readonly processes: Processes;
   /** Rises whenever a flow's owners may have changed. */
   version = 1;
-  /** Times at which they will change, which the packets have yet to reach. */
-  private changes: number[] = [];
+  /** The times at which owners change, and which the packets have yet to reach. */
+  private changeTimes: number[] = [];
   private nextChangeMs = Infinity;
   private oldestEndMs = Infinity;
+  /** Whether a UDP socket has been connected or bound since the kernel's table was read. */
   private hasUnlisted = false;
 
   constructor(private readonly untraceable: (login: Login) => void) {
@@ -40,31 +45,31 @@ export class Ledger {
     if (key === KEYS.exit) this.processes.exited(process, atMs);
     else if (key === KEYS.fork) this.fork(process, decodeEvent(event));
     else if (key === KEYS.net) this.socketCall(process, decodeEvent(event));
-    if (key === KEYS.net && process.own) this.sockets.review(process.own);
+    if (key === KEYS.net && process.own) this.sockets.reindex(process.own);
     return ses;
   }
 
   /** Called with each packet's time. */
-  reach(atMs: number): void {
+  advanceTo(atMs: number): void {
     if (atMs < this.nextChangeMs) return;
     this.version++;
-    if (this.nextChangeMs === -Infinity) this.changes.sort((a, b) => b - a);
-    while (this.changes.length > 0 && this.changes.at(-1)! <= atMs) this.changes.pop();
-    this.nextChangeMs = this.changes.at(-1) ?? Infinity;
+    if (this.nextChangeMs === -Infinity) this.changeTimes.sort((a, b) => b - a);
+    while (this.changeTimes.length > 0 && this.changeTimes.at(-1)! <= atMs) this.changeTimes.pop();
+    this.nextChangeMs = this.changeTimes.at(-1) ?? Infinity;
   }
 
-  /** A socket that has had its handshake can start no other flow without a further call. */
-  settle(claim: Claim): void {
-    claim.isSettled = true;
-    claim.holder.unsettled.remove();
-    this.sockets.review(claim.holder);
+  /** Called when a connect has had its handshake. Its socket can start no other flow without a further call. */
+  handshakeDone(call: SocketCall): void {
+    call.hadHandshake = true;
+    call.holder.tcpWithoutHandshake.remove();
+    this.sockets.reindex(call.holder);
     this.version++;
   }
 
   /** Since when a process of the lab has listened on this TCP port. */
   listenedSinceMs(port: number): number {
-    const claims = this.sockets.listeners.get(port) ?? [];
-    return claims.find(({ holder }) => holder.untilMs === Infinity)?.atMs ?? Infinity;
+    const calls = this.sockets.listeners.get(port) ?? [];
+    return calls.find(({ holder }) => holder.untilMs === Infinity)?.atMs ?? Infinity;
   }
 
   /** Whether there are UDP sockets that the kernel's table could show to be closed. `all` includes those seen open. */
@@ -87,7 +92,7 @@ export class Ledger {
       if (ports && socket.listed) continue;
       if (ports) socket.listed = { ports, atMs };
       else this.oldestEndMs = Math.min(this.oldestEndMs, (socket.closedMs = atMs + 1));
-      this.change(atMs + 2);
+      this.addChangeTime(atMs + 2);
     }
   }
 
@@ -96,7 +101,7 @@ export class Ledger {
     const beforeMs = storedMs - KEEP_ENDED_MS;
     // Each sweep takes a few seconds' worth, so that its cost is not paid at every tick.
     if (this.oldestEndMs > beforeMs - KEEP_ENDED_MS) return;
-    this.reach(beforeMs);
+    this.advanceTo(beforeMs);
     this.oldestEndMs = Infinity;
     const isKept = (endMs: number): boolean => {
       if (endMs >= beforeMs) this.oldestEndMs = Math.min(this.oldestEndMs, endMs);
@@ -106,14 +111,15 @@ export class Ledger {
     for (const socket of this.sockets.datagrams) if (!isKept(socket.closedMs)) this.sockets.datagrams.delete(socket);
   }
 
-  private change(atMs: number): void {
-    if (this.changes.at(-1) !== atMs && this.changes.push(atMs) > MAX_CHANGES) this.changes.splice(0, MAX_CHANGES / 2);
+  private addChangeTime(atMs: number): void {
+    if (this.changeTimes.at(-1) !== atMs && this.changeTimes.push(atMs) > MAX_CHANGES)
+      this.changeTimes.splice(0, MAX_CHANGES / 2);
     this.nextChangeMs = -Infinity;
   }
 
   private ended({ untilMs }: Holder): void {
     this.oldestEndMs = Math.min(this.oldestEndMs, untilMs);
-    this.change(untilMs + EXIT_SLACK_MS + 1);
+    this.addChangeTime(untilMs + EXIT_SLACK_MS + 1);
   }
 
   private fork(process: Process, { syscall, success, args }: DecodedEvent): void {
@@ -133,7 +139,7 @@ export class Ledger {
     if (!success && (syscall !== 'connect' || address?.family !== 'inet')) return;
     if (address && address.family !== 'inet' && !isUnspecified) {
       const isNamed = syscall === 'bind' || (syscall === 'connect' && process.own);
-      return isNamed ? sockets.foreign(this.processes.holderOf(process), fd, time) : undefined;
+      return isNamed ? sockets.markNotIp(this.processes.holderOf(process), fd, time) : undefined;
     }
     const holder = (): Holder => this.processes.holderOf(process);
     if (syscall === 'socket') sockets.open(holder(), exit!, args, time);
@@ -144,6 +150,6 @@ export class Ledger {
     else if (syscall === 'bind') sockets.bind(holder(), fd, address.port, time);
     else sockets.accept(holder(), exit!, address.host, address.port, time);
     this.hasUnlisted ||= (syscall === 'connect' || syscall === 'bind') && sockets.datagrams.size > 0;
-    this.change(time);
+    this.addChangeTime(time);
   }
 }

@@ -11,24 +11,27 @@ const NO_SESSION = 2 ** 32 - 1;
 interface Claim {
   /** Its run, once the session has closed. */
   owner: Recording | string;
-  /** The wrapper's own word for its audit session. */
+  /** The audit session that the wrapper itself reported. That comes from Kali, so it may be false. */
   ses?: number;
   openedMs: number;
   closedUs?: number;
 }
 
-/** Keeps a relayed session's records its own when its marker is lost, or is read only after its seal. */
-export class Claims {
+/**
+ * Ties a relayed session to its audit session when its wrapper's marker is lost, or is read only after its seal. It
+ * also leaves out audit sessions that may be another lab's.
+ */
+export class WrapperClaims {
   /** The sessions whose marker has not come, by nonce. */
   private readonly awaited = new Map<string, Claim>();
   /** The audit sessions up to this one that no wrapper has claimed may be another lab's. */
   sharedUpTo = 0;
   private highestSes = 0;
 
-  /** `disown` is told of each event that is left out because it may be another lab's. */
+  /** `leaveOut` is told of each event that is left out because it may be another lab's. */
   constructor(
     private readonly router: Router,
-    private readonly disown: (event: AuditEvent) => void,
+    private readonly leaveOut: (event: AuditEvent) => void,
   ) {}
 
   get saved(): [nonce: string, run: string][] {
@@ -48,7 +51,8 @@ export class Claims {
     if (this.awaited.size > MAX_CLAIMS) this.awaited.delete(this.awaited.keys().next().value!);
   }
 
-  hear(recording: Recording, ses: number): void {
+  /** Notes the audit session that a wrapper says it has. */
+  noteReport(recording: Recording, ses: number): void {
     for (const claim of this.awaited.values()) if (claim.owner === recording) claim.ses ??= ses;
   }
 
@@ -61,23 +65,28 @@ export class Claims {
     return this.router.forget(recording);
   }
 
-  /** Takes an event of the lab's login uid, or of its canaries'. */
-  route(event: AuditEvent, isCanary: boolean): void {
+  /** Takes an event of the lab's login uid, or of its markers'. */
+  route(event: AuditEvent, isMarker: boolean): void {
     const ses = numberOf(event, 'ses');
     if (ses > this.highestSes && ses !== NO_SESSION) this.highestSes = ses;
-    if (!isCanary && this.awaited.size > 0 && event.records[0]!.type !== 'LOGIN' && this.claim(event, ses)) return;
-    if (isCanary || ses > this.sharedUpTo || this.wasRelayed(ses)) this.router.route(event);
-    else this.disown(event);
+    if (!isMarker && this.awaited.size > 0 && event.records[0]!.type !== 'LOGIN' && this.takeMarker(event, ses)) return;
+    if (isMarker || ses > this.sharedUpTo || this.wasRelayed(ses)) this.router.route(event);
+    else this.leaveOut(event);
   }
 
-  /** Another lab has used this login uid until now, and its open sessions keep it. */
-  disownEarlierSessions(): void {
+  /**
+   * Called when another lab is found to have used this login uid. Its open sessions keep that uid, so no audit session
+   * so far can be trusted unless a wrapper has claimed it.
+   */
+  distrustEarlierSessions(): void {
     this.sharedUpTo = this.highestSes;
   }
 
-  /** Called before the router takes a waiting LOGIN for an unrecorded one. All is read up to `provenUs`. */
+  /**
+   * Called before the router treats a waiting LOGIN as an unrecorded login. Every event up to `provenUs` has been read.
+   */
   sweep(provenUs: number): void {
-    for (const login of this.router.held) this.takeWord(numberOf(login, 'ses'), timeOf(login));
+    for (const login of this.router.held) this.tieByReport(numberOf(login, 'ses'), timeOf(login));
     for (const [nonce, { closedUs = Infinity }] of this.awaited) if (closedUs < provenUs) this.awaited.delete(nonce);
   }
 
@@ -87,12 +96,12 @@ export class Claims {
   }
 
   /** Returns true if the event was an awaited marker, which has been dealt with. */
-  private claim(event: AuditEvent, ses: number): boolean {
+  private takeMarker(event: AuditEvent, ses: number): boolean {
     const call = recordOf(event, 'SYSCALL');
     const nonce = call && markerNonce(event, call);
     const claim = nonce === undefined ? undefined : this.awaited.get(nonce);
     if (!claim) {
-      this.takeWord(ses, timeOf(event));
+      this.tieByReport(ses, timeOf(event));
       return false;
     }
     this.awaited.delete(nonce!);
@@ -101,11 +110,14 @@ export class Claims {
     return true;
   }
 
-  /** The marker comes before any other call of a new session, so such a call shows that it was lost. */
-  private takeWord(ses: number, atMs: number): void {
+  /**
+   * Ties an audit session to the wrapper that reported it. A wrapper's marker comes before any other call of its
+   * session, so such a call shows that the marker was lost.
+   */
+  private tieByReport(ses: number, atMs: number): void {
     if (this.router.ownerOf(ses) !== undefined) return;
     const claims = [...this.awaited].filter(([, claim]) => claim.ses === ses);
-    // Of two that name one audit session, either may be the liar.
+    // If two wrappers report the same audit session, there is no telling which is right.
     const [nonce, claim] = claims.length === 1 ? claims[0]! : [];
     if (claim && atMs >= claim.openedMs - COARSE_MS && this.router.adopt(ses, claim.owner)) this.awaited.delete(nonce!);
   }

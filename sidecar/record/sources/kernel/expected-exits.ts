@@ -1,5 +1,5 @@
 import type { PacctRecord } from '../../../formats/pacct.js';
-import { SLACK_MS } from '../pacct/ties.js';
+import { SLACK_MS } from './lab-pids.js';
 
 const MAX_RECENT = 4096;
 
@@ -10,17 +10,20 @@ export interface Exit {
   noticedUs: number;
 }
 
-/** The processes that audit has seen exit. Each owes an accounting record, which the kernel drops unseen if a write fails. */
-export class Exits {
-  /** Oldest first. The oldest are taken in time, so the table holds the last half minute at most. */
-  private readonly byPid = new Map<number, Exit & { isOwed: boolean }>();
-  /** When the processes that were accounted last had ended at the latest. */
+/**
+ * The exits that audit has seen, and whose accounting records are still to come. The kernel drops such a record
+ * silently if its write fails.
+ */
+export class ExpectedExits {
+  /** Oldest first. The caller takes out old ones, so the table holds the last half minute at most. */
+  private readonly byPid = new Map<number, Exit & { needsRecord: boolean }>();
+  /** By pid, the latest time at which each recently accounted process can have ended. */
   private readonly recent = new Map<number, number>();
 
   /** The last thread to end is the one that is accounted, and that can be before another's exit_group is audited. */
   add(exit: Exit): void {
     this.byPid.delete(exit.pid);
-    this.byPid.set(exit.pid, { ...exit, isOwed: exit.atMs > (this.recent.get(exit.pid) ?? 0) });
+    this.byPid.set(exit.pid, { ...exit, needsRecord: exit.atMs > (this.recent.get(exit.pid) ?? 0) });
   }
 
   account({ pid, start, elapsedMs }: PacctRecord): void {
@@ -30,13 +33,13 @@ export class Exits {
   }
 
   hasBetween(afterUs: number, untilUs: number): boolean {
-    for (const { noticedUs, isOwed } of this.byPid.values())
-      if (isOwed && noticedUs > afterUs) return noticedUs <= untilUs;
+    for (const { noticedUs, needsRecord } of this.byPid.values())
+      if (needsRecord && noticedUs > afterUs) return noticedUs <= untilUs;
     return false;
   }
 
   /** Removes and gives those that were noticed by `untilUs`, of the audit sessions that `isWanted` accepts. */
-  *take(untilUs: number, isWanted: (ses: number) => boolean): Generator<Exit & { isOwed: boolean }> {
+  *take(untilUs: number, isWanted: (ses: number) => boolean): Generator<Exit & { needsRecord: boolean }> {
     for (const exit of this.byPid.values()) {
       if (exit.noticedUs > untilUs) return;
       if (isWanted(exit.ses) && this.byPid.delete(exit.pid)) yield exit;
