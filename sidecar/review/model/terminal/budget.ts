@@ -2,7 +2,7 @@
 const EARNED = 256;
 const MOST = 32 * 1024 * 1024;
 /** What it costs to keep one character of text. */
-export const TEXT_COST = 16;
+export const TEXT_COST = 32;
 
 /** A few bytes can ask a terminal for a whole screen of work. This keeps the work in proportion to the output. */
 export class Budget {
@@ -22,7 +22,7 @@ export class Budget {
 
   /** For work that must be done in any case. */
   charge(cost: number): void {
-    this.#left = Math.max(-MOST / 64, this.#left - cost);
+    this.#left = Math.max(-MOST, this.#left - cost);
   }
 
   allows(cost: number): boolean {

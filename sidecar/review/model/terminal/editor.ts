@@ -11,14 +11,19 @@ export class Editor {
   inserting = false;
   /** The row that was last drawn on. */
   lastRow?: unknown;
-  /** The keeper has seen all that lies ahead of the cursor on its row. Any move of the cursor ends that. */
-  isKeptAhead = false;
+  /** Since the cursor last moved, the keeper has been told of a change to its line, and has kept what lies ahead. */
+  #isTold = false;
+  #isKeptAhead = false;
 
   constructor(
     private readonly grid: Grid,
     private readonly keeper: Keeper,
     private readonly kept: Kept,
   ) {}
+
+  moved(): void {
+    this.#isTold = this.#isKeptAhead = false;
+  }
 
   print(code: number, origin: number): void {
     const { grid, keeper } = this;
@@ -29,13 +34,15 @@ export class Editor {
     if (this.inserting) this.insert(width);
     const { x, y } = cursor;
     const row = (this.lastRow = grid.row(y));
-    if (!this.isKeptAhead && grid.hasText(row, x, x + width)) {
+    if (!this.#isTold && row.notes?.used) keeper.beforeChanging(y);
+    this.#isTold = true;
+    if (!this.#isKeptAhead && grid.hasText(row, x, x + width)) {
       if (row.getCodePoint(x) === code && !row.isCombined(x) && keeper.hasFresh(y, x)) {
         cursor.x += width;
         return this.#alias(code, origin, grid.originAt(row, x, grid.now));
       }
       keeper.beforeLosing(y, x);
-      this.isKeptAhead = true;
+      this.#isKeptAhead = true;
     }
     grid.print(code, origin);
     keeper.changed(y, x, x + width);
@@ -72,6 +79,7 @@ export class Editor {
   erase(y: number, from: number, to: number): void {
     const { grid, keeper } = this;
     const row = grid.row(y);
+    if (row.notes && from < row.notes.used) keeper.beforeChanging(y);
     if (grid.hasText(row, from, to)) keeper.beforeLosing(y, from);
     if (from === 0 && to >= grid.cols) return this.blank(y);
     const { notes } = row;
@@ -96,9 +104,12 @@ export class Editor {
     const { x, y } = grid.cursor;
     const notes = grid.notes(y);
     if (x >= Math.min(notes.used, grid.cols) || !grid.budget.allows(grid.cols * SLOW_CELL)) return;
-    if (grid.hasText(grid.row(y), Math.max(x, grid.cols - count), Infinity)) keeper.beforeLosing(y, x);
+    keeper.beforeChanging(y);
+    const row = grid.row(y);
+    const splitsWide = row.getWidth(x) === 0;
+    if (splitsWide || grid.hasText(row, Math.max(x, grid.cols - count), Infinity)) keeper.beforeLosing(y, x);
     grid.control(`\x1b[${count}@`);
-    notes.used = Math.min(notes.used + count, grid.row(y).length);
+    notes.used = Math.min(notes.used + count, row.length);
     if (notes.freshTo > x) notes.freshTo = Math.min(notes.freshTo + count, notes.used);
     keeper.changed(y);
   }
@@ -109,6 +120,7 @@ export class Editor {
     const notes = grid.notes(y);
     if (x >= Math.min(notes.used, grid.cols) || !grid.budget.allows(grid.cols * SLOW_CELL)) return;
     if (x + count >= grid.cols) return this.erase(y, x, Infinity);
+    keeper.beforeChanging(y);
     if (grid.hasText(grid.row(y), x, x + count)) keeper.beforeLosing(y, x);
     grid.control(`\x1b[${count}P`);
     keeper.changed(y, notes.freshTo > x ? x : Infinity);
@@ -121,11 +133,14 @@ export class Editor {
     notes.wrapsAt = Math.min(grid.cursor.x, notes.used);
     this.down();
     grid.cursor.x = 0;
-    this.isKeptAhead = false;
+    this.moved();
     const row = grid.row(grid.cursor.y);
     if (!canMove || row.isWrapped) return;
     // What stood on this row was a line of its own.
-    if (grid.hasText(row, 0, Infinity)) this.keeper.beforeLosing(grid.cursor.y, 0);
+    if (grid.hasText(row, 0, Infinity)) {
+      this.keeper.beforeChanging(grid.cursor.y);
+      this.keeper.beforeLosing(grid.cursor.y, 0);
+    }
     row.isWrapped = true;
     if (notes.given || row.notes?.given) this.keeper.takeBack(grid.cursor.y);
   }

@@ -43,6 +43,7 @@ interface ScreenBuffer<Notes> extends Cursor {
   ybase: number;
   lines: { get(index: number): Row<Notes> };
   getNullCell(): unknown;
+  clear(): void;
 }
 
 interface Core<Notes> {
@@ -144,6 +145,8 @@ export class Emulator<Notes> {
 
   resize({ cols, rows }: Size): void {
     this.#terminal.resize(cols, rows);
+    // An idle alternate screen would keep its old height, and then scroll wrongly.
+    if (!this.isAlternate) this.#core.buffers.alt.clear();
     [this.cols, this.rows] = [cols, rows];
   }
 }

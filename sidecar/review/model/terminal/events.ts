@@ -21,9 +21,9 @@ export interface ShownLine extends Placed {
 export interface EnteredLine extends Placed {
   kind: 'input';
   text: string;
-  /** `none`: the recording ended first, or the line is so long that it comes in parts. */
+  /** `none`: the recording or a full-screen program ended first, or the line is so long that it comes in parts. */
   ending: 'enter' | 'interrupt' | 'eof' | 'none';
-  /** False when a key such as Up or Tab let the program supply text, which only the displayed line then holds. */
+  /** False when the program may have read something else, as after Up or Tab. The displayed line then tells. */
   exact: boolean;
   /** What stood before it on its line. Empty on pipes, and for a line that was typed ahead and never echoed. */
   prompt: string;

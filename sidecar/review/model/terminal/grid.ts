@@ -30,18 +30,21 @@ export class Grid extends Emulator<Notes> {
   /** The index of the output that is being drawn. */
   now = 0;
   readonly budget = new Budget();
+  /** Apart, so that a spinner leaves enough for the drawing. */
+  readonly erasedBudget = new Budget();
 
   notes(y: number): Notes {
     return (this.row(y).notes ??= new Notes());
   }
 
+  /** Whether the next row continues this one. What wraps into the top of a scrolling region has scrolled away. */
   continues(y: number): boolean {
-    return y + 1 < this.rows && this.row(y + 1).isWrapped;
+    return y + 1 < this.rows && y + 1 !== this.cursor.scrollTop && this.row(y + 1).isWrapped;
   }
 
   lineAt(y: number): Rows {
     let [top, bottom] = [y, y];
-    while (top > 0 && this.row(top).isWrapped) top--;
+    while (top > 0 && this.continues(top - 1)) top--;
     while (this.continues(bottom)) bottom++;
     return [top, bottom];
   }
@@ -73,27 +76,27 @@ export class Grid extends Emulator<Notes> {
     return false;
   }
 
-  read([top, bottom]: Rows, line = new LineView()): LineView {
+  read([top, bottom]: Rows, line = new LineView(), budget = this.budget): LineView {
     for (let y = top; y <= bottom; y++) {
       const row = this.row(y);
       const { used, wrapsAt } = this.notes(y);
       let end = Math.min(used, row.length);
       while (end > 0 && row.getCodePoint(end - 1) === 0) end--;
-      this.readCells(y, 0, this.continues(y) ? Math.max(end, wrapsAt) : end, line);
+      this.readCells(y, 0, this.continues(y) ? Math.max(end, wrapsAt) : end, line, budget);
     }
     return line;
   }
 
-  readCells(y: number, from: number, to: number, line: LineView): void {
+  readCells(y: number, from: number, to: number, line: LineView, budget: Budget): void {
     const row = this.row(y);
     const { changed, finished } = this.notes(y);
-    const isTight = this.budget.isSpent;
+    const isTight = budget.isSpent;
     const codes: number[] = [];
     for (let x = from, end = Math.min(to, row.length); x < end; x++) {
       const code = row.getCodePoint(x);
       if (code === 0) {
         if (row.getWidth(x) === 0) continue;
-        if (isTight && codes.at(-1) === 0x20) this.budget.exceeded = true;
+        if (isTight && codes.at(-1) === 0x20) budget.exceeded = true;
         else {
           codes.push(0x20);
           line.addOrigin(NO_ORIGIN);
@@ -120,6 +123,6 @@ export class Grid extends Emulator<Notes> {
     }
     line.text += String.fromCharCode(...codes);
     line.last = Math.max(line.last, changed, finished);
-    this.budget.charge(codes.length * TEXT_COST + Math.max(0, to - from));
+    budget.charge(codes.length * TEXT_COST + Math.max(0, to - from));
   }
 }

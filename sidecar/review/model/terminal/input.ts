@@ -12,9 +12,11 @@ const SOUGHT = 4;
 const SOUGHT_LENGTH = 32;
 /** What a prompt shows in place of the keys. */
 const NO_ECHO = /^[\s*•]*$/;
+const LEAVE_ALTERNATE_SCREEN = '\x1b[?1049l';
 const ENDINGS = { '\r': 'enter', '\n': 'enter', '\x03': 'interrupt', '\x04': 'eof' } as const;
 
-const visible = (output: string): string => stripVTControlCharacters(output).replace(/[\x00-\x08\x0b-\x1f]/g, '');
+const visible = (output: string): string =>
+  stripVTControlCharacters(output).replace(/[^\n]\x08|[\x00-\x08\x0b-\x1f]/g, '');
 
 function promptAt(output: string): string {
   const line = output.slice(output.lastIndexOf('\n') + 1);
@@ -52,8 +54,8 @@ export class InputLines {
       line.atUs = atUs;
       line.hidden ||= hidden;
       const ending = this.onTerminal || part === '\n' ? ENDINGS[part as keyof typeof ENDINGS] : undefined;
-      // Within a line that readline is echoing, Ctrl-D deletes a character.
-      if (ending && !(ending === 'eof' && line.echoed && !line.hidden)) this.#end(ending);
+      // Once the cursor has been moved back, readline takes Ctrl-D to delete a character.
+      if (ending && !(ending === 'eof' && !line.hidden && /[\x01\x02\x1b]/.test(line.text))) this.#end(ending);
       else if ((line.text += part).length >= MAX_KEYS) this.#end('none');
     }
   }
@@ -64,6 +66,9 @@ export class InputLines {
       this.#typing.echoed = !NO_ECHO.test(visible(bytes.toString('utf8', 0, PROMPT_TAIL).split('\n', 1)[0]!));
     }
     if (this.#waiting.length > 0) this.#findEchoes(bytes);
+    // Keys that a pager or a menu took one at a time are not the start of the next command.
+    if (this.#typing && bytes.includes(0x0a)) this.#typing.exact = false;
+    if (this.#typing && bytes.includes(LEAVE_ALTERNATE_SCREEN)) this.#end('none');
     const isWhole = bytes.length >= PROMPT_TAIL || bytes.includes(0x0a);
     this.#tail = (isWhole ? bytes : Buffer.concat([this.#tail, bytes])).subarray(-PROMPT_TAIL);
   }
@@ -93,8 +98,10 @@ export class InputLines {
   #end(ending: EnteredLine['ending']): void {
     const line = Object.assign(this.#typing!, { ending });
     this.#typing = undefined;
-    if (this.onTerminal) Object.assign(line, edited(line.text, line.hidden));
-    else line.text = line.text.replace(/\r$/, '');
+    if (this.onTerminal) {
+      const { text, exact } = edited(line.text, line.hidden);
+      Object.assign(line, { text, exact: exact && line.exact });
+    } else line.text = line.text.replace(/\r$/, '');
     // One prompt has one answer: further lines were typed ahead, and are echoed when they are read.
     this.#tail = Buffer.alloc(0);
     if (line.prompt !== '' || this.#waiting.length >= MAX_WAITING) this.#settle(this.#waiting.length);

@@ -1,3 +1,4 @@
+import { Budget } from './budget.js';
 import { NEVER, type Grid, type Rows } from './grid.js';
 import { LineView, MAX_LINE, type View } from './views.js';
 
@@ -57,27 +58,32 @@ export class Keeper {
     return false;
   }
 
-  /** Text from this cell on is about to be overwritten or erased. */
-  beforeLosing(y: number, x: number): void {
+  /** A finished line counts as shown if a full-screen program draws its next frame over it, or if it was entered. */
+  beforeChanging(y: number): void {
     const { grid } = this;
     const line = grid.lineAt(y);
     const { finished, given } = grid.notes(line[1]);
-    if (!given && grid.isFinished(line)) {
-      if (this.addressed > finished) return this.giveFinished();
-      if (this.enteredBetween(grid.notes(line[0]).first, finished)) return this.giveFinished(line[1]);
-    }
-    if (this.hasFresh(y, x)) this.keepErased(line);
+    if (given || !grid.isFinished(line)) return;
+    if (this.addressed > finished) this.giveFinished();
+    else if (this.enteredBetween(Math.min(grid.notes(line[0]).first, finished), finished)) this.giveFinished(line[1]);
+  }
+
+  /** Text from this cell on is about to be overwritten or erased. */
+  beforeLosing(y: number, x: number): void {
+    if (this.hasFresh(y, x)) this.keepErased(this.grid.lineAt(y));
   }
 
   keepErased([top, bottom]: Rows): void {
     const { grid } = this;
     const line = new LineView();
-    const isWhole = !grid.budget.isSpent;
-    if (isWhole) grid.read([top, bottom], line);
+    const budget = grid.erasedBudget;
+    budget.earn(grid.now);
+    const isWhole = !budget.isSpent;
+    if (isWhole) grid.read([top, bottom], line, budget);
     for (let y = top; y <= bottom; y++) {
       const notes = grid.notes(y);
       const to = Math.min(notes.freshTo + MARGIN, notes.used);
-      if (!isWhole && notes.freshTo > 0) grid.readCells(y, Math.max(0, notes.freshFrom - MARGIN), to, line);
+      if (!isWhole && notes.freshTo > 0) grid.readCells(y, Math.max(0, notes.freshFrom - MARGIN), to, line, budget);
       [notes.freshFrom, notes.freshTo] = [Infinity, 0];
     }
     if (line.text.trim() !== '') this.kept.erased.push(line.end());
@@ -117,20 +123,23 @@ export class Keeper {
   /** What would be given out if the recording ended here. */
   pending(): View[] {
     let open = this.#open?.line.copy();
+    const budget = new Budget();
     const views: View[] = [];
     for (const line of this.grid.lines()) {
       if (!this.#isNew(line)) continue;
       if (open && !this.#continuesOpen(line[0])) views.push(open.end());
-      views.push(this.grid.read(line, this.#continuesOpen(line[0]) ? open : undefined).end());
+      views.push(this.grid.read(line, this.#continuesOpen(line[0]) ? open : undefined, budget).end());
       open = undefined;
     }
     return open ? [open.end()] : views;
   }
 
   #isNew([top, bottom]: Rows): boolean {
-    const row = this.grid.row(top);
-    if (row.notes?.given) return false;
-    return bottom > top || (row.notes !== undefined && (row.notes.used > 0 || row.notes.finished !== NEVER));
+    for (let y = top; y <= bottom; y++) {
+      const { notes } = this.grid.row(y);
+      if (notes && !notes.given && (notes.used > 0 || notes.finished !== NEVER)) return true;
+    }
+    return false;
   }
 
   #continuesOpen(y: number): boolean {

@@ -1,4 +1,4 @@
-import { TEXT_COST } from './budget.js';
+import { Budget, TEXT_COST } from './budget.js';
 import { Editor, SLOW_CELL } from './editor.js';
 import type { Size } from './emulator.js';
 import { Grid, NEVER } from './grid.js';
@@ -52,7 +52,7 @@ export class Screen {
       else if (code === 0x08) editor.backspace();
       else if (code === 0x09) editor.tab();
       else this.#lineFeed();
-      editor.isKeptAhead = false;
+      editor.moved();
       if (code !== 0x0a || !this.#isAtEnd()) continue;
       this.#isSteered = false;
       if (at > until) return at;
@@ -72,7 +72,7 @@ export class Screen {
       keeper.keepErased(current);
     for (let top = 0; top <= y - size.rows; top++) keeper.scrollOut(top);
     grid.resize(size);
-    this.#editor.isKeptAhead = false;
+    this.#editor.moved();
   }
 
   /** Gives out every line, as if it had scrolled away. */
@@ -93,7 +93,7 @@ export class Screen {
   /** The line that the cursor is on, unless it is finished. */
   unfinished(): View | undefined {
     const line = this.#grid.lineAt(this.#grid.cursor.y);
-    return this.#grid.isFinished(line) ? undefined : this.#grid.read(line);
+    return this.#grid.isFinished(line) ? undefined : this.#grid.read(line, undefined, new Budget());
   }
 
   #isAtEnd(): boolean {
@@ -142,6 +142,7 @@ export class Screen {
   #steer(sequence: string): void {
     this.#isSteered = true;
     if (/[Hfd]$/.test(sequence)) this.#keeper.addressed = this.#grid.now;
+    if (sequence.endsWith('r')) this.#grid.row(this.#grid.cursor.scrollTop).isWrapped = false;
     this.#grid.control(sequence);
   }
 
