@@ -10,14 +10,17 @@ export type Interval = [from: number, to: number];
 
 export const overlap = (a: Interval, b: Interval): boolean => a[0] <= b[1] && b[0] <= a[1];
 
-export const hull = (spans: Interval[]): Interval =>
-  spans.reduce<Interval>((all, [from, to]) => [Math.min(all[0], from), Math.max(all[1], to)], [Infinity, -Infinity]);
+export const enclosing = (intervals: Interval[]): Interval =>
+  intervals.reduce<Interval>(
+    (all, [from, to]) => [Math.min(all[0], from), Math.max(all[1], to)],
+    [Infinity, -Infinity],
+  );
 
 /** What is being judged, where it is less than a whole volume. */
 export interface Focus {
   run?: string;
   /** The times of the sessions that are present. */
-  spans: Interval[];
+  intervals: Interval[];
   /** Segments that are present. Their parts are read if they are there, and not missed if they are not. */
   segments?: string[];
 }
@@ -49,15 +52,17 @@ function mentioning(index: IndexLine[], names: Iterable<string>): number[] {
   return index.flatMap(({ names }, number) => (mentions(names) ? number : []));
 }
 
-function spansOfRun(lines: JournalLine[], run: string | undefined): Interval[] {
-  const spans = new Map<string, Interval>();
-  for (const line of lines) {
-    if (!('attempt' in line) || line.run !== run) continue;
-    const at = Date.parse(line.at);
-    const [from, to] = spans.get(line.id) ?? [at, Infinity];
-    spans.set(line.id, [from, line.type === 'seal' || line.type === 'prune' ? Math.min(to, at) : to]);
-  }
-  return [...spans.values()];
+/** A session's time after one more of its lines. It begins at its first line, and ends at the first that is not `open`. */
+export function sessionInterval(known: Interval | undefined, { type, at }: JournalLine): Interval {
+  const [from, to] = known ?? [Date.parse(at), Infinity];
+  return [from, type === 'open' ? to : Math.min(to, Date.parse(at))];
+}
+
+function intervalsOfRun(lines: JournalLine[], run: string | undefined): Interval[] {
+  const sessions = new Map<string, Interval>();
+  for (const line of lines)
+    if ('attempt' in line && line.run === run) sessions.set(line.id, sessionInterval(sessions.get(line.id), line));
+  return [...sessions.values()];
 }
 
 /** The parts that name the run, those of its time, and those that go on about a segment or login of that time. */
@@ -75,8 +80,8 @@ export function planJournal(lab: string, cache: PartCache, focus?: Focus): Journ
   const ofRun = (lines: JournalLine[]): JournalLine[] =>
     lines.filter((line) => 'run' in line && line.run === focus.run);
   const lines = [...own.flatMap((number) => ofRun(linesOf(number))), ...ofRun(current.entries)];
-  const span = hull([...focus.spans, ...spansOfRun(lines, focus.run)]);
-  const during = index.flatMap(({ spans }, number) => (spans.some((each) => overlap(each, span)) ? number : []));
+  const whole = enclosing([...focus.intervals, ...intervalsOfRun(lines, focus.run)]);
+  const during = index.flatMap(({ spans }, number) => (spans.some((each) => overlap(each, whole)) ? number : []));
   const parts = new Map([...own, ...during].map((number) => [number, needed(number)]));
 
   const topics = new Set<string>();

@@ -123,7 +123,7 @@ export class Stage {
 
     const folder = join(this.folder, 'later');
     await this.#copy(journal, folder);
-    const later = soundHistory([folder], { spans: [] }).history;
+    const later = soundHistory([folder], { intervals: [] }).history;
     // A live lab has synced by now, so there the copy is at fault.
     const isStillAtRisk = (id = ''): boolean => !history.sessions.has(id) || later.unsettled.sessions.has(id);
     const excused = new Set<string>();

@@ -2,7 +2,14 @@ import { basename, join } from 'node:path';
 import type { ChainEnd } from '../account.js';
 import { LatestGaps } from '../gaps.js';
 import { identityOf, indexFile, misfit, PartCache, topicOf } from '../journal-files.js';
-import { overlap, planJournal, type Focus, type JournalPlan, type Interval } from '../journal-parts.js';
+import {
+  overlap,
+  planJournal,
+  sessionInterval,
+  type Focus,
+  type JournalPlan,
+  type Interval,
+} from '../journal-parts.js';
 import { JOURNAL_FILE, type SessionName } from '../layout.js';
 import type { Digest, Gap } from '../schema.js';
 import { Unsettled, type JournalLine } from '../unsettled.js';
@@ -95,7 +102,7 @@ export class History {
     if (line.type === 'boot' || line.type === 'part') this.keys.add(line.publicKey);
     if (line.type === 'boot') gaps.endAll(at);
     if (line.type === 'part') for (const carried of line.carried) this.#take(carried, lab, gaps, before);
-    else if ('attempt' in line) this.#session(line, at);
+    else if ('attempt' in line) this.#session(line);
     else if (line.type === 'segment' || line.type === 'dropped') this.#segment(line);
     else if (line.type === 'gap') gaps.take(line);
     else if (line.type === 'boot' || line.type === 'clock-step' || (line.type === 'denial' && line.mode === 'enforce'))
@@ -109,14 +116,14 @@ export class History {
     }
   }
 
-  #session(entry: Entry<'open' | 'seal' | 'cut' | 'prune'>, at: number): void {
+  #session(entry: Entry<'open' | 'seal' | 'cut' | 'prune'>): void {
     const { id, run, session, attempt } = entry;
     if (entry.type === 'prune' && entry.unstored) return void this.sessions.delete(id);
-    const known: JournalledSession = this.sessions.get(id) ?? { run, session, attempt, span: [at, Infinity] };
+    const earlier = this.sessions.get(id);
+    const known: JournalledSession = { run, session, attempt, ...earlier, span: sessionInterval(earlier?.span, entry) };
     if (entry.type === 'seal') [known.seal, known.wasRecovered] = [entry.manifest, entry.reason === 'interrupted'];
     if (entry.type === 'cut') known.seal = undefined;
     if (entry.type === 'prune') known.pruned = true;
-    if (entry.type !== 'open') known.span[1] = Math.min(known.span[1], at);
     this.sessions.set(id, known);
   }
 

@@ -1,4 +1,5 @@
 import { plural } from '../../base/amounts.js';
+import { enclosing } from '../journal-parts.js';
 import type { Gap } from '../schema.js';
 import { FILES, LAB_FOLDERS, sessionFolder } from '../layout.js';
 import { finding, notSynced, type Finding } from './findings.js';
@@ -40,8 +41,7 @@ function runSpans(history: History, present: Timed[]): Map<string, Interval> {
   const spans = new Map<string, Interval>();
   for (const { run, span } of [...history.sessions.values(), ...present]) {
     if (!span || run === LAB_FOLDERS.unrecorded) continue;
-    const [from, to] = spans.get(run) ?? span;
-    spans.set(run, [Math.min(from, span[0]), Math.max(to, span[1])]);
+    spans.set(run, enclosing([spans.get(run) ?? span, span]));
   }
   return spans;
 }

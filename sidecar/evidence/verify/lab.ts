@@ -19,7 +19,7 @@ export const labLabel = ({ runs }: Evidence, lab: string): string =>
 /** What bears on a run, or on a session if there is no `run`. */
 export function focusOn(sessions: Session[], run?: string, segments?: string[]): Focus {
   const own = sessions.filter(({ opening }) => opening && (!run || opening.kind !== 'unrecorded'));
-  return { run, spans: own.map((session) => [startOf(session), lastOf(session)]), segments };
+  return { run, intervals: own.map((session) => [startOf(session), lastOf(session)]), segments };
 }
 
 function* checkJournal(

@@ -2,14 +2,12 @@ import { existsSync } from 'node:fs';
 import { CaptureError } from '../../base/errors.js';
 import { CHAIN_START, type Chain, type ChainHead } from '../../evidence/chain.js';
 import { scanJournal } from '../../evidence/journal-files.js';
-import { Unsettled } from '../../evidence/unsettled.js';
-import { PartSummary } from './journal-rotation.js';
+import { PartSummary } from './part-summary.js';
 
 /** What the journal's current part says of the runs before this one. */
 export interface History extends Omit<Chain<never>, 'entries'> {
   /** The time of the last entry, and why that run ended. */
   last?: { atMs: number; reason: string };
-  unsettled: Unsettled;
   summary: PartSummary;
   /** The `seq` of each gap's newest line. */
   gapLines: Map<string | undefined, number>;
@@ -17,7 +15,7 @@ export interface History extends Omit<Chain<never>, 'entries'> {
 
 /** `expected` is a head that is known to have reached the disk. */
 export function readHistory(path: string, expected: ChainHead | null | undefined): History {
-  const [unsettled, summary, gapLines] = [new Unsettled(), new PartSummary(), new Map<string | undefined, number>()];
+  const [summary, gapLines] = [new PartSummary(), new Map<string | undefined, number>()];
   let last: History['last'];
   let reachesExpected = !expected;
   const scan = existsSync(path)
@@ -26,7 +24,6 @@ export function readHistory(path: string, expected: ChainHead | null | undefined
         last = { atMs: Date.parse(stop?.since ?? line.at), reason: stop?.reason ?? 'crash' };
         reachesExpected ||= head.prev === expected?.prev || (line.type === 'part' && line.seq >= expected!.seq);
         if (line.type === 'gap') gapLines.set(line.id, line.seq);
-        unsettled.take(line);
         summary.take(line);
       })
     : { head: CHAIN_START, torn: Buffer.alloc(0) };
@@ -36,5 +33,5 @@ export function readHistory(path: string, expected: ChainHead | null | undefined
   }
   const damage =
     scan.damage ?? (reachesExpected ? undefined : `it lacks line ${expected!.seq}, which was written to it`);
-  return { ...scan, damage, last, unsettled, summary, gapLines };
+  return { ...scan, damage, last, summary, gapLines };
 }

@@ -11,48 +11,13 @@ import {
   rmSync,
 } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { unlessUnsupported } from '../../base/replace-file.js';
 import type { ChainHead } from '../../evidence/chain.js';
-import { extendIndex, indexFile, partFile, placeOf, runsOf, shortName, topicOf } from '../../evidence/journal-files.js';
+import { extendIndex, indexFile, partFile, placeOf } from '../../evidence/journal-files.js';
 import { FILE_MODE, FOLDER_MODE, JOURNAL_FILE } from '../../evidence/layout.js';
-import type { IndexLine, PartHeader } from '../../evidence/schema.js';
-import type { JournalLine } from '../../evidence/unsettled.js';
+import type { PartHeader } from '../../evidence/schema.js';
 import { EvidenceFile, writeWhole } from './file.js';
-import { unlessUnsupported } from './syncer.js';
-
-type Span = IndexLine['spans'][number];
-const widened = (span: Span | undefined, from: number, to: number): Span => [
-  Math.min(span?.[0] ?? from, from),
-  Math.max(span?.[1] ?? to, to),
-];
-
-/** What one part speaks of, for the index. */
-export class PartSummary {
-  header?: PartHeader;
-  readonly names = new Set<string>();
-  private readonly carriedGaps = new Set<string | undefined>();
-  private own?: Span;
-  /** Of losses that were over before the part began, such as packets that a ring has now dropped. */
-  private earlier?: Span;
-
-  take(line: JournalLine): void {
-    const at = Date.parse(line.at);
-    this.own = widened(this.own, line.type === 'fork' ? 0 : at, at);
-    for (const name of [...runsOf(line), topicOf(line)]) if (name) this.names.add(name);
-    if (line.type === 'part') {
-      this.header = line;
-      for (const carried of line.carried) if (carried.type === 'gap') this.carriedGaps.add(carried.id);
-    } else if (line.type === 'gap' && !this.carriedGaps.has(line.id)) {
-      const [from, to] = [Date.parse(line.from), line.to ? Date.parse(line.to) : at];
-      if (to < this.own[0]) this.earlier = widened(this.earlier, from, to);
-      else this.own = widened(this.own, from, to);
-    }
-  }
-
-  indexLine(end: ChainHead): string {
-    const spans = [this.own, this.earlier].filter((span) => span !== undefined);
-    return `${JSON.stringify({ end, spans, names: [...this.names].map(shortName).join(' ') } satisfies IndexLine)}\n`;
-  }
-}
+import type { PartSummary } from './part-summary.js';
 
 function syncNow(path: string, flags = constants.O_RDONLY, write?: (fd: number) => void): void {
   const fd = openSync(path, flags, FILE_MODE);

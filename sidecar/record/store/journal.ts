@@ -5,15 +5,16 @@ import { clock, iso } from '../../base/clock.js';
 import { CHAIN_START, extendChain } from '../../evidence/chain.js';
 import { FORMAT_VERSION, JOURNAL_FILE, LAB_FOLDERS, type SessionName } from '../../evidence/layout.js';
 import { JournalEntry, Link } from '../../evidence/schema.js';
-import { Unsettled, type JournalLine } from '../../evidence/unsettled.js';
+import type { Unsettled } from '../../evidence/unsettled.js';
 import { VERSION } from '../../base/version.js';
 import { ChainFile } from './chain-file.js';
 import { EvidenceFile } from './file.js';
 import type { Identity } from './identity.js';
 import { readHistory, type History } from './journal-history.js';
-import { beginPart, keepPart, PartSummary } from './journal-rotation.js';
+import { beginPart, keepPart } from './journal-rotation.js';
 import { GapLog, type GapTotals } from './gap-log.js';
 import { Note } from './note.js';
+import { PartSummary } from './part-summary.js';
 import type { Storage } from './storage.js';
 
 export type JournalledSession = SessionName & { id: string };
@@ -34,7 +35,6 @@ export class Journal {
   readonly losses: GapLog;
   /** As the boot found it. */
   readonly history: History & { writtenUpTo?: number };
-  readonly unsettled: Unsettled;
   private summary: PartSummary;
   private chain: ChainFile<JournalEntry>;
   private headerBytes = 0;
@@ -68,7 +68,6 @@ export class Journal {
     const size = statSync(path, { throwIfNoEntry: false })?.size;
     const kept = damage && size !== undefined ? `${LAB_FOLDERS.journal}/damaged-${clock.wallMs()}.jsonl` : null;
     if (kept) renameSync(path, join(storage.root, kept));
-    this.unsettled = damage ? new Unsettled() : this.history.unsettled;
     this.summary = damage ? new PartSummary() : this.history.summary;
     this.unsynced.isPending = this.unsettled.lines().some((line) => 'pending' in line && line.pending);
 
@@ -83,6 +82,10 @@ export class Journal {
     // A power cut can leave the note older than the journal.
     for (const line of lines) if (line.type !== 'gap' || (gapLines.get(line.id) ?? -1) < seq) this.queue(line);
     this.flush();
+  }
+
+  get unsettled(): Unsettled {
+    return this.summary.unsettled;
   }
 
   append(entry: JournalEntry): boolean {
@@ -134,7 +137,7 @@ export class Journal {
       chain.file.close();
       [this.summary, this.headerBytes] = [new PartSummary(), line.length];
       this.chain = new ChainFile(file, storage, this.identity.key, head);
-      this.take({ ...entry, ...chain.head, at });
+      this.summary.take({ ...entry, ...chain.head, at });
       storage.syncer.mark(dirname(this.path));
     });
   }
@@ -142,15 +145,10 @@ export class Journal {
   private queue(entry: JournalEntry): void {
     const line = { ...entry, ...this.chain.head, at: iso() };
     this.chain.queue(entry, line.at);
-    this.take(line);
+    this.summary.take(line);
     this.unsynced.isPending ||= 'pending' in entry && entry.pending === true;
     const isOwed = ['gap', 'prune', 'dropped', 'denial'].includes(entry.type);
     if (isOwed && (entry.type !== 'denial' || this.owed.length < MAX_OWED_LINES)) this.owed.push(entry);
-  }
-
-  private take(line: JournalLine): void {
-    this.unsettled.take(line);
-    this.summary.take(line);
   }
 
   private noteOwed(): void {

@@ -129,8 +129,8 @@ async function searchForUnsealed(volume: BootingVolume): Promise<void> {
 
 /** Seals what the last run left open, or what a power cut took from its newest seals. */
 export function recover(volume: BootingVolume): void {
-  const { unsettled, damage } = volume.journal.history;
+  const { unsettled, history } = volume.journal;
   noteDowntime(volume);
-  if (damage) return void searchForUnsealed(volume);
+  if (history.damage) return void searchForUnsealed(volume);
   for (const line of [...unsettled.sessions.values()]) sealInterrupted(volume, line, line.type === 'seal');
 }

@@ -1,24 +1,11 @@
-import { open } from 'node:fs/promises';
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import { clock } from '../../base/clock.js';
 import { codeOf } from '../../base/errors.js';
+import { syncToDisk } from '../../base/replace-file.js';
 
 /** Of the four threads that Node has for file operations. The file system commits their requests together. */
 const AT_ONCE = 3;
 const PAUSE_MS = 200;
-
-/** Some file systems have no way to sync a folder, and no need. */
-export function unlessUnsupported(error: unknown): void {
-  if (codeOf(error) !== 'EINVAL' && codeOf(error) !== 'ENOTSUP') throw error;
-}
-
-export async function syncToDisk(path: string): Promise<void> {
-  const handle = await open(path, 'r');
-  await handle
-    .sync()
-    .catch(unlessUnsupported)
-    .finally(() => handle.close());
-}
 
 /** Called as a round begins. What it returns is called as the round ends, with the error's code if it failed. */
 export type Watcher = () => ((fault: string | undefined) => void) | undefined;

@@ -1,12 +1,12 @@
 import { createPublicKey, randomBytes } from 'node:crypto';
-import { chmodSync, mkdirSync, openSync } from 'node:fs';
+import { chmodSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { clock, iso } from '../../base/clock.js';
 import * as layout from '../../evidence/layout.js';
 import { CaptureError } from '../../base/errors.js';
 import { listFolder, readIfFile } from '../../evidence/files.js';
 import type { End, Opening, SessionEvent } from '../../evidence/schema.js';
-import { tryLock } from '../../linux/descriptors.js';
+import { tryLockFolder } from '../../linux/folder-lock.js';
 import type { Logger } from '../../base/log.js';
 import type { Settings } from '../../options/settings.js';
 import { ChainFile } from './chain-file.js';
@@ -23,9 +23,9 @@ import { Unstored } from './unstored.js';
 /** What the volume does not fill in by itself. */
 export type OpeningDetails = Omit<Opening, 'format' | 'id' | 'attempt' | 'loginUid' | 'bootId' | 'publicKey'>;
 
-function lockFolder(folder: string): void {
+function claimFolder(folder: string): void {
   mkdirSync(folder, { recursive: true, mode: layout.FOLDER_MODE });
-  if (!tryLock(openSync(folder, 'r'))) {
+  if (!tryLockFolder(folder)) {
     throw new CaptureError(
       'VOLUME_LOCKED',
       `another sidecar is using ${folder}: stop it, or give this one its own volume`,
@@ -66,7 +66,7 @@ export class Volume {
   /** `partBytes` is the size at which the journal begins a new part. */
   static async open(settings: Settings, log: Logger, partBytes?: number): Promise<Volume> {
     const { root, state, budget } = settings;
-    for (const folder of [root, state]) lockFolder(folder);
+    for (const folder of [root, state]) claimFolder(folder);
     const volume = new Volume(new Storage(root, budget, log), await loadIdentity(settings), state, log, partBytes);
     const { storage, identity } = volume;
     // A key is on the disk only after the line that names it.

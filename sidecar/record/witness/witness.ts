@@ -1,10 +1,10 @@
-import { accessSync, chmodSync, closeSync, constants, mkdirSync, openSync, statSync } from 'node:fs';
+import { accessSync, chmodSync, constants, mkdirSync, statSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { CaptureError, codeOf } from '../../base/errors.js';
 import { FOLDER_MODE } from '../../evidence/layout.js';
-import { tryLock } from '../../linux/descriptors.js';
+import { tryLockFolder, type Lock } from '../../linux/folder-lock.js';
 import { createLog, type Logger } from '../../base/log.js';
 import type { Settings } from '../../options/settings.js';
 import { readStatusFile, SPOOL, type WitnessStatus } from '../sources/spool/status.js';
@@ -28,13 +28,13 @@ const SEARCH_LIMIT_MS = 6000;
 /** A witness of the first release can get the spool in the middle of a hand-over, and removes only rules with these keys. */
 const FIRST_KEYS = ['aptl_exec', 'aptl_net', 'aptl_fs', 'aptl_exit'];
 
-function openSpool(spool: string): number {
+function tryLockSpool(spool: string): Lock | undefined {
   try {
     // mkdir and chmod wait for a frozen disk even when they have nothing to do.
     if (!statSync(spool, { throwIfNoEntry: false })) mkdirSync(spool, { recursive: true, mode: FOLDER_MODE });
     if ((statSync(spool).mode & 0o777) !== FOLDER_MODE) chmodSync(spool, FOLDER_MODE);
     accessSync(spool, constants.W_OK);
-    return openSync(spool, 'r');
+    return tryLockFolder(spool);
   } catch (cause) {
     const remedy =
       'mount it writable, with label=disable under SELinux, or set APTL_MOUNTS=no-host on a rootless engine';
@@ -60,7 +60,7 @@ class Witness {
   private readonly audit: Keeper<WitnessStatus['audit'], AuditDuty>;
   private readonly pacct: Keeper<WitnessStatus['pacct'], AccountingDuty>;
   private successor?: string;
-  private lock = -1;
+  private lock?: Lock;
   private beat?: NodeJS.Timeout;
 
   constructor(
@@ -132,7 +132,7 @@ class Witness {
     await this.audit.duty?.handOver();
     this.status.read = () => this.report(successor);
     await this.status.publish().catch(() => undefined);
-    closeSync(this.lock);
+    this.lock?.release();
     this.log.info('handed over to another witness');
   }
 
@@ -163,12 +163,12 @@ class Witness {
 
   /** A fresh status names the witness whose turn it is: a successor, or one that its supervisor is restarting. */
   private takeSpool(): boolean {
-    this.lock = openSpool(this.settings.spool);
-    if (tryLock(this.lock)) {
+    this.lock = tryLockSpool(this.settings.spool);
+    if (this.lock) {
       const { witness = this.name } = readStatusFile(this.settings.spool);
       if (witness === this.name || !mayBeRunning(witness)) return true;
     }
-    closeSync(this.lock);
+    this.lock?.release();
     return false;
   }
 }
