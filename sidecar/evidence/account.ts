@@ -8,7 +8,7 @@ import { LatestGaps } from './gaps.js';
 import { FILES } from './layout.js';
 import { End, Gap, Manifest, Opening, SessionEvent, type Denial, type Link } from './schema.js';
 
-/** What a session says of itself, in its manifest or else in its events. Nothing here has been verified. */
+/** A session's facts, from its manifest or else from its events. Nothing here has been verified. */
 export interface Account {
   opening?: Opening;
   manifest?: Manifest;
@@ -35,7 +35,7 @@ export const scanChainFile = <Entry extends object>(
 type Checkpoint = Extract<SessionEvent, { type: 'checkpoint' }> & Link;
 
 export interface Events extends Chain<SessionEvent> {
-  /** The newest. Checkpoints come once a second, so `entries` has none. */
+  /** The newest checkpoint. They come once a second, so `entries` leaves them out. */
   checkpoint?: Checkpoint;
   lastAt?: string;
 }

@@ -1,4 +1,4 @@
-/** What the recorder holds to against root in an ordinary container. */
+/** What the recorder guarantees against root in an ordinary container. */
 export const PROTECTIONS = {
   evidence: 'root in Kali cannot read or change the evidence',
   relay: "an open session's bytes cannot go around the recorder",
@@ -7,7 +7,7 @@ export const PROTECTIONS = {
 } as const;
 export type Protection = keyof typeof PROTECTIONS;
 
-/** A way to become root on the host. */
+/** Whatever lets Kali become root on the host takes all of them away. */
 const ALL = Object.keys(PROTECTIONS) as Protection[];
 
 /** What a container may have been given, and the protections that each takes away. */
@@ -31,7 +31,7 @@ export const EXPOSURES = {
 } satisfies Record<string, Protection[]>;
 export type Exposure = keyof typeof EXPOSURES;
 
-/** As evidence states it. The names are plain strings there, so that a later release may add some. */
+/** Exposures as the evidence stores them. The names are plain strings there, so that a later release may add some. */
 export interface Exposed {
   by: string[];
   voids: string[];

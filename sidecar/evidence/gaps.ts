@@ -6,7 +6,7 @@ export interface LatestGap {
   until: number;
 }
 
-/** A gap is written as it begins and again as it ends. This keeps the last word on each. */
+/** A gap is written as it begins and again as it ends. This keeps the last line of each. */
 export class LatestGaps {
   readonly #latest = new Map<string, LatestGap>();
   readonly #unended = new Set<LatestGap>();

@@ -1,4 +1,5 @@
-// The journal's files: the part that is being written, the older parts, and the index that says what each speaks of.
+// The journal's files: the part that is being written, the older parts, and the index that says what each part is
+// about.
 import { lstatSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { CHAIN_START, scanChain, type Chain } from './chain.js';
@@ -13,14 +14,15 @@ import type { JournalLine } from './unsettled.js';
 /** Enough for the parts of runs that are harvested together, at about 2 MiB of memory each. */
 const MAX_CACHED_PARTS = 16;
 
-// Each has a folder of its own, because that is what a harvest can ask a lab for.
+// Each of these files has a folder of its own, because a harvest can copy only whole folders.
 export const indexFile = (chain: string): string => `${OLDER_JOURNAL}/${chain}/index/index.jsonl`;
 export const partFile = (chain: string, number: number): string => `${OLDER_JOURNAL}/${chain}/${number}/journal.jsonl`;
 
 export const extendIndex = (hash: string, line: string): string => sha256(hash + line);
+/** How the index lists a name. */
 export const shortName = (name: string): string => Buffer.from(sha256(name), 'hex').toString('base64url', 0, 6);
 
-/** The segment or unrecorded login that a line speaks of. Later parts may have more to say of it. */
+/** The segment or unrecorded login that a line is about. Later parts may have more lines about it. */
 export function topicOf(line: JournalLine): string | undefined {
   if (line.type === 'segment' || line.type === 'dropped') return basename(line.file);
   return 'attempt' in line && line.run === LAB_FOLDERS.unrecorded ? line.id : undefined;
@@ -47,7 +49,7 @@ export const scanJournal = (
 
 export type Part = Chain<JournalEntry>;
 
-/** The same for each link to a file, until it changes. */
+/** A key that all hard links to a file share, and that changes when the file does. */
 export function identityOf(path: string): string | undefined {
   if (!isFile(path)) return undefined;
   const { dev, ino, size, mtimeMs } = lstatSync(path);
@@ -95,8 +97,8 @@ export function readIndex(lab: string, { chain, number, index }: PartHeader): In
   }
 }
 
-/** Why an older part is not the stretch of the chain that the index gives for it. */
-export function misfit(
+/** Why an older part does not begin and end where the index says, if it does not. */
+export function partDamage(
   { entries: [first], head, torn, damage }: Part,
   index: IndexLine[],
   number: number,

@@ -10,13 +10,14 @@ export type Interval = [from: number, to: number];
 
 export const overlap = (a: Interval, b: Interval): boolean => a[0] <= b[1] && b[0] <= a[1];
 
+/** The shortest interval that holds all of these. */
 export const enclosing = (intervals: Interval[]): Interval =>
   intervals.reduce<Interval>(
     (all, [from, to]) => [Math.min(all[0], from), Math.max(all[1], to)],
     [Infinity, -Infinity],
   );
 
-/** What is being judged, where it is less than a whole volume. */
+/** What a verdict is about, where that is less than a whole volume. */
 export interface Focus {
   run?: string;
   /** The times of the sessions that are present. */
@@ -39,7 +40,7 @@ export interface JournalPlan {
   header?: PartHeader;
   /** Absent if there is no header, or if the file is not what the header signed. */
   index?: IndexLine[];
-  /** Oldest first. What is absent may name further parts, once it is there. */
+  /** Oldest first. A part that is absent may show that others are needed, once it has been fetched. */
   older: NeededPart[];
 }
 
@@ -65,7 +66,7 @@ function intervalsOfRun(lines: JournalLine[], run: string | undefined): Interval
   return [...sessions.values()];
 }
 
-/** The parts that name the run, those of its time, and those that go on about a segment or login of that time. */
+/** Chooses the parts that name the run, those of its time, and later ones about a segment or login of that time. */
 export function planJournal(lab: string, cache: PartCache, focus?: Focus): JournalPlan {
   const current = cache.read(join(lab, JOURNAL_FILE));
   const first = current?.damage ? undefined : current?.entries[0];

@@ -64,10 +64,10 @@ export const sessionFolder = ({ run, session, attempt }: SessionName): string =>
 export const isSessionFile = (file: string): boolean =>
   Object.values<string>(FILES).includes(file.replace(/(?<=\.pcap)[1-9]\d*$/, ''));
 
-/** The time in the name of a segment that no session owns. */
+/** The epoch milliseconds in the name of a segment that no session owns. */
 export const stampOf = (path: string): number => Number(/(\d+)[^/]*$/.exec(path)?.[1] ?? 0);
 
-/** Segments count from 0. A full ring leaves holes in the numbering and renames nothing. */
+/** Segments count from 0. Rotation removes segments and renames none, so numbers may be skipped. */
 export const pcapSegment = (index: number): string => FILES.pcap + (index === 0 ? '' : index);
 
 /** The reason of a gap in a session's pcap whose packets are in the lab's own capture. */

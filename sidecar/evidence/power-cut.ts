@@ -9,10 +9,10 @@ import { firstUnwritten } from './unwritten.js';
 const BLOCK_BYTES = 1024;
 
 /** A signed digest, and whether its bytes are known to have reached the disk. */
-export type Claim = Digest & { isSynced: boolean };
+export type SignedDigest = Digest & { isSynced: boolean };
 
 /** Where the first run of zeros that reaches the end of a block begins, in bytes that lie at `offset` of a file. */
-function holeIn(bytes: Buffer, offset: number): number | undefined {
+function unwrittenBlockIn(bytes: Buffer, offset: number): number | undefined {
   for (let end = BLOCK_BYTES - (offset % BLOCK_BYTES); end <= bytes.length; end += BLOCK_BYTES) {
     if (bytes[end - 1] === 0) return startOfZeros(bytes, end);
   }
@@ -21,21 +21,25 @@ function holeIn(bytes: Buffer, offset: number): number | undefined {
 
 const startOfZeros = (bytes: Buffer, end: number): number => bytes.subarray(0, end).findLastIndex(Boolean) + 1;
 
-export const endsBlockWithZero = (bytes: Buffer, offset: number): boolean => holeIn(bytes, offset) !== undefined;
+export const endsBlockWithZero = (bytes: Buffer, offset: number): boolean =>
+  unwrittenBlockIn(bytes, offset) !== undefined;
 
 export interface Remains {
   /** How many of the file's bytes to keep. */
   length: number;
-  /** Whether that is all of the file, and all that was claimed. */
+  /** Whether that is all of the file, and all that was signed. */
   isWhole: boolean;
 }
 
-/** What a power cut has left of a file. Undefined if the file differs from its claims in a way that no cut explains. */
-export function remainsOf(path: string, claims: Claim[]): Remains | undefined {
-  const sorted = claims.toSorted((a, b) => a.size - b.size);
+/**
+ * What a power cut has left of a file. Undefined if the file differs from its digests in a way that no power cut
+ * explains.
+ */
+export function remainsOf(path: string, digests: SignedDigest[]): Remains | undefined {
+  const sorted = digests.toSorted((a, b) => a.size - b.size);
   const hash = createHash('sha256');
   let [next, offset] = [0, 0];
-  let hole: number | undefined;
+  let unwrittenFrom: number | undefined;
   const cutAt = (length: number | undefined): Remains | undefined =>
     length === undefined || sorted.slice(next).some(({ isSynced, size }) => isSynced && size > 0)
       ? undefined
@@ -48,16 +52,16 @@ export function remainsOf(path: string, claims: Claim[]): Remains | undefined {
     while (chunk.length > 0 && next < sorted.length) {
       const piece = chunk.subarray(0, sorted[next]!.size - offset);
       const endsInZeros = piece.at(-1) === 0 && offset + piece.length === sorted[next]!.size;
-      const zeros = holeIn(piece, offset) ?? (endsInZeros ? startOfZeros(piece, piece.length) : undefined);
-      if (zeros !== undefined) hole ??= offset + zeros;
+      const zeros = unwrittenBlockIn(piece, offset) ?? (endsInZeros ? startOfZeros(piece, piece.length) : undefined);
+      if (zeros !== undefined) unwrittenFrom ??= offset + zeros;
       hash.update(piece);
       [chunk, offset] = [chunk.subarray(piece.length), offset + piece.length];
-      for (; sorted[next]?.size === offset; next++, hole = undefined) {
-        if (hash.copy().digest('hex') !== sorted[next]!.sha256) return cutAt(hole);
+      for (; sorted[next]?.size === offset; next++, unwrittenFrom = undefined) {
+        if (hash.copy().digest('hex') !== sorted[next]!.sha256) return cutAt(unwrittenFrom);
       }
     }
   }
   const unwritten = firstUnwritten(path, sorted[next - 1]?.size ?? 0);
   if (next === sorted.length && unwritten === undefined) return { length: size, isWhole: true };
-  return cutAt(unwritten ?? hole ?? size);
+  return cutAt(unwritten ?? unwrittenFrom ?? size);
 }

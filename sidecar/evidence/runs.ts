@@ -37,20 +37,21 @@ export const isSession = (folder: string): boolean =>
   [FILES.events, FILES.timing, FILES.audit].some((file) => isFile(join(folder, file)));
 export const holdsSession = (folder: string): boolean =>
   isSession(folder) || subfolders(folder).some((sub) => ATTEMPT_FOLDER.test(basename(sub)) && isSession(sub));
-const hasPart = (folder: string, names: string[]): boolean =>
+const hasSubfolder = (folder: string, names: string[]): boolean =>
   names.some(
     (name) =>
       lstatSync(join(folder, name), { throwIfNoEntry: false })?.isDirectory() &&
       spelling(join(folder, name)) === name &&
       !isSession(join(folder, name)),
   );
-export const isHarvestedRun = (folder: string): boolean => hasPart(folder, [STATE.sessions, STATE.labs, STATE.mcp]);
+export const isHarvestedRun = (folder: string): boolean =>
+  hasSubfolder(folder, [STATE.sessions, STATE.labs, STATE.mcp]);
 export const isVolume = (folder: string): boolean =>
   [JOURNAL_FILE, PUBLIC_KEY_FILE].some((file) => isFile(join(folder, file))) ||
-  hasPart(folder, [LAB_FOLDERS.audit, LAB_FOLDERS.journal]);
+  hasSubfolder(folder, [LAB_FOLDERS.audit, LAB_FOLDERS.journal]);
 
 export function runAt(folder: string, harvested: boolean): Run {
-  const mcpSide = harvested && hasPart(folder, [STATE.mcp]) ? join(folder, STATE.mcp) : undefined;
+  const mcpSide = harvested && hasSubfolder(folder, [STATE.mcp]) ? join(folder, STATE.mcp) : undefined;
   const run = { run: idOf(basename(folder)), folder, harvested, mcpSide };
   if (!isTwinName(basename(folder)) || twinName(run.run) === basename(folder)) return run;
   // The folder's name has only the start of a long id.
@@ -95,7 +96,10 @@ export function attemptsIn(folder: string, run?: Run): Session[] {
 const allSessionsOf = (run: Run): Session[] =>
   subfolders(run.harvested ? join(run.folder, STATE.sessions) : run.folder).flatMap((sub) => attemptsIn(sub, run));
 
-/** The folder in which a harvest has kept this same recording, out of the way of MCP-red's copies of its twin. */
+/**
+ * The other folder in which a harvest has put this same recording, so that MCP-red cannot copy its twin over it (see
+ * twins.ts).
+ */
 export function keptApart({ opening, folder }: Session, run: Run): string | undefined {
   if (!run.harvested || !opening || !isId(opening.run) || !isId(opening.session)) return undefined;
   const own = isTwinName(basename(run.folder)) ? [] : [join(dirname(run.folder), twinName(opening.run))];

@@ -5,7 +5,7 @@ import { parseManifest, readEvents, type Events } from './account.js';
 import { signedFormat } from './chain.js';
 import { isFile, readIfFile } from './files.js';
 import { FILE_MODE, FILES, FORMAT_VERSION, isSessionFile } from './layout.js';
-import { endsBlockWithZero, remainsOf, type Claim } from './power-cut.js';
+import { endsBlockWithZero, remainsOf, type SignedDigest } from './power-cut.js';
 import type { Digest } from './schema.js';
 import { sessionEntries, sessionFiles } from './session.js';
 
@@ -14,7 +14,11 @@ export type Salvage = Map<string, number>;
 
 const MANIFESTS: string[] = [FILES.manifest, FILES.pendingManifest];
 
-function readClaims(folder: string): { events?: Events; claims: Map<string, Claim[]>; dropped: Set<string> } {
+function readSignedDigests(folder: string): {
+  events?: Events;
+  digests: Map<string, SignedDigest[]>;
+  dropped: Set<string>;
+} {
   const signed: [file: string, digest: Digest, seq: number][] = [];
   const dropped = new Set<string>();
   let synced = 0;
@@ -24,23 +28,23 @@ function readClaims(folder: string): { events?: Events; claims: Map<string, Clai
     synced = event.synced ?? synced;
     for (const [file, digest] of Object.entries(event.files)) signed.push([file, digest, event.seq]);
   });
-  const claims = new Map<string, Claim[]>();
+  const digests = new Map<string, SignedDigest[]>();
   for (const [file, digest, seq] of signed) {
-    if (!claims.has(file)) claims.set(file, []);
-    claims.get(file)!.push({ ...digest, isSynced: seq < synced });
+    if (!digests.has(file)) digests.set(file, []);
+    digests.get(file)!.push({ ...digest, isSynced: seq < synced });
   }
-  return { events, claims, dropped };
+  return { events, digests, dropped };
 }
 
 const isUnfinished = (manifest: Buffer): boolean =>
   endsBlockWithZero(manifest, 0) || !/"sig":"\w{128}"\}\n/.test(manifest.toString('latin1'));
 
 /**
- * `whole` if nothing that the folder's own records name is lacking, and `changed` if it differs from them in a way that
- * no power cut explains. `wasSealed` is the journal's word.
+ * Gives `whole` if the folder has all that its events and manifest name, and `changed` if it differs from them in a way
+ * that no power cut explains. `wasSealed` says whether the journal has a seal for it.
  */
 export function salvageOf(folder: string, wasSealed: boolean): Salvage | 'whole' | 'changed' {
-  const { events, claims, dropped } = readClaims(folder);
+  const { events, digests, dropped } = readSignedDigests(folder);
   const first = events?.entries[0];
   const isClosed = events?.entries.at(-1)?.type === 'close';
   const bytes =
@@ -55,18 +59,18 @@ export function salvageOf(folder: string, wasSealed: boolean): Salvage | 'whole'
   if (events?.damage || (bytes && !manifest && !isUnfinished(bytes))) return 'changed';
 
   for (const [file, digest] of Object.entries(manifest?.files ?? {})) {
-    claims.set(file, [...(claims.get(file) ?? []), { ...digest, isSynced: false }]);
+    digests.set(file, [...(digests.get(file) ?? []), { ...digest, isSynced: false }]);
   }
   const entries = sessionEntries(folder).filter(([file]) => !MANIFESTS.includes(file));
   if (entries.some(([file, entry]) => !entry.isFile() || !isSessionFile(file))) return 'changed';
   const [salvage, sizes] = [new Map() as Salvage, sessionFiles(folder)];
   let isWhole = first !== undefined && (manifest !== undefined || !(bytes || isClosed || wasSealed));
-  for (const file of new Set([...entries.map(([file]) => file), ...claims.keys()])) {
+  for (const file of new Set([...entries.map(([file]) => file), ...digests.keys()])) {
     const path = join(folder, file);
-    // The ring's removal of a pcap file may reach the disk before the line that tells of it.
+    // The removal of a rotated pcap file may reach the disk before its `dropped` line does.
     const wasRemoved = !isFile(path) && file.startsWith(FILES.pcap) && file !== FILES.pcap && !manifest?.files[file];
     if (dropped.has(file) || wasRemoved) continue;
-    const remains = remainsOf(path, claims.get(file) ?? []);
+    const remains = remainsOf(path, digests.get(file) ?? []);
     if (!remains || (sizes.get(file) ?? 0) > (manifest?.files[file]?.size ?? Infinity)) return 'changed';
     isWhole &&= remains.isWhole;
     if (isFile(path)) salvage.set(file, remains.length);
@@ -77,7 +81,7 @@ export function salvageOf(folder: string, wasSealed: boolean): Salvage | 'whole'
   return salvage.set(FILES.events, isClosed ? lines.lastIndexOf(0x0a, end - 2) + 1 : end);
 }
 
-/** Makes the folder that of a session that is still open, with the bytes that survived. */
+/** Cuts the files to the bytes that survived and removes the manifest, which leaves a session that is still open. */
 export function applySalvage(folder: string, salvage: Salvage): void {
   if (!isFile(join(folder, FILES.events))) appendFileSync(join(folder, FILES.events), '', { mode: FILE_MODE });
   for (const [file, length] of salvage) truncateSync(join(folder, file), length);

@@ -17,13 +17,13 @@ const file = z.string().refine((path) => path.split('/').every(isId), 'expected 
 export const Gap = z.object({
   source,
   from: time,
-  /** Null when the loss had not ended as the record was written. */
+  /** Null if the gap had not ended when this was written. */
   to: time.nullable(),
   reason: z.string(),
   /** While `to` is null, the count so far. */
   count: z.union([count, z.literal('unknown')]),
   unit: z.enum(['bytes', 'packets', 'records', 'sessions']),
-  /** In the journal: runs that suffered this loss, whatever the time of their other sessions. */
+  /** In the journal: runs that this gap counts against, whatever the time of their other sessions. */
   runs: z.array(id).optional(),
   detail: z.string().optional(),
   /** The hash of terminal bytes that flowed past the session's limit. */
@@ -105,7 +105,7 @@ const entry = <Type extends string, Shape extends z.ZodRawShape>(type: Type, sha
 export const GapLine = entry('gap', { ...Gap.shape, id: id.optional(), withdrawn: z.literal(true).optional() });
 export type GapLine = z.infer<typeof GapLine>;
 const clockStep = entry('clock-step', { stepMs: z.number() });
-/** A full ring removed this file. A gap says what it held. */
+/** Rotation or `prune` removed this file. For rotation, a gap says what it held. */
 const dropped = entry('dropped', { file, ...Digest.shape });
 
 export const SessionEvent = z.discriminatedUnion('type', [
@@ -144,11 +144,11 @@ export type Manifest = z.infer<typeof Manifest>;
 const pending = z.literal(true).optional();
 
 /** The lines that can still matter when a part of the journal ends. */
-const lasting = [
+const carriedEntries = [
   entry('open', identity),
   /** `manifest` is the hash of the manifest's bytes. */
   entry('seal', { ...identity, manifest: sha256, reason: End.shape.reason, pending }),
-  /** A power cut took a part of this session, so any seal that it had no longer holds. */
+  /** A power cut took some of this session's bytes, so any seal that it had no longer holds. */
   entry('cut', identity),
   /**
    * A file of `_audit/`, `_proc-acct/` or `_pcap/`, by its first path. Until `final`, it may grow. With `run`, it holds
@@ -164,7 +164,7 @@ const lasting = [
   }),
   GapLine,
 ] as const;
-export const Carried = z.intersection(z.discriminatedUnion('type', lasting), Link);
+export const Carried = z.intersection(z.discriminatedUnion('type', carriedEntries), Link);
 export type Carried = z.infer<typeof Carried>;
 
 /** The first line of every part of the journal but the first. It holds all that a boot needs of the earlier ones. */
@@ -182,10 +182,10 @@ export const PartHeader = entry('part', {
 });
 export type PartHeader = z.infer<typeof PartHeader>;
 
-/** A line of the index: how one of the journal's older parts ends, and what it speaks of. */
+/** A line of the index: how one of the journal's older parts ends, and what it is about. */
 export const IndexLine = z.object({
   end: Link.pick({ seq: true, prev: true }),
-  /** In epoch milliseconds. */
+  /** The intervals that its lines are about, in epoch milliseconds. */
   spans: z.array(z.tuple([z.number(), z.number()])),
   /** Short hashes of its runs, segments and unrecorded logins, with spaces between. */
   names: z.string(),
@@ -193,17 +193,20 @@ export const IndexLine = z.object({
 export type IndexLine = z.infer<typeof IndexLine>;
 
 export const JournalEntry = z.discriminatedUnion('type', [
-  /** Its key signs this line and those that follow, up to the next boot. */
+  /** The key that it names signs this line and those that follow, up to the next boot. */
   entry('boot', { format, version: z.string(), bootId: z.string(), publicKey }),
-  /** It had taken no logins from `since` on. */
+  /** The sidecar had taken no logins from `since` on. */
   entry('stop', { reason: z.string(), since: time.optional() }),
   PartHeader,
-  ...lasting,
+  ...carriedEntries,
   /** With `unstored`, the session never had a record on the volume, and a gap counts it. */
   entry('prune', { ...identity, unstored: z.literal(true).optional() }),
   /** What the lines from `from` up to, but not including, `synced` describe is on the disk itself. */
   entry('synced', { from: count, synced: count }),
-  /** With `claimedAt`, a wrapper decided it then, while the sidecar was away, and this is Kali's word for it. */
+  /**
+   * With `claimedAt`, a wrapper decided it then, while the sidecar was away. That comes from Kali, and nothing confirms
+   * it.
+   */
   entry('denial', { run: id, session: id, ...Denial.shape, claimedAt: time.optional() }),
   entry('override', { run: id, mode: mode.nullable(), expiresAt: time.nullable() }),
   /** An unfinished last line was cut off at boot. */

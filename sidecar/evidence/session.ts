@@ -50,11 +50,13 @@ function outline({
   return { run, session, attempt, id, channel, kind, openedAt, bootId, cols, format, command: kept };
 }
 
-/** Where a folder's name is not the whole of an id, its place depends on the opening. */
+/**
+ * A folder's name may be only the start of an id, and the opening is then needed to tell which session it stands for.
+ */
 type Place = SessionName | ((opening?: Outline) => SessionName);
 
 export function readSession(folder: string, at?: Place, mcpSide?: string): Session {
-  const { opening, manifest, end, lastAt, auditSession, unreadable: problem, gaps, clockSteps } = readAccount(folder);
+  const { opening, manifest, end, lastAt, auditSession, unreadable, gaps, clockSteps } = readAccount(folder);
   const place = typeof at === 'function' ? at(opening) : at;
   const { run, session, attempt } = opening ?? place ?? { run: '?', session: basename(folder), attempt: 1 };
   return {
@@ -73,7 +75,7 @@ export function readSession(folder: string, at?: Place, mcpSide?: string): Sessi
     end,
     lastAt,
     auditSession,
-    unreadable: problem,
+    unreadable,
     gapCount: gaps.length,
     clockStepped: clockSteps.length > 0,
   };

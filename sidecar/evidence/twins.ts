@@ -3,7 +3,7 @@ import { lstatSync, readdirSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { sha256 } from './signature.js';
 
-/** Windows' file systems also ignore dots at the end. */
+/** The name as a disk that ignores case compares it. Windows' file systems also ignore dots at the end. */
 export const fold = (name: string): string => name.toLowerCase().replace(/\.+$/, '');
 
 /** A name for an id that no other id can have on any disk, within a name's 255 bytes. No id has a tilde. */
@@ -36,7 +36,10 @@ export function spelling(path: string): string {
   }
 }
 
-/** What an absolute path means: each id leads to its own folder, and each name is as the disk spells it. */
+/**
+ * Resolves an absolute path as the user meant it: an id leads to its `twinName` folder if there is one, and each name
+ * is spelt as on the disk.
+ */
 export function meantPath(path: string): string {
   if (dirname(path) === path) return path;
   const [folder, name] = [meantPath(dirname(path)), basename(path)];

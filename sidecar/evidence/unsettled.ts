@@ -1,5 +1,5 @@
 import { stampOf } from './layout.js';
-import type { Claim } from './power-cut.js';
+import type { SignedDigest } from './power-cut.js';
 import type { Carried, JournalEntry, Link } from './schema.js';
 
 export type JournalLine = JournalEntry & Link;
@@ -9,13 +9,13 @@ type Line<Type> = Extract<Carried, { type: Type }>;
 export class Unsettled {
   /** By recording id: the line that opened it, or its pending seal. */
   readonly sessions = new Map<string, Line<'open' | 'seal' | 'cut'>>();
-  /** By first path: the newest line that is on the disk, and the pending ones. */
+  /** By the segment's first path: its newest line whose bytes have been synced, and the pending lines after that. */
   readonly segments = new Map<string, Line<'segment'>[]>();
   /** The gaps that go on, by id. */
   readonly gaps = new Map<string, Line<'gap'>>();
   /** The time in the name of the newest segment. */
   newestSegment = 0;
-  /** That of the newest boot. */
+  /** The evidence format of the newest boot. */
   format = 0;
 
   take(line: JournalLine): void {
@@ -42,11 +42,14 @@ export class Unsettled {
     }
   }
 
-  claimsOf(file: string): Claim[] {
+  signedDigestsOf(file: string): SignedDigest[] {
     return (this.segments.get(file) ?? []).map(({ size, sha256, pending }) => ({ size, sha256, isSynced: !pending }));
   }
 
-  /** The lines from which `take` would build this again. Of like gaps that never end, the first covers the rest. */
+  /**
+   * The lines from which `take` would build this again. Of unended gaps with one source and reason, the first covers
+   * the rest.
+   */
   lines(): Carried[] {
     const gaps = [...this.gaps.values()].reverse().map((gap) => [`${gap.source} ${gap.reason}`, gap] as const);
     return [...this.sessions.values(), ...[...this.segments.values()].flat(), ...new Map(gaps).values()];

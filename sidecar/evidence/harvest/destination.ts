@@ -52,7 +52,7 @@ export class Destination {
     const list = (): Set<string> => new Set(readdirSync(this.folder(parent)));
     if (isThere(twinName(id))) return twinName(id);
     if (!isThere(id)) return id;
-    // A list goes stale as folders are added, so only a name that it has is believed.
+    // A cached list lacks the folders that were added since, so it is read again when a name is not in it.
     if (!this.#listed.get(parent)?.has(id)) this.#listed.set(parent, list());
     return this.#listed.get(parent)!.has(id) ? id : twinName(id);
   }

@@ -12,7 +12,7 @@ import { Destination } from './destination.js';
 import { Installer } from './install.js';
 import { withScratch } from './scratch.js';
 import type { Origin } from './origin.js';
-import { Stage, type Selection } from './stage.js';
+import { Download, type Selection } from './download.js';
 import { takeTurn } from './turn.js';
 
 export interface Harvest {
@@ -40,28 +40,28 @@ function pinOnFirstUse(stateDir: string, keys: string[]): string[] {
 }
 
 /** Copies evidence into `<stateDir>/runs/`, as MCP-red lays it out, and verifies it there. */
-export async function harvest(source: Origin, selection: Selection, stateDir: string): Promise<Harvest> {
+export async function harvest(origin: Origin, selection: Selection, stateDir: string): Promise<Harvest> {
   checkSelection(selection);
   mkdirSync(join(stateDir, STATE.runs), { recursive: true, mode: FOLDER_MODE });
   const root = realpathSync(join(stateDir, STATE.runs));
 
   return withScratch(root, async (scratch) => {
-    const stage = new Stage(source, scratch);
-    const { staged, keys } = await stage.fill(selection);
-    if (keys.length === 0 && staged.sessions.length === 0) throw stage.absent({});
+    const download = new Download(origin, scratch);
+    const { downloaded, keys } = await download.fill(selection);
+    if (keys.length === 0 && downloaded.sessions.length === 0) throw download.notFound({});
     await takeTurn(scratch);
-    const installer = new Installer(staged, new Destination(root, scratch), keys.at(-1));
+    const installer = new Installer(downloaded, new Destination(root, scratch), keys.at(-1));
     // What a lab with no runs holds has to be kept somewhere too.
-    const runs = staged.runs.length > 0 ? staged.runs.map(({ run }) => run) : [UNBOUND_RUN];
+    const runs = downloaded.runs.length > 0 ? downloaded.runs.map(({ run }) => run) : [UNBOUND_RUN];
     const folders = runs.flatMap((run) => {
       const { folder, sessions } = installer.run(
         run,
-        staged.sessions.filter(({ place }) => place!.run === run),
+        downloaded.sessions.filter(({ place }) => place!.run === run),
       );
       return selection.session && sessions.length > 0 ? sessions : folder;
     });
     const conflicts = [...installer.conflicts].map((file) => `${file} differs from the lab's, and was left as it is`);
-    const problems = [...stage.problems, ...conflicts];
+    const problems = [...download.problems, ...conflicts];
     const pinned = pinOnFirstUse(stateDir, keys);
     const verification = await verifyAll(folders.map((folder) => ({ ...locate(folder), stateDir })));
     return {

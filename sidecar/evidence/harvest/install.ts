@@ -10,16 +10,16 @@ import { keyId, sha256 } from '../signature.js';
 import { fold, twinName } from '../twins.js';
 import { soundHistory } from '../verify/history.js';
 import type { Destination } from './destination.js';
-import { focusOfHarvest, journalFiles, succession } from './journal.js';
+import { focusOfHarvest, journalFiles, compareCurrentParts } from './journal.js';
 
-/** Moves staged evidence into a state folder. What is there is only ever completed. */
+/** Moves downloaded evidence into a state folder. It adds to what is there, and never takes from it. */
 export class Installer {
   /** Files that were left as they are, although the lab's differ. */
   readonly conflicts = new Set<string>();
   readonly #cache = new PartCache();
 
   constructor(
-    private readonly staged: Evidence,
+    private readonly downloaded: Evidence,
     private readonly destination: Destination,
     /** The lab's current key, unless its journal is missing or damaged. */
     private readonly key: string | undefined,
@@ -37,24 +37,24 @@ export class Installer {
   /** A volume that was wiped, or whose journal forked, keeps its key but starts another chain. */
   #labFolder(labs: string): string {
     const chainOf = (lab: string): string | undefined => placeOf(join(lab, JOURNAL_FILE))?.chain;
-    const ours = chainOf(this.staged.path) ?? sha256('');
+    const ours = chainOf(this.downloaded.path) ?? sha256('');
     const usual = this.destination.folder(join(labs, this.key ? keyId(this.key) : 'unknown'));
     return (chainOf(usual) ?? ours) === ours ? usual : `${usual}.${ours.slice(0, 8)}`;
   }
 
   #lab(labs: string, run: string): string {
-    const [volume, lab] = [this.staged.path, this.#labFolder(labs)];
-    const { unrecorded, journal, archive, packets, ...small } = LAB_FOLDERS;
-    const { history, ends } = soundHistory([volume], focusOfHarvest(this.staged, { run }), this.#cache);
+    const [volume, lab] = [this.downloaded.path, this.#labFolder(labs)];
+    const { unrecorded, journal, archive, packets, ...copiedWhole } = LAB_FOLDERS;
+    const { history, ends } = soundHistory([volume], focusOfHarvest(this.downloaded, { run }), this.#cache);
     const { plan = { older: [] } } = ends[0] ?? {};
-    // What only the parts that this run does not need could vouch for is not of its time.
-    const isOfItsTime = (name: string): boolean =>
+    // A segment that only the unread parts of the journal could name is not of this run's time.
+    const isOfRunTime = (name: string): boolean =>
       !history.isPartial || history.segments.has(name) || stampOf(name) > plan.header!.newestSegment;
-    for (const name of Object.values(small)) this.#extendAll(join(volume, name), join(lab, name));
-    for (const name of [archive, packets]) this.#extendAll(join(volume, name), join(lab, name), undefined, isOfItsTime);
+    for (const name of Object.values(copiedWhole)) this.#extendAll(join(volume, name), join(lab, name));
+    for (const name of [archive, packets]) this.#extendAll(join(volume, name), join(lab, name), undefined, isOfRunTime);
     for (const file of journalFiles(volume, plan)) this.#extend(join(volume, file), join(lab, file));
     this.#extendAll(join(volume, journal), join(lab, journal), undefined, (name) => name !== basename(JOURNAL_FILE));
-    for (const session of this.staged.sessions.filter(({ place }) => place!.run === unrecorded)) {
+    for (const session of this.downloaded.sessions.filter(({ place }) => place!.run === unrecorded)) {
       this.#session(session, join(lab, unrecorded));
     }
     return lab;
@@ -70,12 +70,16 @@ export class Installer {
 
   #extend(from: string, to: string): void {
     const relation = this.destination.relation(from, to);
-    const step = relation === 'different' && to.endsWith(JOURNAL_FILE) ? succession(this.staged.path, to) : relation;
+    const step =
+      relation === 'different' && to.endsWith(JOURNAL_FILE) ? compareCurrentParts(this.downloaded.path, to) : relation;
     if (step === 'new' || step === 'longer' || step === 'replace') this.destination.put(from, to);
     else if (step === 'different' || step === 'conflict') this.conflicts.add(relative(this.destination.root, to));
   }
 
-  /** Whether a folder holds another recording. One too damaged to say is another unless its files all agree. */
+  /**
+   * Whether a folder holds another recording. If it is too damaged to give its id, it does unless all of its files
+   * agree with ours.
+   */
   #isTaken(folder: string, session: Session): boolean {
     const entries = sessionEntries(this.destination.folder(folder));
     const id = entries.length > 0 ? readSession(folder).opening?.id : undefined;
@@ -98,7 +102,8 @@ export class Installer {
     const place = session.place!;
     const usual = this.#nameIn(home, place);
     const folderOf = (name: string): string => join(home, sessionFolder({ ...place, run: '.', session: name }));
-    // Every run gets the unrecorded sessions, and later attempts lie inside the first, so those stay in the stage.
+    // Unrecorded logins are installed in every run, and later attempts lie inside the first, so those folders cannot be
+    // moved out of the download.
     const isMovable = lab !== undefined && place.attempt === 1 && listFolder(session.folder).every(isOwnEntry);
     const isMoved = isMovable && this.destination.adopt(session.folder, folderOf(usual));
     const isDisplaced = !isMoved && session.opening && this.#isTaken(folderOf(usual), session);
@@ -107,7 +112,7 @@ export class Installer {
     if (!isMoved) this.#files(session, folderOf(name), wasSealed);
     for (const [from, to] of lab ? Object.entries(GLOBAL_COPIES) : []) {
       const copy = join(home, name, to);
-      if (!wasSealed || !existsSync(copy)) this.#extendAll(join(this.staged.path, from), copy, join(lab!, from));
+      if (!wasSealed || !existsSync(copy)) this.#extendAll(join(this.downloaded.path, from), copy, join(lab!, from));
     }
     return join(home, name);
   }
@@ -128,7 +133,7 @@ export class Installer {
       for (const file of files) if (!wasSealed || file !== pendingManifest) this.#extend(...paths(file));
       return;
     }
-    // The seal has the last word on an open session's files. As on the volume, the manifest appears last.
+    // A sealed session's files replace those of an earlier, open copy. As on the volume, the manifest appears last.
     this.destination.put(join(session.folder, manifest), join(folder, pendingManifest));
     for (const file of files) if (file !== manifest && file !== pendingManifest) this.destination.put(...paths(file));
     renameSync(join(folder, pendingManifest), join(folder, manifest));

@@ -1,4 +1,5 @@
-// Puts the staged journal into a harvested run: the current part, the index, and the older parts that the run needs.
+// Which of the downloaded journal's files go into a harvested run: the current part, the index, and the older parts
+// that the run needs.
 import { join } from 'node:path';
 import { Cursor } from '../readers/cursor.js';
 import { isFile, listFolder } from '../files.js';
@@ -12,13 +13,13 @@ import type { Selection } from './omissions.js';
 
 /** The segments in `_audit/` and `_proc-acct/` go with every session, so the lines that sign them do too. */
 export function focusOfHarvest({ path, sessions }: Evidence, { run, session }: Selection): Focus {
-  const small = [LAB_FOLDERS.audit, LAB_FOLDERS.pacct].flatMap((folder) => listFolder(join(path, folder)));
+  const segments = [LAB_FOLDERS.audit, LAB_FOLDERS.pacct].flatMap((folder) => listFolder(join(path, folder)));
   const own = sessions.filter(({ place }) => place!.run === run);
   const byRun = !session || own.some(({ opening }) => !opening);
   return focusOn(
     own,
     byRun ? run : undefined,
-    small.map(({ name }) => name),
+    segments.map(({ name }) => name),
   );
 }
 
@@ -37,8 +38,9 @@ function typeOf(line: string | undefined): string | undefined {
 }
 
 /**
- * Whether `from` takes over from an earlier copy whose bytes it does not begin with. A boot cuts off a torn last line,
- * and a power cut can take lines that were copied before they were synced: then a boot stands where they stood.
+ * Whether `from` may replace the earlier copy `to`, although it does not begin with the same bytes. A boot cuts off a
+ * torn last line, and a power cut can take lines that were copied before they were synced. In both cases a `boot` line
+ * is now where they were.
  */
 function continues(from: string, to: string): boolean {
   const [next, old] = [new Cursor(from), new Cursor(to)];
@@ -54,11 +56,11 @@ function continues(from: string, to: string): boolean {
 }
 
 /** What to do with the lab's current part where it differs from the harvested one. */
-export function succession(volume: string, harvested: string): 'replace' | 'keep' | 'conflict' {
-  const staged = join(volume, JOURNAL_FILE);
-  const [next, old] = [placeOf(staged), placeOf(harvested)];
+export function compareCurrentParts(volume: string, harvested: string): 'replace' | 'keep' | 'conflict' {
+  const downloaded = join(volume, JOURNAL_FILE);
+  const [next, old] = [placeOf(downloaded), placeOf(harvested)];
   if (!next || !old) return 'conflict';
   if (next.number < old.number) return 'keep';
-  const same = next.number === old.number ? staged : join(volume, partFile(next.chain, old.number));
+  const same = next.number === old.number ? downloaded : join(volume, partFile(next.chain, old.number));
   return !isFile(same) || continues(same, harvested) ? 'replace' : 'conflict';
 }

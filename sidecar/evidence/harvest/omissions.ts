@@ -18,8 +18,8 @@ export interface Selection {
 /** A path that the copy should have had, and the volume's folders that may hold it. */
 export interface Omission {
   path: string;
-  parts: string[];
-  /** Of the staged session that lacks it. */
+  subfolders: string[];
+  /** The label of the downloaded session that lacks it. */
   label?: string;
   /** The recording or segment that it belongs to, which the lab may have removed on purpose. */
   owner?: string;
@@ -35,7 +35,8 @@ function missingFiles({ folder, seal, end, opening }: Session, history: History)
   if (sizes.has(FILES.manifest)) return [];
   if (history.sessions.get(opening?.id ?? '')?.seal || (end && !sizes.has(FILES.pendingManifest)))
     return [FILES.manifest];
-  // A full disk can keep a file from being made, and the ring removes later pcap segments.
+  // Only files that a checkpoint names are missed: a full disk can keep a file from being made, and rotation removes
+  // later pcap segments.
   const signed = new Set<string>([FILES.events]);
   readEvents(folder, (event) => {
     if (event.type === 'checkpoint') for (const file of Object.keys(event.files)) signed.add(file);
@@ -43,23 +44,23 @@ function missingFiles({ folder, seal, end, opening }: Session, history: History)
   return Object.values(FILES).filter((file) => !sizes.has(file) && signed.has(file));
 }
 
-export function* omissionsIn(staged: Evidence, history: History, { run, session }: Selection): Generator<Omission> {
-  for (const each of staged.sessions) {
-    const parts = [`${each.place!.run}/${each.place!.session}`];
+export function* omissionsIn(downloaded: Evidence, history: History, { run, session }: Selection): Generator<Omission> {
+  for (const each of downloaded.sessions) {
+    const subfolders = [`${each.place!.run}/${each.place!.session}`];
     for (const file of missingFiles(each, history))
-      yield { path: `${each.label}/${file}`, parts, label: each.label, owner: each.opening?.id };
+      yield { path: `${each.label}/${file}`, subfolders, label: each.label, owner: each.opening?.id };
   }
-  const labels = new Set(staged.sessions.map(({ label }) => label));
+  const labels = new Set(downloaded.sessions.map(({ label }) => label));
   for (const [id, name] of history.sessions) {
     const isWanted = session
       ? name.run === run && name.session === session
       : [run ?? name.run, unrecorded].includes(name.run);
     if (isWanted && name.seal && !name.pruned && !labels.has(sessionFolder(name))) {
-      yield { path: sessionFolder(name), parts: [`${name.run}/${name.session}`], owner: id };
+      yield { path: sessionFolder(name), subfolders: [`${name.run}/${name.session}`], owner: id };
     }
   }
-  const names = new Set(unownedCopies({ ...staged, sessions: [] }).map(({ name }) => name));
+  const names = new Set(unownedCopies({ ...downloaded, sessions: [] }).map(({ name }) => name));
   for (const [name, { file, dropped }] of session ? [] : history.segments) {
-    if (!dropped && !names.has(name)) yield { path: file, parts: SEGMENT_FOLDERS, owner: name };
+    if (!dropped && !names.has(name)) yield { path: file, subfolders: SEGMENT_FOLDERS, owner: name };
   }
 }

@@ -16,7 +16,7 @@ const ROOT_VARIABLE = 'APTL_CAPTURE_ROOT';
 export interface Origin {
   name: string;
   /** Copies one of the volume's folders. False means that it has no such folder. */
-  copy(part: string, target: Target): Promise<boolean>;
+  copy(subfolder: string, target: Target): Promise<boolean>;
 }
 
 function copyTree(root: string, target: Target, prefix = ''): void {
@@ -43,12 +43,12 @@ export function folderOrigin(volume: string): Origin {
   const isFolder = (path: string): boolean => lstatSync(path, { throwIfNoEntry: false })?.isDirectory() ?? false;
   return {
     name: volume,
-    async copy(part, target) {
+    async copy(subfolder, target) {
       if (target.folder.startsWith(join(realpathSync(volume), '/'))) {
         throw new CaptureError('BAD_DESTINATION', `the state folder lies inside ${volume}: give another --state-dir`);
       }
       let folder = `${volume}/.`;
-      if (!part.split('/').every((name) => isFolder((folder += `/${name}`)))) return false;
+      if (!subfolder.split('/').every((name) => isFolder((folder += `/${name}`)))) return false;
       copyTree(folder, target);
       return true;
     },
@@ -67,9 +67,12 @@ async function unpackOutput(program: string, args: string[], target: Target): Pr
   }
 }
 
-function assertWhole(name: string, part: string, damage: Error | undefined): true {
+function assertWhole(name: string, subfolder: string, damage: Error | undefined): true {
   if (damage)
-    throw new CaptureError('BAD_ARCHIVE', `the copy of ${part} from ${name} broke off (${damage.message}): try again`);
+    throw new CaptureError(
+      'BAD_ARCHIVE',
+      `the copy of ${subfolder} from ${name} broke off (${damage.message}): try again`,
+    );
   return true;
 }
 
@@ -85,11 +88,11 @@ export async function containerOrigin(container: string): Promise<Origin> {
   const root = setting?.slice(ROOT_VARIABLE.length + 1).trim() || PATHS.captures;
   return {
     name,
-    async copy(part, target) {
-      const outcome = await unpackOutput('docker', ['cp', '--', `${container}:${join(root, part)}`, '-'], target);
-      if (outcome.exitCode === 0) return assertWhole(name, part, outcome.damage);
+    async copy(subfolder, target) {
+      const outcome = await unpackOutput('docker', ['cp', '--', `${container}:${join(root, subfolder)}`, '-'], target);
+      if (outcome.exitCode === 0) return assertWhole(name, subfolder, outcome.damage);
       if (/no such container:path|could not find the file|could not be found/i.test(outcome.stderr)) return false;
-      throw failure(name, ['docker', 'cp', `${container}:${join(root, part)}`, '.'], outcome);
+      throw failure(name, ['docker', 'cp', `${container}:${join(root, subfolder)}`, '.'], outcome);
     },
   };
 }
@@ -110,9 +113,9 @@ export function podOrigin(pod: string, namespace?: string): Origin {
   ];
   return {
     name,
-    async copy(part, target) {
-      const outcome = await unpackOutput('kubectl', [...exec, '--', 'sh', '-c', TAR_SCRIPT, 'sh', part], target);
-      if (outcome.exitCode === 0) return assertWhole(name, part, outcome.damage);
+    async copy(subfolder, target) {
+      const outcome = await unpackOutput('kubectl', [...exec, '--', 'sh', '-c', TAR_SCRIPT, 'sh', subfolder], target);
+      if (outcome.exitCode === 0) return assertWhole(name, subfolder, outcome.damage);
       if (outcome.exitCode === NO_FOLDER) return false;
       throw failure(name, ['kubectl', ...exec, '--', 'tar', '--version'], outcome);
     },

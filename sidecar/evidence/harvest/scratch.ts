@@ -5,7 +5,10 @@ import { join } from 'node:path';
 export const SCRATCH_PREFIX = '.harvest-';
 const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 
-/** Lends a private folder. A signal is handled only between synchronous steps, so it never cuts an installation short. */
+/**
+ * Gives `work` a private folder, and removes it afterwards or on a signal. A signal is handled only between synchronous
+ * steps, so it never cuts an installation short.
+ */
 export async function withScratch<Result>(parent: string, work: (folder: string) => Promise<Result>): Promise<Result> {
   const folder = mkdtempSync(join(parent, SCRATCH_PREFIX));
   const remove = (): void => rmSync(folder, { recursive: true, force: true });

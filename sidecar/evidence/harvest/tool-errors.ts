@@ -8,7 +8,10 @@ export interface Outcome {
 
 const NAME_IT = 'name the lab with --container, --pod or --from';
 
-/** The first that fits. A tool's own words are never shown: they vary, and may hold addresses or tokens. */
+/**
+ * The first pattern that matches gives the cause. A tool's own words are never shown: they vary, and may hold addresses
+ * or tokens.
+ */
 const CAUSES: [pattern: RegExp, code: string, cause: string][] = [
   [
     /no such (container|object)|\(NotFound\)|container .* (not found|is not valid)/i,

@@ -25,7 +25,8 @@ function isHeld(claim: string): boolean {
 
 /**
  * Waits until no other harvest is changing the folder that holds `scratch`, and keeps them out until `scratch` is gone.
- * Each claims first and looks second, so two can both give way but never both go on. Node has no file lock without an addon.
+ * Each writes its claim and then looks for others', so two can both give way but never both go on. This is not the
+ * folder lock of linux/, because a harvest must run on any system, without an addon.
  */
 export async function takeTurn(scratch: string): Promise<void> {
   const [parent, own] = [dirname(scratch), join(scratch, CLAIM)];

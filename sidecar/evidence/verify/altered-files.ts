@@ -1,7 +1,7 @@
 // Which files the findings are about, for those who go on to read the evidence.
 import { join } from 'node:path';
 import { FILES } from '../layout.js';
-import type { SessionFacts } from './examine.js';
+import type { SessionFacts } from './session-facts.js';
 import type { Finding } from './findings.js';
 import type { History } from './history.js';
 import type { Measure } from './measure.js';

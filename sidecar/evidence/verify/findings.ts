@@ -77,7 +77,7 @@ export function amountLost({ count, unit, to }: Gap): string {
 export const newerFormat = (subject: string, format: number, file?: string): Finding =>
   finding('NEWER_FORMAT', subject, `has format ${format}, which was not checked: upgrade aptl-capture`, file);
 
-/** For a file or a session that is behind its signed record in the way that a power cut leaves it. */
+/** For a file or a session that lacks signed bytes in a way that a power cut explains. */
 export const notSynced = (subject: string, file?: string): Finding =>
   finding(
     'NOT_SYNCED',

@@ -1,7 +1,7 @@
 import { basename, join } from 'node:path';
 import type { ChainEnd } from '../account.js';
 import { LatestGaps } from '../gaps.js';
-import { identityOf, indexFile, misfit, PartCache, topicOf } from '../journal-files.js';
+import { identityOf, indexFile, partDamage, PartCache, topicOf } from '../journal-files.js';
 import {
   overlap,
   planJournal,
@@ -21,7 +21,10 @@ export interface JournalledSession extends SessionName {
   span: Interval;
   /** The manifest's hash, once sealed. */
   seal?: string;
-  /** It was sealed by a boot, so a copy from before a power cut may have the seal that was lost. */
+  /**
+   * It was sealed by a boot after a crash. A copy from before a power cut may have an earlier seal, which the volume
+   * lost.
+   */
   wasRecovered?: boolean;
   pruned?: boolean;
 }
@@ -42,13 +45,13 @@ export class History {
     { file: string; final: boolean; dropped: boolean; run?: string; wasRecovered?: boolean }
   >();
   readonly segmentDigests = new Map<string, Digest[]>();
-  /** Times for which the lab cannot vouch. A finding's subject is the name of the lab's folder. */
+  /** The journal's gaps, forks and torn lines. A finding's subject is the name of the lab's folder. */
   readonly gaps: { span: Interval; finding: Finding; gap?: Gap }[] = [];
-  /** Nothing before this is in the chain. */
+  /** When the journal last started again. It says nothing of earlier times. */
   forkedAt = -Infinity;
   /** Whether some older parts were not read, so that the journal may know of more than this does. */
   isPartial = false;
-  /** As the last lab's journal ends. */
+  /** What is unfinished at the end of the last lab's journal. */
   readonly unsettled = new Unsettled();
 
   readonly notices: Entry<'boot' | 'clock-step' | 'denial'>[] = [];
@@ -75,7 +78,7 @@ export class History {
     let whole = 0;
     for (const { number, file, topics, isOptional } of older) {
       const part = cache.read(join(folder, file));
-      const damage = part && misfit(part, index!, number);
+      const damage = part && partDamage(part, index!, number);
       if (damage || (!part && !isOptional)) faults.push({ file, damage });
       if (!part || damage) continue;
       for (const line of part.entries) if (!topics || topics.has(topicOf(line) ?? '')) take(line);
@@ -90,10 +93,10 @@ export class History {
       this.unsettled.take(line);
     }
     for (const { line: gap, until } of gaps.all()) {
-      this.#hole([Date.parse(gap.from), gap.to ? Date.parse(gap.to) : until], gapFinding(lab, gap), gap);
+      this.#addGap([Date.parse(gap.from), gap.to ? Date.parse(gap.to) : until], gapFinding(lab, gap), gap);
     }
     if (end.torn.length > 0 && !end.newer)
-      this.#hole([before, Infinity], finding('JOURNAL_TORN', lab, "the journal's last line is cut short"));
+      this.#addGap([before, Infinity], finding('JOURNAL_TORN', lab, "the journal's last line is cut short"));
     return { ...end, plan, faults };
   }
 
@@ -108,11 +111,11 @@ export class History {
     else if (line.type === 'boot' || line.type === 'clock-step' || (line.type === 'denial' && line.mode === 'enforce'))
       this.notices.push(line);
     else if (line.type === 'torn') {
-      this.#hole([before, at], finding('JOURNAL_TORN', lab, `a crash before ${line.at} cut a journal entry short`));
+      this.#addGap([before, at], finding('JOURNAL_TORN', lab, `a crash before ${line.at} cut a journal entry short`));
     } else if (line.type === 'fork') {
       this.forkedAt = Math.max(this.forkedAt, at);
       const message = `the journal started again at ${line.at} (${line.reason}), and says nothing of earlier sessions`;
-      this.#hole([-Infinity, at], finding('JOURNAL_FORKED', lab, message));
+      this.#addGap([-Infinity, at], finding('JOURNAL_FORKED', lab, message));
     }
   }
 
@@ -143,7 +146,7 @@ export class History {
     this.segmentDigests.get(name)!.push({ size, sha256 });
   }
 
-  #hole(span: Interval, finding: Finding, gap?: Gap): void {
+  #addGap(span: Interval, finding: Finding, gap?: Gap): void {
     this.gaps.push({ span, finding, gap });
   }
 }
@@ -153,7 +156,10 @@ export const isSound = (end: JournalEnd | undefined): boolean => !end?.damage &&
 type SoundHistory = { history: History; ends: History['ends'] };
 const lastRead = new WeakMap<PartCache, SoundHistory & { identity: string }>();
 
-/** Nothing in a damaged journal is believed. `ends` has one for each of `labs`. Runs that need the same files share a result. */
+/**
+ * The history of those journals that are sound: nothing in a damaged one is believed. `ends` has an entry for each of
+ * `labs`. Runs that need the same files share a result.
+ */
 export function soundHistory(labs: string[], focus?: Focus, cache = new PartCache()): SoundHistory {
   const identity = JSON.stringify(
     labs.map((lab) => {

@@ -7,7 +7,7 @@ import { overlap, type History, type Interval } from './history.js';
 import type { PowerCut } from './power-cut.js';
 
 /** A session that is present, reduced to what the journal can confirm. */
-export interface Present {
+export interface PresentSession {
   label: string;
   run: string;
   id?: string;
@@ -17,14 +17,21 @@ export interface Present {
   publicKey?: string;
 }
 
-/** What is being verified. The journal on a volume is the original, and the one in a harvested run a copy. */
-export interface Scope {
+/**
+ * Where the evidence that is being checked lies. The journal on a volume is the original, and the one in a harvested
+ * run a copy.
+ */
+export interface CheckContext {
   harvested: boolean;
   /** Unset for a whole volume. */
   run?: string;
 }
 
-export function checkSeal({ label, id, seal, publicKey }: Present, history: History, { harvested }: Scope): Finding[] {
+export function checkSeal(
+  { label, id, seal, publicKey }: PresentSession,
+  history: History,
+  { harvested }: CheckContext,
+): Finding[] {
   const { seal: sealed, wasRecovered } = history.sessions.get(id ?? '') ?? {};
   if (!sealed || sealed === seal) return [];
   // The copy has the lab's own first seal, which a power cut then took from the volume.
@@ -35,51 +42,51 @@ export function checkSeal({ label, id, seal, publicKey }: Present, history: Hist
     : [finding('MANIFEST_REMOVED', label, 'is missing, although the journal has its seal', FILES.manifest)];
 }
 
-type Timed = Pick<Present, 'run' | 'span'>;
+type Timed = Pick<PresentSession, 'run' | 'span'>;
 
-function runSpans(history: History, present: Timed[]): Map<string, Interval> {
-  const spans = new Map<string, Interval>();
+function runIntervals(history: History, present: Timed[]): Map<string, Interval> {
+  const intervals = new Map<string, Interval>();
   for (const { run, span } of [...history.sessions.values(), ...present]) {
     if (!span || run === LAB_FOLDERS.unrecorded) continue;
-    spans.set(run, enclosing([spans.get(run) ?? span, span]));
+    intervals.set(run, enclosing([intervals.get(run) ?? span, span]));
   }
-  return spans;
+  return intervals;
 }
 
-/** Which of a lab's troubles are this scope's. */
+/** Says which of a lab's gaps and unrecorded logins count against the evidence that is being checked. */
 export class Relevance {
   readonly #own: Interval | undefined;
   readonly #others: Interval[];
   readonly #run: string | undefined;
 
-  /** With no `run`, all are. */
+  /** With no `run`, all of them count. */
   constructor(history: History, present: Timed[], run?: string) {
-    const spans = runSpans(history, present);
-    this.#own = run === undefined ? [-Infinity, Infinity] : spans.get(run);
+    const intervals = runIntervals(history, present);
+    this.#own = run === undefined ? [-Infinity, Infinity] : intervals.get(run);
     this.#run = run;
-    this.#others = [...spans].flatMap(([other, span]) => (other === run ? [] : [span]));
+    this.#others = [...intervals].flatMap(([other, interval]) => (other === run ? [] : [interval]));
   }
 
-  ofGap(span: Interval, gap?: Gap): boolean {
-    return !this.#own || overlap(span, this.#own) || gap?.runs?.includes(this.#run!) === true;
+  ofGap(interval: Interval, gap?: Gap): boolean {
+    return !this.#own || overlap(interval, this.#own) || gap?.runs?.includes(this.#run!) === true;
   }
 
   /** An unrecorded login names no run, so it may be the work of any that it overlaps. */
-  ofUnrecorded(span: Interval): boolean {
-    return this.ofGap(span);
+  ofUnrecorded(interval: Interval): boolean {
+    return this.ofGap(interval);
   }
 
-  /** Whether no run that is known here answers for this time. */
-  isBetweenRuns(span: Interval): boolean {
-    return !this.ofGap(span) && !this.#others.some((other) => overlap(span, other));
+  /** Whether this interval overlaps no run that is known here. */
+  isBetweenRuns(interval: Interval): boolean {
+    return !this.ofGap(interval) && !this.#others.some((other) => overlap(interval, other));
   }
 }
 
 /** Sessions that the journal has and the folder lacks, and the reverse. */
-export function* checkRoster(
+export function* checkSessionList(
   history: History,
-  present: Present[],
-  scope: Scope,
+  present: PresentSession[],
+  context: CheckContext,
   relevance: Relevance,
   cut: PowerCut | undefined,
 ): Generator<Finding> {
@@ -91,25 +98,25 @@ export function* checkRoster(
     const isOurs =
       session.run === LAB_FOLDERS.unrecorded
         ? relevance.ofUnrecorded(session.span)
-        : session.run === (scope.run ?? session.run);
+        : session.run === (context.run ?? session.run);
     if (!isOurs || ids.has(id) || unreadable.has(label)) continue;
-    if (scope.harvested) {
+    if (context.harvested) {
       const remedy = session.pruned ? ', and has been pruned from the volume' : ': harvest the run again';
       yield finding('NOT_HARVESTED', label, `is in the journal, but was never harvested${remedy}`);
     } else if (session.pruned) pruned++;
-    else if (session.seal && cut?.threatens(id)) yield notSynced(label);
+    else if (session.seal && cut?.mayHaveLost(id)) yield notSynced(label);
     else if (session.seal) yield finding('SESSION_DELETED', label, 'was sealed and never pruned, but is gone');
     else yield finding('UNSEALED', label, 'was opened and never sealed, and its folder is gone');
   }
-  if (pruned > 0) yield finding('PRUNED', scope.run ?? 'volume', `${plural(pruned, 'session')} removed by prune`);
+  if (pruned > 0) yield finding('PRUNED', context.run ?? 'volume', `${plural(pruned, 'session')} removed by prune`);
 
   const unknown = present
     .filter(({ id, span }) => id && !history.sessions.has(id) && span![0] > history.forkedAt)
     .filter(({ run, span }) => !history.isPartial || run !== LAB_FOLDERS.unrecorded || relevance.ofUnrecorded(span!));
-  if (!scope.harvested)
+  if (!context.harvested)
     for (const { label } of unknown) yield finding('NOT_JOURNALLED', label, 'is not in the journal');
   else if (unknown.length > 0) {
     const message = `the journal lacks ${plural(unknown.length, 'session')}, so others may be missing: harvest the run again`;
-    yield finding('NO_JOURNAL', scope.run!, message);
+    yield finding('NO_JOURNAL', context.run!, message);
   }
 }

@@ -16,7 +16,7 @@ import type { MeasuredSegment } from './segments.js';
 export const labLabel = ({ runs }: Evidence, lab: string): string =>
   runs[0]?.harvested ? relative(dirname(runs[0].folder), lab) : 'volume';
 
-/** What bears on a run, or on a session if there is no `run`. */
+/** What to read of the journal for a run, or for these sessions if there is no `run`. */
 export function focusOn(sessions: Session[], run?: string, segments?: string[]): Focus {
   const own = sessions.filter(({ opening }) => opening && (!run || opening.kind !== 'unrecorded'));
   return { run, intervals: own.map((session) => [startOf(session), lastOf(session)]), segments };
@@ -31,8 +31,8 @@ function* checkJournal(
   const label = labLabel(evidence, lab);
   const pem = readIfFile(join(lab, PUBLIC_KEY_FILE))?.toString();
   // A first boot syncs the journal, then writes the key, and only then records.
-  const isUnborn = !evidence.runs[0] && !end?.damage && (end?.head.seq ?? 0) <= 1 && pem === undefined;
-  if (isUnborn && unownedCopies(evidence).length === 0)
+  const neverStarted = !evidence.runs[0] && !end?.damage && (end?.head.seq ?? 0) <= 1 && pem === undefined;
+  if (neverStarted && unownedCopies(evidence).length === 0)
     return yield finding('NO_SESSIONS', label, 'no sidecar has finished starting on it');
   if (!end) return yield finding('FILE_MISSING', label, 'is missing', JOURNAL_FILE);
   if (end.damage) return yield finding('BAD_CHAIN', label, end.damage, JOURNAL_FILE);
@@ -66,11 +66,11 @@ export class Journals {
   readonly #soundLabs = new Set<string>();
 
   read(evidence: Evidence, run: string | undefined): { history: History; findings: Finding[] } {
-    const { layout: scope, labs, sessions } = evidence;
-    const segments = unownedCopies(scope === 'session' ? { ...evidence, labs: [] } : evidence).map(({ name }) => name);
+    const { layout, labs, sessions } = evidence;
+    const segments = unownedCopies(layout === 'session' ? { ...evidence, labs: [] } : evidence).map(({ name }) => name);
     // A folder that cannot say when it was recorded is found by its run.
-    const byRun = scope !== 'session' || sessions.some(({ opening }) => !opening);
-    const focus = scope === 'volume' ? undefined : focusOn(sessions, byRun ? run : undefined, [...new Set(segments)]);
+    const byRun = layout !== 'session' || sessions.some(({ opening }) => !opening);
+    const focus = layout === 'volume' ? undefined : focusOn(sessions, byRun ? run : undefined, [...new Set(segments)]);
     const { history, ends } = soundHistory(labs, focus, this.#cache);
     for (const [index, lab] of labs.entries()) if (isSound(ends[index])) this.#soundLabs.add(lab);
     return { history, findings: labs.flatMap((lab, index) => [...checkJournal(evidence, lab, ends[index], history)]) };

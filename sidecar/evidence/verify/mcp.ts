@@ -9,7 +9,7 @@ import { keptApart, repeatedIn } from '../runs.js';
 import { endedCleanly, readSession, startOf } from '../session.js';
 import { readTerminal } from '../readers/terminal.js';
 import { fold, idOf } from '../twins.js';
-import { compareCopy, type Attempt } from './copy.js';
+import { compareCopy, type Attempt } from './compare-copy.js';
 import { finding, type Finding } from './findings.js';
 
 const attemptOf = (session: Session): Attempt => ({
@@ -45,7 +45,7 @@ function groupBy(sessions: Session[], key: (session: Session) => string): Map<st
   return groups;
 }
 
-/** Holds each of MCP-red's copies against the recordings of its id. `reported` are the sessions known to be absent. */
+/** Compares each of MCP-red's copies with the recordings of its id. `reported` are the sessions known to be absent. */
 export function checkMcpCopies(evidence: Evidence, run: string, reported: Set<string>): Finding[] {
   const home = evidence.runs[0];
   if (!home?.harvested) return [];

@@ -7,7 +7,7 @@ import type { Digest } from '../schema.js';
 const BLOCK_SIZE = 1 << 20;
 const readBlock = promisify(read);
 
-/** A file, held against the longest of its signed digests that it is long enough for. */
+/** A file, compared with the longest of its signed digests that it is long enough for. */
 export interface Measure {
   size: number;
   /** The length of that digest, or 0 if it reaches none. */

@@ -1,4 +1,5 @@
-// The one excuse for files that differ from their signatures: a volume whose journal does not yet say that they were on the disk.
+// A file may differ from its signature in only one case: on a volume whose journal does not yet say that the file was
+// synced.
 import { basename, join } from 'node:path';
 import { sessionFolder, stampOf } from '../layout.js';
 import { unownedCopies, type Evidence, type Session } from '../locate.js';
@@ -12,7 +13,7 @@ export interface CutSegment extends Remains {
   path: string;
 }
 
-/** What a power cut has taken from a volume, as it lies. A harvested copy has no such excuse. */
+/** What a power cut may have taken from a volume. This never applies to a harvested copy. */
 export class PowerCut {
   #labels?: Map<string, string>;
 
@@ -22,8 +23,8 @@ export class PowerCut {
     return this.history.unsettled.format >= 2;
   }
 
-  /** Whether the journal has this session's start or seal, and no word that its files are on the disk. */
-  threatens(id: string): boolean {
+  /** Whether the journal has this session's start or seal, and does not say that its files have been synced. */
+  mayHaveLost(id: string): boolean {
     return this.#isPossible && this.history.unsettled.sessions.has(id);
   }
 
@@ -33,12 +34,12 @@ export class PowerCut {
     const id = session.opening?.id ?? this.#idAt(session.label);
     const known = sessions.get(id ?? '');
     // The journal may have lost the line that opened it.
-    const isAtRisk = known ? this.threatens(id!) : !session.opening || startOf(session) > forkedAt;
+    const isAtRisk = known ? this.mayHaveLost(id!) : !session.opening || startOf(session) > forkedAt;
     const salvage = isAtRisk && salvageOf(session.folder, known?.seal !== undefined);
     return typeof salvage === 'object' ? salvage : undefined;
   }
 
-  /** By name. */
+  /** The segments from which a power cut has taken bytes, by name. */
   ofSegments(evidence: Evidence): Map<string, CutSegment> {
     const { unsettled } = this.history;
     const paths = new Map(unownedCopies({ ...evidence, sessions: [] }).map(({ name, path }) => [name, path]));
@@ -48,7 +49,7 @@ export class PowerCut {
     for (const file of this.#isPossible ? [...unsettled.segments.keys(), ...unknown] : []) {
       const name = basename(file);
       const path = paths.get(name) ?? join(evidence.labs[0]!, file);
-      const remains = remainsOf(path, unsettled.claimsOf(file));
+      const remains = remainsOf(path, unsettled.signedDigestsOf(file));
       if (remains && !remains.isWhole) cut.set(name, { ...remains, path });
     }
     return cut;
@@ -62,8 +63,10 @@ export class PowerCut {
   }
 }
 
-/** Takes findings about unowned files, and mends those that a power cut explains. */
-export function segmentExcuses(
+/**
+ * Gives a function that takes findings about unowned files, and downgrades or drops those that a power cut explains.
+ */
+export function allowForPowerCut(
   evidence: Evidence,
   history: History,
   cut?: PowerCut,

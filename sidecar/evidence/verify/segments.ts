@@ -4,7 +4,7 @@ import { readIfFile } from '../files.js';
 import { STATE, type Evidence } from '../locate.js';
 import { finding, type Finding } from './findings.js';
 import type { History } from './history.js';
-import type { Scope } from './journal.js';
+import type { CheckContext } from './journal.js';
 import type { Measure } from './measure.js';
 import { checkContent, cutFinding } from './session.js';
 
@@ -17,7 +17,7 @@ export interface MeasuredSegment {
   measure?: Measure;
 }
 
-/** No copy may contradict the journal. Copies are taken at different times, so a short one proves nothing. */
+/** No copy may contradict the journal. Copies are taken at different times, so a short one is no finding here. */
 export function checkCopies(copies: MeasuredSegment[], history: History): Finding[] {
   return copies.flatMap(({ name, subject, file, measure }) => {
     const final = history.segments.get(name)?.final ? history.segmentDigests.get(name)!.at(-1) : undefined;
@@ -51,7 +51,7 @@ export function* checkCoverage(
   copies: MeasuredSegment[],
   history: History,
   lab: string,
-  { harvested, run }: Scope,
+  { harvested, run }: CheckContext,
   leftOut: Set<string>,
 ): Generator<Finding> {
   const longest = new Map<string, MeasuredSegment>();

@@ -7,7 +7,7 @@ import { displacedName } from '../runs.js';
 import type { Digest, Manifest, Opening } from '../schema.js';
 import { CLEAN_ENDS } from '../session.js';
 import { twinName } from '../twins.js';
-import type { SessionFacts } from './examine.js';
+import type { SessionFacts } from './session-facts.js';
 import { finding, gapFinding, newerFormat, type Finding } from './findings.js';
 import type { Measure } from './measure.js';
 
@@ -33,7 +33,7 @@ function checkPlace({ label, folder, place }: SessionFacts, opening: Opening): F
 }
 
 function* checkFiles({ label, files, digests, manifest, events }: SessionFacts): Generator<Finding> {
-  // MCP-red copies over its earlier copies, so a segment that the ring dropped may linger.
+  // MCP-red copies over its earlier copies, so a segment that rotation removed may still be here.
   const dropped = new Set(events?.entries.flatMap((event) => (event.type === 'dropped' ? event.file : [])));
   for (const [file, measure] of files) {
     const final = manifest || dropped.has(file) ? digests.get(file)?.at(-1) : undefined;
@@ -99,8 +99,8 @@ export function checkSession(facts: SessionFacts): Finding[] {
   const newer = format && format > FORMAT_VERSION ? format : !manifest && facts.events?.newer;
   if (newer) return [newerFormat(label, newer)];
   if (manifestBytes && !(manifest && format)) {
-    const problem = manifest ? 'does not match its signature' : 'is not a valid manifest';
-    return [finding('BAD_MANIFEST', label, problem, FILES.manifest)];
+    const message = manifest ? 'does not match its signature' : 'is not a valid manifest';
+    return [finding('BAD_MANIFEST', label, message, FILES.manifest)];
   }
   return [
     ...(opening ? checkPlace(facts, opening) : []),

@@ -6,16 +6,16 @@ import type { Evidence, Session } from '../locate.js';
 import { readSession, sessionFiles } from '../session.js';
 import { sha256 } from '../signature.js';
 import { noteSessionFiles } from './altered-files.js';
-import { examine, type SessionFacts } from './examine.js';
+import { readSessionFacts, type SessionFacts } from './session-facts.js';
 import { finding, notSynced, verdictOf, type Finding } from './findings.js';
 import type { History } from './history.js';
-import { checkSeal, type Present, type Scope } from './journal.js';
+import { checkSeal, type PresentSession, type CheckContext } from './journal.js';
 import type { PowerCut } from './power-cut.js';
 import { checkSession, unsignedBytes } from './session.js';
-import type { Work } from './work.js';
+import type { SharedState } from './shared-state.js';
 
 /** On a live volume, sessions that opened between the listing of its folders and the reading of its journal. */
-function lateSessions({ sessions, labs }: Evidence, history: History, { run }: Scope): Session[] {
+function lateSessions({ sessions, labs }: Evidence, history: History, { run }: CheckContext): Session[] {
   const listed = new Set(sessions.map(({ label }) => label));
   return [...history.sessions.values()].flatMap((name) => {
     const label = sessionFolder(name);
@@ -24,7 +24,7 @@ function lateSessions({ sessions, labs }: Evidence, history: History, { run }: S
   });
 }
 
-function presenceOf({ label, place, opening, manifest, manifestBytes, events }: SessionFacts): Present {
+function presenceOf({ label, place, opening, manifest, manifestBytes, events }: SessionFacts): PresentSession {
   const lastAt = manifest?.closedAt ?? events?.lastAt;
   return {
     label,
@@ -36,7 +36,7 @@ function presenceOf({ label, place, opening, manifest, manifestBytes, events }: 
   };
 }
 
-export interface Checked extends Present {
+export interface Checked extends PresentSession {
   session: Session;
   findings: Finding[];
 }
@@ -44,29 +44,30 @@ export interface Checked extends Present {
 export async function checkSessions(
   evidence: Evidence,
   history: History,
-  scope: Scope,
-  work: Work,
+  context: CheckContext,
+  shared: SharedState,
   cut?: PowerCut,
 ): Promise<Checked[]> {
-  const late = evidence.layout === 'session' || scope.harvested ? [] : lateSessions(evidence, history, scope);
+  const late = evidence.layout === 'session' || context.harvested ? [] : lateSessions(evidence, history, context);
   const checked: Checked[] = [];
   for (const session of [...evidence.sessions, ...late]) {
     let { place } = session;
-    if (place && scope.run && place.run === evidence.runs[0]!.run) place = { ...place, run: scope.run };
-    const facts = await examine({ ...session, place }, work.measurer);
+    if (place && context.run && place.run === evidence.runs[0]!.run) place = { ...place, run: context.run };
+    const facts = await readSessionFacts({ ...session, place }, shared.measurer);
     const present = presenceOf(facts);
     let findings = checkSession(facts);
-    if (facts.opening && !findings.some(({ code }) => code.startsWith('BAD_'))) work.keys.add(facts.opening.publicKey);
-    if (verdictOf(findings) !== 'altered') findings.push(...checkSeal(present, history, scope));
+    if (facts.opening && !findings.some(({ code }) => code.startsWith('BAD_')))
+      shared.keys.add(facts.opening.publicKey);
+    if (verdictOf(findings) !== 'altered') findings.push(...checkSeal(present, history, context));
     let unverified = unsignedBytes(facts);
-    const isExcused = ({ level, code }: Finding): boolean =>
+    const powerCutMayExplain = ({ level, code }: Finding): boolean =>
       level === 'altered' && code !== 'SWAPPED' && code !== 'SEAL_MISMATCH';
-    if (findings.some(isExcused) && cut?.ofSession(session)) {
-      findings = [...findings.filter((each) => !isExcused(each)), notSynced(facts.label)];
+    if (findings.some(powerCutMayExplain) && cut?.ofSession(session)) {
+      findings = [...findings.filter((each) => !powerCutMayExplain(each)), notSynced(facts.label)];
       unverified = [...sessionFiles(facts.folder).values()].reduce((sum, size) => sum + size, 0);
     }
-    noteSessionFiles(work.altered, facts, findings);
-    work.unverified.sessions.set(facts.label, unverified);
+    noteSessionFiles(shared.altered, facts, findings);
+    shared.unverified.sessions.set(facts.label, unverified);
     // An unrecorded login that has no seal may still go on.
     if (present.run === LAB_FOLDERS.unrecorded && present.span && !facts.manifest)
       present.span[1] = history.sessions.get(present.id!)?.span[1] ?? present.span[1];

@@ -7,8 +7,8 @@ import { Relevance } from './journal.js';
 import { checkKeys, loadTrust } from './keys.js';
 import { Journals } from './lab.js';
 import { Measurer } from './measure.js';
-import { verifyPart, type Judged } from './part.js';
-import type { Work } from './work.js';
+import { verifyOne, type Judged } from './verify-one.js';
+import type { SharedState } from './shared-state.js';
 
 export interface VerifyOptions {
   /** PEM keys to trust, in place of those pinned in the state folder. */
@@ -42,10 +42,10 @@ export interface Examination {
 async function judge(
   pieces: Evidence[],
   { keyFile }: VerifyOptions,
-): Promise<{ verification: Verification; work: Work; last?: Judged }> {
+): Promise<{ verification: Verification; shared: SharedState; last?: Judged }> {
   const trust = loadTrust(keyFile, pieces[0]?.stateDir);
-  const unverified: Work['unverified'] = { sessions: new Map(), segments: new Map() };
-  const work: Work = {
+  const unverified: SharedState['unverified'] = { sessions: new Map(), segments: new Map() };
+  const shared: SharedState = {
     measurer: new Measurer(),
     journals: new Journals(),
     altered: new Map(),
@@ -57,7 +57,7 @@ async function judge(
   const sessions = new Map<string, Verification['sessions'][number]>();
   for (const piece of pieces) {
     for (const run of piece.layout === 'runs' ? piece.runs : [undefined]) {
-      last = await verifyPart(run ? locate(run.folder) : piece, work);
+      last = await verifyOne(run ? locate(run.folder) : piece, shared);
       const { findings, sessions: checked } = last;
       const bySubject = new Map<string, Finding[]>(checked.map(({ label }) => [label, []]));
       for (const each of findings) {
@@ -73,21 +73,21 @@ async function judge(
         });
     }
   }
-  const findings = [...distinct.values(), ...checkKeys(work.keys, trust)];
+  const findings = [...distinct.values(), ...checkKeys(shared.keys, trust)];
   const verification: Verification = {
     verdict: verdictOf(findings),
     findings,
     sessions: [...sessions.values()],
-    keys: [...work.keys].map((key) => ({ id: keyId(key), publicKey: key, trusted: trust?.keys.has(key) ?? false })),
+    keys: [...shared.keys].map((key) => ({ id: keyId(key), publicKey: key, trusted: trust?.keys.has(key) ?? false })),
     trustFile: trust?.file ?? null,
-    files: work.measurer.files,
-    bytes: work.measurer.bytes,
+    files: shared.measurer.files,
+    bytes: shared.measurer.bytes,
     unverifiedBytes: [
       ...[...sessions.values()].map((each) => each.unverifiedBytes),
       ...unverified.segments.values(),
     ].reduce((sum, bytes) => sum + bytes, 0),
   };
-  return { verification, work, last };
+  return { verification, shared, last };
 }
 
 /** Verifies several pieces of evidence from one state folder or volume as one. */
@@ -96,10 +96,10 @@ export const verifyAll = async (pieces: Evidence[], options: VerifyOptions = {})
 
 /** Verifies the evidence for a caller that goes on to read it, and must trust no more than `verify` does. */
 export async function examineEvidence(evidence: Evidence, options: VerifyOptions = {}): Promise<Examination> {
-  const { verification, work, last } = await judge([evidence], options);
-  const files = work.altered;
+  const { verification, shared, last } = await judge([evidence], options);
+  const files = shared.altered;
   if (evidence.layout !== 'runs') return { verification, history: last!.history, relevance: last!.relevance, files };
-  const history = work.journals.ofAllRuns();
+  const history = shared.journals.ofAllRuns();
   return { verification, history, relevance: new Relevance(history, []), files };
 }
 

@@ -7,7 +7,7 @@ import type { Storage } from './storage.js';
 
 /** Writes a signed chain. Lines that the disk refuses wait in memory, in order. */
 export class ChainFile<Entry extends object> {
-  /** The head of what is in the file. */
+  /** The head of the lines that are in the file. `head` also counts those that wait. */
   written: ChainHead;
   private waiting: Buffer[] = [];
 

@@ -7,7 +7,7 @@ export interface EvidenceFolder {
   create(name: string, header?: Uint8Array): EvidenceFile | undefined;
   /** Nothing more will be added to this file. */
   finish(name: string): void;
-  /** Removes a finished file, and leaves its hash on record. */
+  /** Removes a finished file, and writes its digest into the signed chain. */
   drop(name: string, digest: Digest): void;
-  reportGap(loss: GapReport): void;
+  reportGap(report: GapReport): void;
 }

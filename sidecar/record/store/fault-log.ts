@@ -1,7 +1,7 @@
 import { clock } from '../../base/clock.js';
 import type { Logger } from '../../base/log.js';
 
-/** So long must a fault stay away before it counts as over. */
+/** A fault counts as over once it has not been seen for this long. */
 const QUIET_US = { write: 1e6, sync: 30e6 };
 const CODES: Record<string, string> = {
   'disk-full': 'DISK_FULL',
@@ -17,13 +17,13 @@ interface Fault {
 
 /** Logs each fault of the volume once, and once more when it is over. */
 export class FaultLog {
-  /** With the code of the system's error. */
+  /** Set while syncs fail. Its code is the errno's name. */
   failedSync?: Fault;
   private refusing?: Fault;
 
   constructor(private readonly log: Logger) {}
 
-  refuses(reason: string, cause: string | null): void {
+  writeRefused(reason: string, cause: string | null): void {
     const code = CODES[reason]!;
     const subject = code === 'DISK_FULL' ? 'the disk is full' : 'the volume takes no records';
     if (code !== this.refusing?.code)
@@ -31,7 +31,7 @@ export class FaultLog {
     this.refusing = { code, atUs: clock.monotonicUs() };
   }
 
-  accepts(): void {
+  writeAccepted(): void {
     if (!this.refusing || clock.monotonicUs() - this.refusing.atUs < QUIET_US.write) return;
     this.log.info({ code: 'DISK_RECOVERED' }, 'the volume takes records again');
     this.refusing = undefined;

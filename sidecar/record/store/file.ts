@@ -28,7 +28,7 @@ export class EvidenceFile {
     return file;
   }
 
-  /** Takes up the first `keep` bytes of a file that an earlier run left. */
+  /** Opens a file that an earlier boot left, to append to it. With `keep`, it is first cut to that many bytes. */
   static resume(path: string, keep = Infinity): EvidenceFile {
     const file = new EvidenceFile(path);
     file.fd = openSync(path, constants.O_WRONLY | constants.O_CREAT, FILE_MODE);
@@ -48,7 +48,7 @@ export class EvidenceFile {
     for (const [file, pieces] of parts) file.commit(pieces);
   }
 
-  /** Of the file, or of the file followed by `more`. */
+  /** The file's digest, or what it would be after `more` had been appended. */
   digest(more: readonly Uint8Array[] = []): Digest {
     const hash = more.reduce((sum, piece) => sum.update(piece), this.hash.copy());
     return { size: this.size + lengthOf(more), sha256: hash.digest('hex') };

@@ -8,7 +8,10 @@ import { bootId } from '../../linux/kernel.js';
 import type { Settings } from '../../options/settings.js';
 import { replaceFile } from '../../base/replace-file.js';
 
-/** Audit records name no container, so each lab draws an even login uid here. The odd one after it is its canaries'. */
+/**
+ * Audit records name no container, so each lab draws an even login uid from this range. Its markers use the odd one
+ * after it.
+ */
 export const LOGIN_UIDS = { first: 2_000_000_000, last: 2_099_999_999 } as const;
 
 /** For a lab that must not be audited. No witness's rules match it. */
@@ -22,7 +25,7 @@ export interface Identity {
   bootId: string;
 }
 
-async function keep<T>(path: string, make: () => string, parse: (text: string) => T): Promise<T> {
+async function loadOrCreate<T>(path: string, make: () => string, parse: (text: string) => T): Promise<T> {
   if (!existsSync(path)) await replaceFile(path, make(), FILE_MODE, true);
   try {
     return parse(readFileSync(path, 'utf8'));
@@ -39,7 +42,7 @@ function parseLoginUid(text: string): number {
 
 let drawnHere: number | undefined;
 
-/** Whether this process drew the lab's login uid, so that only chance can have given it to another. */
+/** Whether this process drew the lab's login uid. If another lab has it too, that is chance and not a copied volume. */
 export const isNewLoginUid = ({ loginUid }: Identity): boolean => loginUid === drawnHere;
 
 const draw = (): string => String((drawnHere = 2 * randomInt(LOGIN_UIDS.first / 2, (LOGIN_UIDS.last + 1) / 2)));
@@ -51,26 +54,29 @@ export async function drawLoginUid(stateFolder: string): Promise<number> {
   return Number(text);
 }
 
-/** A copy of a state volume has the original's login uid in a file of another inode or birth time, and draws its own. */
+/**
+ * A copy of a state volume must not share the original's login uid. A note beside the uid's file has that file's inode
+ * and birth time, which a copy does not keep, so a copy draws a new uid.
+ */
 async function loadLoginUid(stateFolder: string): Promise<number> {
   const [path, notePath] = [join(stateFolder, LOGIN_UID_FILE), join(stateFolder, `${LOGIN_UID_FILE}-home`)];
-  const homeOf = (uid: number): string => {
+  const fingerprintOf = (uid: number): string => {
     const { ino, birthtimeNs } = statSync(path, { bigint: true });
     return `${uid} ${ino} ${birthtimeNs}`;
   };
-  let uid = await keep(path, draw, parseLoginUid);
-  const home = unlessMissing(() => readFileSync(notePath, 'utf8'));
-  if (home === homeOf(uid)) return uid;
-  if (home?.startsWith(`${uid} `)) uid = await drawLoginUid(stateFolder);
+  let uid = await loadOrCreate(path, draw, parseLoginUid);
+  const noted = unlessMissing(() => readFileSync(notePath, 'utf8'));
+  if (noted === fingerprintOf(uid)) return uid;
+  if (noted?.startsWith(`${uid} `)) uid = await drawLoginUid(stateFolder);
   // A full disk must not stop the boot. The next one writes the note.
-  await replaceFile(notePath, homeOf(uid), FILE_MODE).catch(() => undefined);
+  await replaceFile(notePath, fingerprintOf(uid), FILE_MODE).catch(() => undefined);
   return uid;
 }
 
 export async function loadIdentity({ state: stateFolder, kernel }: Settings): Promise<Identity> {
   const makeKey = (): string =>
     generateKeyPairSync('ed25519').privateKey.export({ type: 'pkcs8', format: 'pem' }) as string;
-  const key = await keep(join(stateFolder, 'signing-key.pem'), makeKey, createPrivateKey);
+  const key = await loadOrCreate(join(stateFolder, 'signing-key.pem'), makeKey, createPrivateKey);
   const loginUid = kernel ? await loadLoginUid(stateFolder) : UNAUDITED_LOGIN_UID;
   return { key, publicKey: encodePublicKey(key), loginUid, bootId: bootId() };
 }

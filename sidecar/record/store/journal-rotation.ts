@@ -33,7 +33,10 @@ function syncNow(path: string, flags = constants.O_RDONLY, write?: (fd: number) 
 
 const { O_WRONLY, O_CREAT, O_TRUNC } = constants;
 
-/** Keeps the current part among the older ones. Nothing reads it there until `beginPart` has named it. */
+/**
+ * Links the current part into the folder of older ones, and adds its line to the index. Readers ignore both until the
+ * next part's header names them.
+ */
 export function keepPart(
   root: string,
   summary: PartSummary,
@@ -58,7 +61,10 @@ export function keepPart(
   return { chain, number: number + 1, index: { size: size + Buffer.byteLength(line), hash: extendIndex(hash, line) } };
 }
 
-/** After a power cut, the journal is the old part or the new one, and whole. */
+/**
+ * Replaces the journal's file with one that holds only `header`. After a power cut, it is the old part or the new, and
+ * whole. The temporary file lies outside `_journal/`, all of which a harvest copies.
+ */
 export function beginPart(root: string, header: Buffer): EvidenceFile {
   const next = join(root, '.journal.part');
   syncNow(next, O_WRONLY | O_CREAT | O_TRUNC, (fd) => writeWhole(fd, [header], 0));

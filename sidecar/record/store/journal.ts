@@ -10,7 +10,7 @@ import { VERSION } from '../../base/version.js';
 import { ChainFile } from './chain-file.js';
 import { EvidenceFile } from './file.js';
 import type { Identity } from './identity.js';
-import { readHistory, type History } from './journal-history.js';
+import { readJournalAtBoot, type JournalAtBoot } from './journal-at-boot.js';
 import { beginPart, keepPart } from './journal-rotation.js';
 import { GapLog, type GapTotals } from './gap-log.js';
 import { Note } from './note.js';
@@ -19,32 +19,35 @@ import type { Storage } from './storage.js';
 
 export type JournalledSession = SessionName & { id: string };
 
-/** A boot reads one part, and so do most harvests. */
+/** Kept small, because a boot reads one whole part, and so do most harvests. */
 const PART_BYTES = 1024 * 1024;
-const MAX_OWED_LINES = 100;
-/** Held ahead, since the state volume may be on the disk that fills. */
-const OWED_NOTE_BYTES = 64 * 1024;
+const MAX_UNWRITTEN_LINES = 100;
+/** Allocated ahead, since the state volume may be on the disk that fills. */
+const UNWRITTEN_NOTE_BYTES = 64 * 1024;
 
-/** A head that is on the disk itself, as is all that the sources took in before `writtenUpTo`. */
-const Synced = Link.pick({ seq: true, prev: true }).extend({ writtenUpTo: z.number().optional() });
-/** What the journal's file lacked when it had `seq` lines. */
-const Owed = z.object({ seq: z.number(), lines: z.array(JournalEntry) });
+/** A head of the chain that has been synced, as has all that the sources took in before `writtenUpTo`. */
+const SyncedHead = Link.pick({ seq: true, prev: true }).extend({ writtenUpTo: z.number().optional() });
+/** The lines that were waiting for room when the journal's file had `seq` lines. */
+const UnwrittenLines = z.object({ seq: z.number(), lines: z.array(JournalEntry) });
 
-/** One chain across sessions and restarts. The state volume remembers its head, so that a cut end shows too. */
+/**
+ * The lab's one chain across sessions and restarts. The state volume remembers its head, so that the next boot notices
+ * if lines were removed from its end.
+ */
 export class Journal {
   readonly losses: GapLog;
-  /** As the boot found it. */
-  readonly history: History & { writtenUpTo?: number };
+  /** The journal as this boot found it. */
+  readonly history: JournalAtBoot & { writtenUpTo?: number };
   private summary: PartSummary;
   private chain: ChainFile<JournalEntry>;
   private headerBytes = 0;
   private readonly path: string;
-  private readonly headNote: Note<z.infer<typeof Synced>>;
-  private readonly owedNote: Note<z.infer<typeof Owed>>;
+  private readonly headNote: Note<z.infer<typeof SyncedHead>>;
+  private readonly unwrittenNote: Note<z.infer<typeof UnwrittenLines>>;
   /** Lines that wait for room, and that no later boot could work out again. */
-  private owed: JournalEntry[] = [];
-  private owesAny = true;
-  /** The first line that the next `synced` may cover, and whether any from there on is pending. */
+  private unwritten: JournalEntry[] = [];
+  private noteHasLines = true;
+  /** The first line that the next `synced` line may cover, and whether any line from there on is `pending`. */
   private unsynced = { from: 0, isPending: false };
 
   constructor(
@@ -59,11 +62,11 @@ export class Journal {
       write: (gap) => this.append(gap),
       isBlocked: () => this.chain.isBlocked,
       isFull: () => storage.isFull || storage.isFailing,
-      changed: () => this.noteOwed(),
+      changed: () => this.saveUnwritten(),
     });
-    this.headNote = new Note(join(stateFolder, 'journal-head'), Synced);
-    this.owedNote = new Note(join(stateFolder, 'journal-owed'), Owed, OWED_NOTE_BYTES);
-    this.history = { ...readHistory(path, this.headNote.stored), writtenUpTo: this.headNote.stored?.writtenUpTo };
+    this.headNote = new Note(join(stateFolder, 'journal-head'), SyncedHead);
+    this.unwrittenNote = new Note(join(stateFolder, 'journal-owed'), UnwrittenLines, UNWRITTEN_NOTE_BYTES);
+    this.history = { ...readJournalAtBoot(path, this.headNote.stored), writtenUpTo: this.headNote.stored?.writtenUpTo };
     const { head, torn, damage, gapLines } = this.history;
     const size = statSync(path, { throwIfNoEntry: false })?.size;
     const kept = damage && size !== undefined ? `${LAB_FOLDERS.journal}/damaged-${clock.wallMs()}.jsonl` : null;
@@ -78,8 +81,8 @@ export class Journal {
     this.queue({ type: 'boot', format: FORMAT_VERSION, version: VERSION, bootId, publicKey });
     if (damage) this.queue({ type: 'fork', kept, reason: damage });
     else if (torn.length > 0) this.queue({ type: 'torn', base64: torn.toString('base64') });
-    const { seq = 0, lines = [] } = this.owedNote.stored ?? {};
-    // A power cut can leave the note older than the journal.
+    const { seq = 0, lines = [] } = this.unwrittenNote.stored ?? {};
+    // A power cut can leave the note older than the journal, which then has a later line for the same gap.
     for (const line of lines) if (line.type !== 'gap' || (gapLines.get(line.id) ?? -1) < seq) this.queue(line);
     this.flush();
   }
@@ -95,12 +98,12 @@ export class Journal {
 
   flush(): boolean {
     const flushed = this.chain.flush();
-    if (flushed) this.owed = [];
-    this.noteOwed();
+    if (flushed) this.unwritten = [];
+    this.saveUnwritten();
     return flushed;
   }
 
-  /** For a round of syncs that begins now. */
+  /** Call it as a round of syncs begins, and call its result as the round ends, with the errno's name if it failed. */
   beginSync(writtenUpTo: number | undefined): (fault: string | undefined) => void {
     const [head, { from, isPending }] = [this.chain.written, this.unsynced];
     this.unsynced = { from, isPending: isPending && this.chain.isBlocked };
@@ -118,7 +121,7 @@ export class Journal {
     return this.chain.file.size - this.headerBytes >= this.partBytes && !this.storage.isFull;
   }
 
-  /** It waits for the disk, for a few small writes in each megabyte of the journal. */
+  /** This blocks for a few small syncs, once for each megabyte of the journal. */
   beginNextPart(): void {
     if (!this.flush()) return;
     const { storage, unsettled, chain } = this;
@@ -147,13 +150,14 @@ export class Journal {
     this.chain.queue(entry, line.at);
     this.summary.take(line);
     this.unsynced.isPending ||= 'pending' in entry && entry.pending === true;
-    const isOwed = ['gap', 'prune', 'dropped', 'denial'].includes(entry.type);
-    if (isOwed && (entry.type !== 'denial' || this.owed.length < MAX_OWED_LINES)) this.owed.push(entry);
+    const mustSurvive = ['gap', 'prune', 'dropped', 'denial'].includes(entry.type);
+    if (mustSurvive && (entry.type !== 'denial' || this.unwritten.length < MAX_UNWRITTEN_LINES))
+      this.unwritten.push(entry);
   }
 
-  private noteOwed(): void {
-    const lines = [...this.owed, ...this.losses.unwritten];
-    if (this.owesAny || lines.length > 0) this.owedNote.save({ seq: this.chain.written.seq, lines });
-    this.owesAny = lines.length > 0;
+  private saveUnwritten(): void {
+    const lines = [...this.unwritten, ...this.losses.unwritten];
+    if (this.noteHasLines || lines.length > 0) this.unwrittenNote.save({ seq: this.chain.written.seq, lines });
+    this.noteHasLines = lines.length > 0;
   }
 }

@@ -8,7 +8,7 @@ import { allocate } from '../../linux/descriptors.js';
  * newline: ext4 would answer each rename over the old file with a disk write.
  */
 export class Note<Value> {
-  /** What the last run left: undefined if nothing, and null if it cannot be read. */
+  /** What the last process saved: undefined if nothing, and null if it cannot be read. */
   readonly stored: Value | undefined | null;
   private readonly fd: number;
 

@@ -28,7 +28,10 @@ export class Overflow {
     this.segments = unowned.segments(source).map((name) => ({ name, size: statSync(join(storage.root, name)).size }));
   }
 
-  /** None of the records is older than `fromMs`. `run` is known for a job that has outlived its session. Segments end between records. */
+  /**
+   * A gap for records that cannot be stored begins at `fromMs`. `run` is known for a job that has outlived its session.
+   * No record is split between segments.
+   */
   append(records: Uint8Array[], run?: string, fromMs?: number): void {
     for (let start = 0; start < records.length;) {
       const segment = this.segmentWithRoomFor(records[start]!.length, run);

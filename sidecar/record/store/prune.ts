@@ -18,10 +18,13 @@ export interface Pruned {
   bytes: number;
 }
 
-/** Sessions that go in one step, after one sync of the journal. */
+/** So many sessions are removed after one sync of the journal. */
 const BATCH = 64;
 
-/** The manifests of an id's attempts, if all are old. They go together, since the later ones lie inside the first one's folder. */
+/**
+ * The manifests of an id's attempts, if all are old. They are removed together, since the later ones lie inside the
+ * first one's folder.
+ */
 function oldAttempts(folder: string, beforeMs: number): Manifest[] {
   const later = listFolder(folder).flatMap(({ name }) => (ATTEMPT_FOLDER.test(name) ? join(folder, name) : []));
   const attempts = [folder, ...later].map((attempt) => readAccount(attempt).manifest);
@@ -29,7 +32,7 @@ function oldAttempts(folder: string, beforeMs: number): Manifest[] {
   return old.length < attempts.length ? [] : old;
 }
 
-/** A folder goes once the journal's word for it is on the disk: after a power cut, it would else seem deleted. */
+/** A folder is removed only once its `prune` line has been synced. Otherwise a power cut could make it look deleted. */
 async function pruneSessions(
   { storage, journal }: Volume,
   paths: string[],
@@ -42,11 +45,11 @@ async function pruneSessions(
   if (dryRun || found.length === 0) return nextTurn(found.map(describe));
   for (const { id, run, session, attempt } of found) journal.append({ type: 'prune', id, run, session, attempt });
   await storage.syncer.sync(true);
-  const entered = new Set(found.map(({ id }) => id));
+  const journalled = new Set(found.map(({ id }) => id));
   return paths.flatMap((path) => {
     // The id may have been used again meanwhile.
     const old = oldAt(path);
-    if (old.length === 0 || !old.every(({ id }) => entered.has(id)) || !storage.move(path, DISCARD)) return [];
+    if (old.length === 0 || !old.every(({ id }) => journalled.has(id)) || !storage.move(path, DISCARD)) return [];
     storage.remove(
       DISCARD,
       old.reduce((sum, manifest) => sum + sealedBytes(manifest), 0),

@@ -14,5 +14,5 @@ export interface RecordingVolume {
   readonly lossTotals: GapTotals;
   readonly handedOver: ReadonlyMap<SourceName, number>;
   readonly writtenUpToMs: number;
-  enterSeal(name: JournalledSession, manifestHash: string, reason: End['reason']): void;
+  journalSeal(name: JournalledSession, manifestHash: string, reason: End['reason']): void;
 }

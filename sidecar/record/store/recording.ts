@@ -9,10 +9,12 @@ import type { ChainFile } from './chain-file.js';
 import type { EvidenceFile } from './file.js';
 import { addCounts, GapLog, type Count, type GapReport } from './gap-log.js';
 import type { EvidenceFolder } from './evidence-folder.js';
-import type { Watcher } from './syncer.js';
+import type { SyncListener } from './syncer.js';
 import type { RecordingVolume } from './recording-volume.js';
 
-/** A shell that stays open for days overlaps without end, so the list is cut, and the rest counted. */
+/**
+ * A shell that stays open for days overlaps any number of sessions, so only this many are listed, and the rest counted.
+ */
 const MAX_LISTED_OVERLAPS = 1000;
 
 /** One attempt's folder, from its `open` event to its seal. */
@@ -21,11 +23,14 @@ export class Recording implements EvidenceFolder {
   readonly files = new Map<string, EvidenceFile>();
   readonly recorded: Record<SourceName, Count> = { terminal: 0, packets: 0, audit: 0, pacct: 0 };
   private readonly overlaps = { runs: new Set<string>(), sessions: [] as string[], unlisted: 0 };
-  private readonly losses: GapLog;
+  private readonly gapLog: GapLog;
   private readonly folders = new Set(['.']);
   /** Files that could not be made, with their headers. Those that a source then writes to are tried again. */
-  private readonly unmade = new Map<string, { header?: Uint8Array; reason: string; isWanted?: boolean }>();
-  /** Counts of lines: up to the newest checkpoint with a file, those known to be on the disk, and those said to be. */
+  private readonly notCreated = new Map<string, { header?: Uint8Array; reason: string; isWanted?: boolean }>();
+  /**
+   * Counts of the lines of `events.jsonl`: up to the newest checkpoint that names a file, those that have been synced,
+   * and those that a checkpoint says have been.
+   */
   private readonly lines = { checkpointed: 0, synced: 0, announced: 0 };
   private manifest?: Buffer;
   private manifestWritten = false;
@@ -38,21 +43,21 @@ export class Recording implements EvidenceFolder {
     private readonly events: (SessionEvent & Link)[] = [],
   ) {
     this.folder = sessionFolder(opening);
-    this.losses = new GapLog(volume.lossTotals, {
+    this.gapLog = new GapLog(volume.lossTotals, {
       write: (gap) => this.note(gap),
       isBlocked: () => chain.isBlocked,
       isFull: () => volume.storage.isFull,
     });
-    volume.storage.syncer.watchers.add(this.watchSync);
+    volume.storage.syncer.listeners.add(this.syncListener);
   }
 
-  private readonly watchSync: Watcher = () => {
+  private readonly syncListener: SyncListener = () => {
     const { seq } = this.chain.written;
     return (fault) => {
       if (!fault) return void (this.lines.synced = seq);
       if (this.lines.synced === seq) return;
-      // A later sync can succeed although this one's data is gone.
-      this.volume.storage.syncer.watchers.delete(this.watchSync);
+      // A later sync can succeed although this one's data is gone, so no further line is ever counted as synced.
+      this.volume.storage.syncer.listeners.delete(this.syncListener);
     };
   };
 
@@ -61,8 +66,8 @@ export class Recording implements EvidenceFolder {
     const folder = dirname(name);
     if (!this.folders.has(folder) && storage.makeFolder(join(this.folder, folder))) this.folders.add(folder);
     const file = this.folders.has(folder) ? storage.create(join(this.folder, name), header) : undefined;
-    if (!file) return void this.unmade.set(name, { reason: storage.refusal, ...this.unmade.get(name), header });
-    this.unmade.delete(name);
+    if (!file) return void this.notCreated.set(name, { reason: storage.refusal, ...this.notCreated.get(name), header });
+    this.notCreated.delete(name);
     this.files.set(name, file);
     return file;
   }
@@ -70,15 +75,15 @@ export class Recording implements EvidenceFolder {
   /** Appends `count` units of a source to its files, or records that they were lost. */
   write(source: SourceName, count: number, ...parts: [name: string, pieces: Uint8Array[]][]): boolean {
     const { storage } = this.volume;
-    const unmade = parts.flatMap(([name]) => this.unmade.get(name) ?? []);
-    for (const each of unmade) each.isWanted = true;
+    const notCreated = parts.flatMap(([name]) => this.notCreated.get(name) ?? []);
+    for (const each of notCreated) each.isWanted = true;
     const written =
       !this.manifest &&
       parts.every(([name]) => this.files.has(name)) &&
       storage.append(...parts.map(([name, pieces]): [EvidenceFile, Uint8Array[]] => [this.files.get(name)!, pieces]));
     if (written) this.count(source, count);
     else {
-      const reason = this.manifest ? 'after-seal' : (unmade[0]?.reason ?? storage.refusal);
+      const reason = this.manifest ? 'after-seal' : (notCreated[0]?.reason ?? storage.refusal);
       const fromMs = Math.max(Date.parse(this.opening.openedAt), this.volume.handedOver.get(source) ?? 0);
       this.reportGap({ source, reason, count, fromMs });
     }
@@ -99,9 +104,9 @@ export class Recording implements EvidenceFolder {
     this.volume.storage.remove(join(this.folder, name), digest.size);
   }
 
-  reportGap(loss: GapReport): void {
-    if (this.manifest) this.volume.unowned.reportGap({ ...loss, run: this.opening.run });
-    else this.losses.add(loss);
+  reportGap(report: GapReport): void {
+    if (this.manifest) this.volume.unowned.reportGap({ ...report, run: this.opening.run });
+    else this.gapLog.add(report);
   }
 
   note(event: SessionEvent): void {
@@ -120,12 +125,12 @@ export class Recording implements EvidenceFolder {
   checkpoint(): void {
     const { chain, lines, volume } = this;
     chain.flush();
-    this.losses.flush();
-    for (const [name, { header, isWanted }] of this.unmade)
+    this.gapLog.flush();
+    for (const [name, { header, isWanted }] of this.notCreated)
       if (isWanted && !volume.storage.isFull) this.create(name, header);
     const grown = [...this.files].filter(([, file]) => file.size > file.checkpointed);
-    const hasNews = lines.announced < lines.checkpointed && lines.checkpointed <= lines.synced;
-    if ((grown.length === 0 && !hasNews) || chain.isBlocked) return;
+    const hasUnannouncedSync = lines.announced < lines.checkpointed && lines.checkpointed <= lines.synced;
+    if ((grown.length === 0 && !hasUnannouncedSync) || chain.isBlocked) return;
     for (const [, file] of grown) file.checkpointed = file.size;
     const files = Object.fromEntries(grown.map(([name, file]) => [name, file.digest()]));
     this.note({ type: 'checkpoint', files, synced: lines.synced, writtenUpTo: iso(volume.writtenUpToMs) });
@@ -145,14 +150,14 @@ export class Recording implements EvidenceFolder {
     this.manifestWritten ||= storage.essential(write, manifest.length);
     if (!this.manifestWritten || !this.chain.flush()) return false;
     if (!storage.move(join(this.folder, FILES.pendingManifest), join(this.folder, FILES.manifest))) return false;
-    storage.syncer.watchers.delete(this.watchSync);
+    storage.syncer.listeners.delete(this.syncListener);
     this.chain.file.close();
-    this.volume.enterSeal(this.opening, sha256(manifest), end.reason);
+    this.volume.journalSeal(this.opening, sha256(manifest), end.reason);
     return true;
   }
 
   private prepareManifest(end: End): Buffer {
-    this.losses.flush(true);
+    this.gapLog.flush(true);
     const closedAt = iso();
     this.chain.queue({ type: 'close', ...end }, closedAt);
     const { gaps, denials, clockSteps, auditSession } = accountFromEvents(this.events);

@@ -22,8 +22,11 @@ interface BootingVolume extends RecordingVolume {
   abandon(name: JournalledSession): undefined;
 }
 
-/** Where the evidence does not say up to when it is complete: packets wait in the kernel for a second. */
-const HELD_MS = 2000;
+/**
+ * How long a crashed sidecar is taken to have held records unwritten, if it did not say. Packets wait in the kernel for
+ * a second.
+ */
+const UNWRITTEN_MS = 2000;
 
 /** Returns the recording if it still needs its seal. One that is damaged, or under another key, is left as it is. */
 function reopen(volume: BootingVolume, name: JournalledSession, wasSealed: boolean): Recording | undefined {
@@ -46,7 +49,7 @@ function reopen(volume: BootingVolume, name: JournalledSession, wasSealed: boole
   for (const file of files.keys()) storage.markWithFolders(join(sessionFolder(name), file));
   const manifest = readIfFile(path(FILES.manifest));
   const reason = manifest && parseManifest(manifest)?.end.reason;
-  if (reason && !wasSealed) volume.enterSeal(name, sha256(manifest), reason);
+  if (reason && !wasSealed) volume.journalSeal(name, sha256(manifest), reason);
   if (manifest || events?.damage || events?.newer || last?.type === 'close') return undefined;
   if (!events || !first) {
     const detail = 'the sidecar died before the start of these sessions was on the disk';
@@ -89,9 +92,11 @@ function sealInterrupted(
   if (recording) volume.seal(recording, { reason: 'interrupted', code: null, signal: null });
 }
 
-/** From the end of the last run, or from before what a run that crashed may have held unwritten. */
+/**
+ * When recording stopped. After a crash, that is the last time up to which everything is known to have been written.
+ */
 function downSince({ history: { last, writtenUpTo } }: Journal): number {
-  return last!.reason === 'crash' ? Math.min(last!.atMs, writtenUpTo ?? last!.atMs - HELD_MS) : last!.atMs;
+  return last!.reason === 'crash' ? Math.min(last!.atMs, writtenUpTo ?? last!.atMs - UNWRITTEN_MS) : last!.atMs;
 }
 
 /** This gap goes on through the boot, and is given its end once the sidecar takes logins again. */
@@ -107,7 +112,8 @@ function noteDowntime(volume: BootingVolume): void {
   const { journal, unowned } = volume;
   noteLoginsMissed(volume, null);
   if (journal.history.last?.reason !== 'crash') return;
-  // These wait in the spool while the sidecar is away, but a cursor can reach the disk before the records that it has passed.
+  // Audit and accounting records wait in the spool while the sidecar is away. But the cursor that says how far they
+  // were read can reach the disk before the records do.
   const detail = 'if the power was cut, records that had been taken from the spool may not have reached the disk';
   for (const source of ['audit', 'pacct'] as const)
     unowned.reportGap({ source, reason: 'sidecar-down', count: 'unknown', fromMs: downSince(journal), detail });
@@ -127,7 +133,7 @@ async function searchForUnsealed(volume: BootingVolume): Promise<void> {
   }
 }
 
-/** Seals what the last run left open, or what a power cut took from its newest seals. */
+/** Seals the sessions that the last boot left open, and seals again those from which a power cut took bytes. */
 export function recover(volume: BootingVolume): void {
   const { unsettled, history } = volume.journal;
   noteDowntime(volume);

@@ -27,7 +27,10 @@ export interface StorageStatus {
   freeBytes: number;
 }
 
-/** Rations the evidence volume: a budget for all of it, and a reserve that only gaps and seals may use. */
+/**
+ * Makes every write to the evidence volume. It keeps to a budget, and holds back a reserve that only gaps and seals may
+ * use.
+ */
 export class Storage {
   readonly syncer = new Syncer();
   private used = 0;
@@ -46,7 +49,7 @@ export class Storage {
   ) {
     this.faults = new FaultLog(log);
     this.takeReserve();
-    this.syncer.watchers.add(() => (fault) => this.faults.synced(fault));
+    this.syncer.listeners.add(() => (fault) => this.faults.synced(fault));
   }
 
   get isFull(): boolean {
@@ -82,7 +85,7 @@ export class Storage {
     return report('ok', null);
   }
 
-  /** Counts what earlier runs left. It yields as it goes, so that recording does not wait for it. */
+  /** Adds what earlier boots left to the bytes in use. It yields as it goes, so that recording does not wait for it. */
   async measure(folder = this.root, startedMs = clock.wallMs()): Promise<void> {
     await nextTurn();
     for (const entry of listFolder(folder)) {
@@ -105,7 +108,7 @@ export class Storage {
     this.free = bavail * bsize;
     this.low = Math.max(2 * reserve, Math.min(blocks * bsize * LOW_SHARE, MAX_LOW_BYTES));
     if (this.reserved || this.free < 2 * reserve || (files > 0 && ffree < MIN_FREE_INODES)) return;
-    this.attempt(() => {
+    this.tryWrite(() => {
       const fd = openSync(join(this.root, RESERVE_FILE), 'a', FILE_MODE);
       // A file system that cannot allocate ahead gets no reserve, and still records.
       allocate(fd, reserve);
@@ -118,15 +121,15 @@ export class Storage {
   append(...parts: [EvidenceFile, Uint8Array[]][]): boolean {
     const length = parts.reduce((sum, [, pieces]) => sum + lengthOf(pieces), 0);
     this.overBudget ||= this.used + length > this.budget;
-    if (!this.reserved || this.overBudget || !this.attempt(() => EvidenceFile.appendAll(parts))) return false;
+    if (!this.reserved || this.overBudget || !this.tryWrite(() => EvidenceFile.appendAll(parts))) return false;
     this.used += length;
     for (const [file] of parts) this.syncer.mark(file.path);
     return true;
   }
 
-  /** For folders, gaps and seals: on failure, tries once more with the reserve given up. */
+  /** For folders, gaps and seals. A first failure frees the reserve, and the operation is then tried once more. */
   essential(operation: () => void, bytes = 0): boolean {
-    const done = this.attempt(operation) || this.attempt(operation);
+    const done = this.tryWrite(operation) || this.tryWrite(operation);
     if (done) this.used += bytes;
     return done;
   }
@@ -141,7 +144,7 @@ export class Storage {
     };
     this.markWithFolders(name);
     if (this.essential(write, header?.length)) return file;
-    if (file?.close()) this.attempt(() => rmSync(path));
+    if (file?.close()) this.tryWrite(() => rmSync(path));
     return undefined;
   }
 
@@ -164,13 +167,14 @@ export class Storage {
   }
 
   remove(name: string, bytes: number): void {
-    if (!this.attempt(() => rmSync(join(this.root, name), { recursive: true, force: true }))) return;
+    if (!this.tryWrite(() => rmSync(join(this.root, name), { recursive: true, force: true }))) return;
     this.syncer.mark(dirname(join(this.root, name)));
     this.used = Math.max(0, this.used - bytes);
     this.overBudget = false;
   }
 
-  private attempt(operation: () => void): boolean {
+  /** After an error of the file system, it frees the reserve and returns false. */
+  private tryWrite(operation: () => void): boolean {
     try {
       operation();
       return true;
@@ -189,7 +193,7 @@ export class Storage {
   }
 
   private logChange(): void {
-    if (this.isFull) this.faults.refuses(this.refusal, this.status.cause);
-    else this.faults.accepts();
+    if (this.isFull) this.faults.writeRefused(this.refusal, this.status.cause);
+    else this.faults.writeAccepted();
   }
 }

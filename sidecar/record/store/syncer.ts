@@ -3,28 +3,28 @@ import { clock } from '../../base/clock.js';
 import { codeOf } from '../../base/errors.js';
 import { syncToDisk } from '../../base/replace-file.js';
 
-/** Of the four threads that Node has for file operations. The file system commits their requests together. */
+/** Leaves one of the four threads that Node has for file operations. The file system commits these syncs together. */
 const AT_ONCE = 3;
 const PAUSE_MS = 200;
 
 /** Called as a round begins. What it returns is called as the round ends, with the error's code if it failed. */
-export type Watcher = () => ((fault: string | undefined) => void) | undefined;
+export type SyncListener = () => ((fault: string | undefined) => void) | undefined;
 
 /** Gets what has been written onto the disk itself, in rounds, on other threads. */
 export class Syncer {
-  readonly watchers = new Set<Watcher>();
+  readonly listeners = new Set<SyncListener>();
   private dirty = new Set<string>();
   private readonly moves = new Map<string, string>();
   private last: Promise<unknown> = Promise.resolve();
   private next?: Promise<boolean>;
   private startedUs = -Infinity;
 
-  /** A file or folder has changed. */
+  /** Has the next round sync this file or folder. */
   mark(path: string): void {
     this.dirty.add(path);
   }
 
-  /** To be told before the rename, since a round may be about to open the old path. */
+  /** Call it before a rename, since a round may be about to open the old path. */
   moving(from: string, to: string): void {
     this.moves.set(from, to);
   }
@@ -42,7 +42,7 @@ export class Syncer {
   }
 
   private async round(): Promise<boolean> {
-    const endings = [...this.watchers].map((watcher) => watcher());
+    const endings = [...this.listeners].map((listener) => listener());
     const [paths, moved] = [this.dirty.values(), [...this.moves.keys()]];
     if (this.dirty.size > 0) this.startedUs = clock.monotonicUs();
     this.dirty = new Set();
@@ -56,7 +56,9 @@ export class Syncer {
     return fault === undefined;
   }
 
-  /** Linux reports a failed writeback to a descriptor that was opened later too, if none has been told of it. */
+  /**
+   * A new descriptor will do: Linux reports a failed writeback to it too, unless it has already reported it to another.
+   */
   private async syncPath(path: string): Promise<string | undefined> {
     try {
       await syncToDisk(path);

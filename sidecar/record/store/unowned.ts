@@ -12,8 +12,8 @@ import type { GapReport } from './gap-log.js';
 import type { EvidenceFolder } from './evidence-folder.js';
 import type { Storage } from './storage.js';
 
-type Owner = 'audit' | 'pacct' | 'packets';
-const NAMES: Record<Owner, (stamp: number) => string> = {
+type SegmentSource = 'audit' | 'pacct' | 'packets';
+const NAMES: Record<SegmentSource, (stamp: number) => string> = {
   audit: (stamp) => `audit-${stamp}.log`,
   pacct: (stamp) => `pacct-${stamp}`,
   packets: (stamp) => `packets-${stamp}.pcap`,
@@ -25,7 +25,7 @@ export { stampOf };
 export const firstPathOf = (name: string): string =>
   `${name.startsWith('audit') ? LAB_FOLDERS.audit : LAB_FOLDERS.pacct}/${name}`;
 
-/** Kali's activity that no open session owns. The journal stands in for a manifest. */
+/** The segments that hold what no open session owns. They have no manifest: the journal signs their digests. */
 export class Unowned implements EvidenceFolder {
   private readonly live = new Map<string, EvidenceFile>();
   private readonly runs = new Map<string, string | undefined>();
@@ -36,7 +36,7 @@ export class Unowned implements EvidenceFolder {
     private readonly journal: Journal,
   ) {
     const { unsettled } = journal;
-    const present = (Object.keys(NAMES) as Owner[]).flatMap((source) => this.segments(source));
+    const present = (Object.keys(NAMES) as SegmentSource[]).flatMap((source) => this.segments(source));
     this.lastStamp = present.reduce((last, name) => Math.max(last, stampOf(name)), unsettled.newestSegment);
     const { damage, summary } = journal.history;
     const isUnknown = (name: string): boolean =>
@@ -45,13 +45,13 @@ export class Unowned implements EvidenceFolder {
     for (const name of new Set([...unsettled.segments.keys(), ...present.filter(isUnknown)])) this.recover(name);
   }
 
-  /** Finishes a segment that the last run was writing, with what a power cut may have left of it. */
+  /** Finishes a segment that the last boot was writing, with what a power cut may have left of it. */
   private recover(name: string): void {
     const { storage, journal } = this;
     const archived = `${LAB_FOLDERS.archive}/${basename(name)}`;
     const place = existsSync(join(storage.root, archived)) ? archived : name;
     const last = journal.unsettled.segments.get(name)?.at(-1);
-    const remains = remainsOf(join(storage.root, place), journal.unsettled.claimsOf(name));
+    const remains = remainsOf(join(storage.root, place), journal.unsettled.signedDigestsOf(name));
     const entry = { type: 'segment', file: name, final: true, run: last?.run } as const;
     // A file that was changed keeps the hash that it was signed with.
     if (!remains) return void journal.append({ ...entry, size: last!.size, sha256: last!.sha256 });
@@ -62,13 +62,13 @@ export class Unowned implements EvidenceFolder {
   }
 
   /** A source's segments that have not been archived, oldest first. */
-  segments(source: Owner): string[] {
+  segments(source: SegmentSource): string[] {
     const folder = LAB_FOLDERS[source];
     const names = listFolder(join(this.storage.root, folder)).map(({ name }) => name);
     return names.flatMap((name) => (name === NAMES[source](stampOf(name)) ? `${folder}/${name}` : [])).sort();
   }
 
-  nextName(source: Owner): string {
+  nextName(source: SegmentSource): string {
     this.lastStamp = Math.max(this.lastStamp + 1, clock.wallMs());
     return `${LAB_FOLDERS[source]}/${NAMES[source](this.lastStamp)}`;
   }
@@ -79,13 +79,13 @@ export class Unowned implements EvidenceFolder {
     const file = this.storage.create(name, header);
     if (!file) return void this.runs.delete(name);
     this.live.set(name, file);
-    this.enter(name, false);
+    this.journalDigest(name, false);
     return file;
   }
 
   finish(name: string): void {
     this.live.get(name)!.close();
-    this.enter(name, true);
+    this.journalDigest(name, true);
     this.runs.delete(name);
     this.live.delete(name);
   }
@@ -94,21 +94,23 @@ export class Unowned implements EvidenceFolder {
     return this.storage.move(name, join(LAB_FOLDERS.archive, basename(name)));
   }
 
-  /** The file goes once the journal's word for it is on the disk: after a power cut, it would else seem deleted. */
+  /**
+   * The file is removed only once its `dropped` line has been synced. Otherwise a power cut could make it look deleted.
+   */
   drop(name: string, digest: Digest, nowAt = name): Promise<void> {
     this.journal.append({ type: 'dropped', file: name, ...digest });
     return this.storage.syncer.sync().then(() => this.storage.remove(nowAt, digest.size));
   }
 
-  reportGap(loss: GapReport): void {
-    this.journal.losses.add(loss);
+  reportGap(report: GapReport): void {
+    this.journal.losses.add(report);
   }
 
   checkpoint(): void {
-    for (const [name, file] of this.live) if (file.checkpointed < file.size) this.enter(name, false);
+    for (const [name, file] of this.live) if (file.checkpointed < file.size) this.journalDigest(name, false);
   }
 
-  private enter(name: string, final: boolean): void {
+  private journalDigest(name: string, final: boolean): void {
     const file = this.live.get(name)!;
     file.checkpointed = file.size;
     this.journal.append({

@@ -10,21 +10,21 @@ export class Unstored {
   private lastClosedMs = -Infinity;
 
   constructor(
-    private readonly losses: GapLog,
+    private readonly gapLog: GapLog,
     private readonly storage: Storage,
   ) {}
 
-  /** `handle` is the relay's. */
+  /** `handle` is the number by which the relay knows the session. */
   opened(handle: number, { run }: Pick<SessionName, 'run'>, fromMs: number): void {
     if (this.open.size === 0) this.reason = this.storage.refusal;
     this.open.add(handle);
-    this.losses.add({ ...this.loss, count: 1, run, fromMs, toMs: null });
+    this.gapLog.add({ ...this.report, count: 1, run, fromMs, toMs: null });
   }
 
   closed(handle: number): void {
     if (!this.open.delete(handle)) return;
     this.lastClosedMs = clock.wallMs();
-    if (this.open.size === 0) this.losses.add({ ...this.loss, count: 0 });
+    if (this.open.size === 0) this.gapLog.add({ ...this.report, count: 0 });
   }
 
   /** Whether a login that the kernel saw then, and no recording claimed, may be one of these. */
@@ -32,7 +32,7 @@ export class Unstored {
     return this.open.size > 0 || atMs <= this.lastClosedMs;
   }
 
-  private get loss() {
+  private get report() {
     const detail = 'nothing of these sessions could be stored';
     return { source: 'terminal', reason: this.reason, unit: 'sessions', detail } as const;
   }

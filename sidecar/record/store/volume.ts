@@ -40,9 +40,12 @@ export class Volume {
   readonly journal: Journal;
   readonly unowned: Unowned;
   readonly unstored: Unstored;
-  /** For each source that works, a time before which it has handed over everything. The others are in a gap. */
+  /**
+   * For each source that works, a time before which it has given the store all of its records. The other sources are in
+   * a gap.
+   */
   readonly handedOver = new Map<layout.SourceName, number>();
-  /** Since boot. */
+  /** How many sessions have been sealed since boot. */
   sealed = 0;
   isClosed = false;
   /** Seals that the disk has refused so far. */
@@ -69,13 +72,13 @@ export class Volume {
     for (const folder of [root, state]) claimFolder(folder);
     const volume = new Volume(new Storage(root, budget, log), await loadIdentity(settings), state, log, partBytes);
     const { storage, identity } = volume;
-    // A key is on the disk only after the line that names it.
+    // The public key must not reach the disk before the journal's `boot` line, which names it.
     await storage.syncer.sync(true);
     const keyFile = join(root, layout.PUBLIC_KEY_FILE);
     const pem = createPublicKey(identity.key).export({ type: 'spki', format: 'pem' }) as string;
     if (readIfFile(keyFile)?.toString() !== pem) await replaceFile(keyFile, pem, layout.FILE_MODE, true);
     recover(volume);
-    storage.syncer.watchers.add(() => volume.beginSync());
+    storage.syncer.listeners.add(() => volume.beginSync());
     return volume;
   }
 
@@ -84,7 +87,10 @@ export class Volume {
     return Math.min(clock.wallMs(), ...this.handedOver.values());
   }
 
-  /** Undefined if not even the reserve has room for it. The caller records the gap. */
+  /**
+   * Opens a session's recording. Undefined if not even the reserve has room for it, and the caller then records the
+   * gap.
+   */
   begin(details: OpeningDetails): Recording | undefined {
     const { key, ...lab } = this.identity;
     const name = { id: randomBytes(8).toString('hex'), run: details.run, session: details.session, attempt: 1 };
@@ -106,7 +112,7 @@ export class Volume {
     return this.abandon(name);
   }
 
-  /** One that the disk refuses is tried again each second. If it never succeeds, the next boot seals the session. */
+  /** A seal that the disk refuses is tried again each second. If it never succeeds, the next boot seals the session. */
   seal(recording: Recording, end: End): void {
     if (!recording.seal(end)) return void this.refused.set(recording, end);
     this.refused.delete(recording);
@@ -155,7 +161,7 @@ export class Volume {
     };
   }
 
-  enterSeal({ id, run, session, attempt }: JournalledSession, manifest: string, reason: End['reason']): void {
+  journalSeal({ id, run, session, attempt }: JournalledSession, manifest: string, reason: End['reason']): void {
     this.journal.append({ type: 'seal', id, run, session, attempt, manifest, reason, pending: true });
     void this.storage.syncer.sync();
   }

@@ -20,7 +20,7 @@ const BOOT_LIMIT_MS = 20_000;
 /** Docker kills a container 10 s after it asked it to stop. */
 const GRACE_MS = 8000;
 
-/** In a supervised child: beats from the main thread. Settles if the supervisor is gone. */
+/** For a supervised child: shows the supervisor that the main thread is running. Settles if the supervisor is gone. */
 export function startHeartbeat(): Promise<string> {
   return new Promise((resolve) => {
     const beat = (): void => {
@@ -57,7 +57,7 @@ export async function supervise(verb: string, log: Logger, onDown?: () => void):
     });
     child.once('exit', () => {
       watchdog.cancel();
-      // Its own children, tcpdump or auditd, must not run beside their successors.
+      // The child's own children, such as tcpdump, must not go on beside those of its replacement.
       killGroup(child.pid);
     });
     return child;

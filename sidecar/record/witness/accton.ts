@@ -14,7 +14,7 @@ const UNMOUNT = { pollMs: 50, polls: 20 };
 
 export const ownFile = (witness?: string): string => memoryPath('accounting/pacct', witness);
 
-/** A file that grows when a process exits is the place. */
+/** Ends a process, and looks whether the file grew. */
 export function isAccountedTo(path: string): boolean {
   const before = sizeOf(path);
   mark('');
@@ -28,7 +28,8 @@ function mayBePaused(path: string): boolean {
   return bavail * 100 < blocks * parseInt(readable('/proc/sys/kernel/acct'));
 }
 
-export function refuseTakeOver(hostFile: string): void {
+/** Throws unless the host is known to have no accounting of its own, which the witness's would replace. */
+export function assertHostDoesNotAccount(hostFile: string): void {
   const isOn = accountsExits();
   if (isOn) {
     throw new CaptureError(

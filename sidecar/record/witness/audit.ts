@@ -6,12 +6,12 @@ import { auditStatus, type AuditStatus } from '../../linux/kernel.js';
 import { coalesced } from '../sources/coalesced.js';
 import { ruleDigests } from '../sources/spool/rule-digests.js';
 import { SPOOL, type WitnessStatus } from '../sources/spool/status.js';
-import { isOurs, muteRules, removeRules, untilRulesRest } from './auditctl.js';
+import { isOurs, muteRules, removeRules, untilRulesStopChanging } from './auditctl.js';
 import { Auditd } from './auditd.js';
-import { readKernel, refuseSecondWitness } from './causes.js';
+import { readKernel, assertOnlyWitness } from './causes.js';
 import { changesIn, type Change } from './changes.js';
 import { Copier } from './copier.js';
-import { causeOf, hostChanged, type Duty, type DutyContext, type Predecessor } from './duty.js';
+import { causeOf, hostChanged, type Facility, type FacilityContext, type Predecessor } from './facility.js';
 import { Epoch } from './epoch.js';
 import { hostDaemonStarting, hostLog } from './host-auditd.js';
 import { applySettings, restoreSettings } from './kernel-settings.js';
@@ -30,7 +30,7 @@ const CHECKS_BETWEEN_RULE_CHECKS = 5;
 const ownLog = (): string => join(auditMemory(), SPOOL.audit);
 
 /** Keeps the labs' rules in the kernel, and their records coming into the spool. */
-export class AuditDuty implements Duty<Status> {
+export class AuditFacility implements Facility<Status> {
   private readonly undo: UndoList;
   private readonly rules: Rules;
   private readonly epoch: Epoch;
@@ -43,18 +43,21 @@ export class AuditDuty implements Duty<Status> {
   private failure?: unknown;
   private checks = 0;
 
-  constructor(private readonly context: DutyContext) {
+  constructor(private readonly context: FacilityContext) {
     this.undo = new UndoList(context.settings.spool);
     this.rules = new Rules(this.undo, context.log);
     this.epoch = new Epoch(context.publish);
   }
 
-  /** Readies a daemon to replace that of a witness that is leaving. Gives a function to call until that one has gone. */
+  /**
+   * Starts a paused auditd, to replace that of a witness that is leaving. Call the result repeatedly: it lets the new
+   * daemon go on once the old one has gone.
+   */
   async prepare(): Promise<() => void> {
     const { pid } = readKernel();
     this.copier = this.createCopier(ownLog(), false);
-    this.own = await Auditd.held(ownLog(), this.context.log);
-    // Its socket is sure to be closed only once it has been reaped.
+    this.own = await Auditd.startPaused(ownLog(), this.context.log);
+    // The old daemon's socket is sure to be closed only once the process has been reaped.
     return () => void (existsSync(`/proc/${pid}`) || this.own?.release());
   }
 
@@ -64,7 +67,7 @@ export class AuditDuty implements Duty<Status> {
       const remedy = 'take "-e 2" out of the host\'s rules, and reboot';
       throw new CaptureError('locked', `the audit configuration is locked: ${remedy}`);
     }
-    refuseSecondWitness();
+    assertOnlyWitness();
     await this.undo.read();
     this.phase = 'serving';
     const followsHost = isRunning(kernel.pid) && kernel.pid !== this.own?.pid;
@@ -78,8 +81,9 @@ export class AuditDuty implements Duty<Status> {
     if (followsHost) this.hostPid = kernel.pid;
     else await this.startDaemon(log, kernel, continues);
     const isUnbroken = (await this.rules.ensure()) && continues && kernel.enabled !== 0;
-    // A predecessor's shortfall may have hidden calls that no sidecar has heard of yet.
-    if (isUnbroken && (!status.cause || this.rules.shortfall)) this.epoch.inherit(status.epoch);
+    // If the predecessor audited only some calls and this witness audits all, a sidecar may not have heard of that gap
+    // yet.
+    if (isUnbroken && (!status.cause || this.rules.partialCause)) this.epoch.inherit(status.epoch);
     this.poll();
     this.findReaders();
     copier.start();
@@ -95,7 +99,7 @@ export class AuditDuty implements Duty<Status> {
       ...common,
       followsHost: this.hostPid !== undefined,
       rules: ruleDigests(),
-      ...(this.rules.shortfall && { cause: this.rules.shortfall, partial: true }),
+      ...(this.rules.partialCause && { cause: this.rules.partialCause, partial: true }),
       ...(this.phase === 'handed-over' && { position: this.copier!.position }),
     };
   }
@@ -118,12 +122,12 @@ export class AuditDuty implements Duty<Status> {
 
   async handOver(): Promise<void> {
     if (this.ensureRules.busy()) await this.ensureRules();
-    await this.own?.makeWay();
+    await this.own?.killWhenIdle();
     if (!(await this.copier!.stop())) this.epoch.renew();
     this.phase = 'handed-over';
   }
 
-  /** The labs' records end before the daemon does, so that none reaches the kernel log or a daemon of the host's. */
+  /** Stops the labs' records before the daemon, so that none reaches the kernel log or a daemon of the host's. */
   async stop(): Promise<void> {
     if (this.phase === 'new') return void (await Promise.all([this.own?.stop(), this.copier?.stop()]));
     this.phase = 'stopped';
@@ -135,7 +139,7 @@ export class AuditDuty implements Duty<Status> {
       if (before) await restoreSettings(before, this.own?.pid, this.context.log);
     } finally {
       await this.own?.stop();
-      if (this.failure) await untilRulesRest(HOST_START_MS);
+      if (this.failure) await untilRulesStopChanging(HOST_START_MS);
       if (this.ensureRules.busy()) await this.ensureRules();
       await removeRules();
       await this.copier?.stop();
@@ -151,17 +155,20 @@ export class AuditDuty implements Duty<Status> {
     await applySettings(kernel, this.context.log);
   }
 
-  /** What the witness's own log loses shows as a hole in the serials. A host's log may have holes of its own. */
+  /**
+   * Records that the witness's own log loses show as missing serials. A host's log may lack serials anyway, so there
+   * the epoch has to change.
+   */
   private createCopier(log: string, followsHost: boolean): Copier {
     const { epoch, context } = this;
-    const onLoss = (): void => (followsHost ? epoch.renew() : context.log.warn('dropped records for lack of memory'));
-    const inspect = (records: Buffer): Promise<void> => this.answer(changesIn(records));
+    const onGap = (): void => (followsHost ? epoch.renew() : context.log.warn('dropped records for lack of memory'));
+    const inspect = (records: Buffer): Promise<void> => this.reactTo(changesIn(records));
     const paths = { log, spool: context.settings.spool, notes: memoryFolder('.') };
-    return new Copier({ format: AUDIT_LOG, ...paths, epoch, inspect, onLoss }, context.log);
+    return new Copier({ format: AUDIT_LOG, ...paths, epoch, inspect, onGap }, context.log);
   }
 
   /** The epoch changes after the repair, so that a sidecar's gap lasts until then. */
-  private async answer(changes: Change[]): Promise<void> {
+  private async reactTo(changes: Change[]): Promise<void> {
     const has = (wanted: Change['kind']): boolean => changes.some(({ kind }) => kind === wanted);
     if (has('daemon-refused') && this.own) this.failure ??= hostDaemonStarting();
     if (has('disabled') && auditStatus().enabled === 0) this.failure ??= hostChanged();
@@ -172,16 +179,16 @@ export class AuditDuty implements Duty<Status> {
 
   private async repairRules(): Promise<void> {
     if (this.phase !== 'serving' || this.failure) return;
-    const { shortfall } = this.rules;
+    const { partialCause } = this.rules;
     const isUnbroken = await this.rules.ensure().catch((error) => void (this.failure ??= error));
-    if (!isUnbroken || shortfall !== this.rules.shortfall) this.epoch.renew();
+    if (!isUnbroken || partialCause !== this.rules.partialCause) this.epoch.renew();
   }
 
   private findReaders(): void {
     this.addReaders(otherReaders(this.hostPid));
   }
 
-  /** One that has left has still seen records, so the list only grows. */
+  /** A reader that has left has still seen records, so the list only grows. */
   private addReaders(found: string[]): void {
     if (found.every((name) => this.readers.includes(name))) return;
     this.readers = [...new Set([...this.readers, ...found])];

@@ -14,7 +14,10 @@ import { memoryFolder } from './memory.js';
 /** Older versions list a key as `-k KEY`, and newer ones as `-F key=KEY`. Another witness may have had keys that this one lacks. */
 const OUR_KEY = new RegExp(`auid>=${LOGIN_UIDS.first} .*(?:-k |key=)(aptl_\\w+)$`);
 
-/** It can have no key. A host's `auditctl -D` comes to this list last. */
+/**
+ * A rule that suppresses all of the labs' records. Rules of the exclude list can have no key, and a host's `auditctl
+ * -D` clears that list last.
+ */
 const MUTE = `never,exclude -F auid>=${LOGIN_UIDS.first} -F auid<=${LOGIN_UIDS.last}`;
 const QUIET_LIMIT_MS = 3000;
 
@@ -72,8 +75,11 @@ export async function removeRules(keptKeys: string[] = []): Promise<void> {
 /** Ends the labs' records at once. Removing the rules takes the kernel about 10 ms for each. */
 export const muteRules = (): Promise<unknown> => run(['-a', ...MUTE.split(' ')]);
 
-/** A host that is reloading its rules gives up, and is left with none, if one that it is about to delete has gone. */
-export async function untilRulesRest(quietMs: number): Promise<void> {
+/**
+ * Waits until the list has stayed the same for `quietMs`. A host that is reloading its rules gives up, and is left with
+ * none, if a rule that it is about to delete has gone.
+ */
+export async function untilRulesStopChanging(quietMs: number): Promise<void> {
   let listed = await listRules();
   for (const since = performance.now(); performance.now() - since < QUIET_LIMIT_MS;) {
     const before = listed;
@@ -112,13 +118,13 @@ export async function loadRules(log: Logger, arch: string = process.arch): Promi
       'the kernel does not list rules that auditctl accepted: stop whatever on the host removes audit rules',
     );
   }
-  const felt = missing.filter(({ bits }) => bits === 64 || runs32BitPrograms());
-  if (!felt[0]) return undefined;
-  // No session can be told from another without its marker, which is an execve.
-  const vital = felt.find(({ bits, key }) => bits === 64 && key === KEYS.exec);
-  const names = new Set(felt.map(({ bits, key }) => `${bits}-bit ${key}`));
-  const { line, why } = vital ?? felt[0];
-  const detail = `auditctl refused ${felt.length} of ${rules.length} rules (${[...names].join(', ')}), such as "${line}": ${why}`;
-  if (vital) throw new CaptureError('rule-refused', detail);
+  const usable = missing.filter(({ bits }) => bits === 64 || runs32BitPrograms());
+  if (!usable[0]) return undefined;
+  // A session is recognised by its marker, which is an execve, so nothing can be recorded without that rule.
+  const execRule = usable.find(({ bits, key }) => bits === 64 && key === KEYS.exec);
+  const names = new Set(usable.map(({ bits, key }) => `${bits}-bit ${key}`));
+  const { line, why } = execRule ?? usable[0];
+  const detail = `auditctl refused ${usable.length} of ${rules.length} rules (${[...names].join(', ')}), such as "${line}": ${why}`;
+  if (execRule) throw new CaptureError('rule-refused', detail);
   return { reason: 'rule-refused', detail };
 }

@@ -19,7 +19,7 @@ const MEMORY = { fileMib: 4, files: 12 };
 const HUNG_AFTER_CHECKS = 3;
 const ABSENCE_LIMIT_MS = 5000;
 const QUIET_LIMIT_MS = 50;
-const HOLD_LIMIT_MS = 500;
+const PAUSE_LIMIT_MS = 500;
 
 export const isOfWitness = (pid: number): boolean => argumentsOf(pid).some((word) => word.includes(AUDITD_FOLDER));
 
@@ -49,7 +49,7 @@ function writeConfiguration(logFile: string): string {
   return folder;
 }
 
-/** A daemon that was killed in the middle of a long record has left its start, and the next would append to that. */
+/** A daemon that was killed while writing a long record leaves half of it, and the next daemon would append to that. */
 function dropCutRecord(logFile: string): void {
   const bytes = unlessMissing(() => readFileSync(logFile));
   if (bytes && wholeLines(bytes) < bytes.length) truncateSync(logFile, wholeLines(bytes));
@@ -70,7 +70,7 @@ export class Auditd {
     private readonly logFile: string,
     log: Logger,
     folder = writeConfiguration(logFile),
-    private hold?: Lease,
+    private pause?: Lease,
   ) {
     // auditd leaves our process group. One that outlived a killed witness would pass for the host's.
     const command = ['--pdeathsig', 'KILL', 'auditd', '-n', '-s', 'nochange', '-c', folder];
@@ -81,19 +81,22 @@ export class Auditd {
     this.service = new Service({ name: 'auditd', start, terminate: (child) => child.kill(this.endWith) }, log);
   }
 
-  /** Starts one that waits to read its configuration until `release`, and can then register within a millisecond or two. */
-  static async held(logFile: string, log: Logger): Promise<Auditd | undefined> {
+  /**
+   * Starts an auditd that blocks on opening its configuration until `release`. It can then register within a
+   * millisecond or two.
+   */
+  static async startPaused(logFile: string, log: Logger): Promise<Auditd | undefined> {
     const folder = writeConfiguration(logFile);
-    const hold = lease(join(folder, 'auditd.conf'));
-    const auditd = hold && new Auditd(logFile, log, folder, hold);
-    const deadlineMs = performance.now() + HOLD_LIMIT_MS;
-    while (hold && !hold.isAwaited() && performance.now() < deadlineMs) await sleep(2);
+    const pause = lease(join(folder, 'auditd.conf'));
+    const auditd = pause && new Auditd(logFile, log, folder, pause);
+    const deadlineMs = performance.now() + PAUSE_LIMIT_MS;
+    while (pause && !pause.isAwaited() && performance.now() < deadlineMs) await sleep(2);
     return auditd;
   }
 
   release(): void {
-    this.hold?.end();
-    this.hold = undefined;
+    this.pause?.end();
+    this.pause = undefined;
   }
 
   get pid(): number | undefined {
@@ -126,8 +129,11 @@ export class Auditd {
     if (this.stuckChecks === HUNG_AFTER_CHECKS) this.service.killHung();
   }
 
-  /** Asked to stop, auditd discards records for 10 ms, and the record of its leaving is lost too. Killed while idle, it loses none. */
-  async makeWay(): Promise<void> {
+  /**
+   * For a hand-over. After SIGTERM auditd discards records for 10 ms, and the record of its exit too. Killed while
+   * idle, it loses none.
+   */
+  async killWhenIdle(): Promise<void> {
     const deadlineMs = performance.now() + QUIET_LIMIT_MS;
     for (let size = -1; performance.now() < deadlineMs; await sleep(2)) {
       const before = size;
@@ -140,7 +146,7 @@ export class Auditd {
 
   async stop(): Promise<void> {
     // auditd ignores SIGTERM until it has registered.
-    if (this.hold) this.endWith = 'SIGKILL';
+    if (this.pause) this.endWith = 'SIGKILL';
     await this.service.stop();
     this.release();
   }

@@ -71,7 +71,7 @@ export function readKernel(): AuditStatus {
   }
 }
 
-export function refuseWithoutAccounting(): void {
+export function assertMayAccount(): void {
   if (!inFirstNamespace('user')) throw rootless('accounting');
   if (lacks('SYS_PACCT'))
     throw new CaptureError('no-permission', 'the kernel refuses accounting: give the witness SYS_PACCT');
@@ -98,7 +98,7 @@ export function accountingRefusal({ code, exitCode }: { code?: string; exitCode?
 }
 
 /** The spool's lock keeps out only witnesses of the same spool. Another would take the first one's rules and records. */
-export function refuseSecondWitness(): void {
+export function assertOnlyWitness(): void {
   try {
     const { pid } = auditStatus();
     if (!isOfWitness(pid) || Number(statusField(pid, 'PPid')) === process.pid) return;

@@ -12,13 +12,16 @@ export type Change = { stampMs: number } & (
 /** The kernel's lists of rules. */
 export const LISTS = { task: 1, exit: 4, exclude: 5 };
 
-const MARKS = ['type=CONFIG_CHANGE', 'type=DAEMON_'];
-/** What a program sends never follows a newline, which auditd turns into a space. It may follow a carriage return. */
+const RECORD_TYPES = ['type=CONFIG_CHANGE', 'type=DAEMON_'];
+/**
+ * Matches only after a newline, so that no program can forge a record: auditd turns a newline in a program's message
+ * into a space, but keeps a carriage return.
+ */
 const RECORD =
   /(?:^|\n)(?:node=\S+ )?type=(CONFIG_CHANGE|DAEMON_(?:START|RESUME|CONFIG)) msg=audit\(([\d.]+):\d+\):(.*)/g;
 
 export function changesIn(records: Buffer): Change[] {
-  if (!MARKS.some((mark) => records.includes(mark))) return [];
+  if (!RECORD_TYPES.some((mark) => records.includes(mark))) return [];
   return [...records.toString('latin1').matchAll(RECORD)].flatMap(([, type, stamp, fields]): Change[] => {
     const stampMs = Math.round(Number(stamp) * 1000);
     if (type !== 'CONFIG_CHANGE') return [{ kind: 'log-resumed', stampMs }];

@@ -13,13 +13,16 @@ import { SpoolFile, type LogFormat } from './spool.js';
 const RETRY_MS = 50;
 /** In case the folder's events do not come. */
 const IDLE_MS = 250;
-/** A wake-up for each record of a flood would cost more than the copy, so past this rate records gather for a moment. */
+/**
+ * Waking for each record of a flood would cost more than the copy. Past this rate, the copier sleeps `gatherMs` between
+ * batches.
+ */
 const FLOOD = { bytes: 128 * 1024, withinMs: 50, gatherMs: 2 };
 
 /** Saved before each write. What the spool has grown by since then tells a restarted witness how far that write got. */
 const Progress = z.object({ log: z.string(), from: Position, inode: z.number(), size: z.number() });
 
-export interface Copy {
+export interface CopySpec {
   format: LogFormat;
   /** The log that auditd or the kernel writes. */
   log: string;
@@ -29,8 +32,8 @@ export interface Copy {
   epoch: Epoch;
   /** Sees each batch of records before the spool does. */
   inspect(records: Buffer): void | Promise<void>;
-  /** Records went from the log before they were copied. */
-  onLoss(): void;
+  /** Called if records left the log before they were copied. */
+  onGap(): void;
 }
 
 /** Copies a log into the spool: whole records, in order, each once. While the spool takes nothing, they wait in the log. */
@@ -47,19 +50,19 @@ export class Copier {
   private finished = Promise.resolve(true);
 
   constructor(
-    private readonly copy: Copy,
+    private readonly spec: CopySpec,
     private readonly logger: Logger,
   ) {
-    const { format, log, spool } = copy;
+    const { format, log, spool } = spec;
     this.position = endOf(log, format.recordBytes);
     this.file = new SpoolFile(join(spool, SPOOL[format.name]), format);
-    this.progress = new Note(join(copy.notes, `${format.name}-progress`), Progress);
+    this.progress = new Note(join(spec.notes, `${format.name}-progress`), Progress);
   }
 
   /** Goes on from where this witness was killed. False if that cannot be told. */
   async resume(): Promise<boolean> {
     const last = this.progress.stored;
-    if (last?.log !== this.copy.log) return false;
+    if (last?.log !== this.spec.log) return false;
     await this.file.open();
     if (last.inode !== this.file.inode || last.size > this.file.size || !(await this.file.endsWhole())) return false;
     Object.assign(this.position, { file: last.from.file, offset: last.from.offset + this.file.size - last.size });
@@ -88,7 +91,7 @@ export class Copier {
   }
 
   private async run(): Promise<boolean> {
-    const follower = new Follower(this.copy.log, this.position, this.copy.onLoss);
+    const follower = new Follower(this.spec.log, this.position, this.spec.onGap);
     let recent = { sinceMs: 0, bytes: 0 };
     let floodedMs = -Infinity;
     try {
@@ -102,7 +105,7 @@ export class Copier {
         const isFlood = nowMs - floodedMs < FLOOD.withinMs;
         if (isFlood) this.unwatch();
         if (batch) {
-          await this.copy.inspect(batch.records);
+          await this.spec.inspect(batch.records);
           await this.write(batch.records, batch.from);
         }
         if (batch && batch.records.length > FLOOD.bytes) continue;
@@ -122,7 +125,7 @@ export class Copier {
   private take(follower: Follower): { records: Buffer; from: Position } | undefined {
     let batch: ReturnType<Copier['take']>;
     const consume = (bytes: Buffer): number => {
-      const length = this.copy.format.whole(bytes);
+      const length = this.spec.format.whole(bytes);
       if (length > 0) batch = { records: bytes.subarray(0, length), from: { ...this.position } };
       return length;
     };
@@ -132,15 +135,15 @@ export class Copier {
 
   /** After a failure it goes on from the byte at which the disk stopped. The first write is empty, and readies the file. */
   private async write(records: Buffer, from: Position): Promise<void> {
-    const { file, copy } = this;
+    const { file, spec } = this;
     for (let written = 0, hasWarned = false; ;) {
       try {
-        await copy.epoch.announce();
+        await spec.epoch.announce();
         await file.open();
         if (written === 0) {
-          if (file.size >= copy.format.fileBytes || (records.length === 0 && !(await file.endsWhole())))
+          if (file.size >= spec.format.fileBytes || (records.length === 0 && !(await file.endsWhole())))
             await file.rotate();
-          this.progress.save({ log: copy.log, from, inode: file.inode, size: file.size });
+          this.progress.save({ log: spec.log, from, inode: file.inode, size: file.size });
         }
         while (written < records.length) written += await file.append(records.subarray(written));
         return;
@@ -153,9 +156,9 @@ export class Copier {
     }
   }
 
-  /** A new watcher has missed what came before it, so the caller reads once more first. */
+  /** A new watcher has missed earlier changes, so this then returns at once, and the caller reads again. */
   private async untilChange(): Promise<void> {
-    if (!this.watcher) return void (this.watcher = watch(dirname(this.copy.log), () => this.wake?.()));
+    if (!this.watcher) return void (this.watcher = watch(dirname(this.spec.log), () => this.wake?.()));
     let timer: NodeJS.Timeout | undefined;
     await new Promise<void>((resolve) => (timer = setTimeout((this.wake = resolve), IDLE_MS)));
     clearTimeout(timer);

@@ -1,6 +1,6 @@
 import { randomHex } from '../../linux/process.js';
 
-/** Names an unbroken stretch of recording. A sidecar that sees the name change writes a gap. */
+/** A random name for an interval of unbroken recording. A sidecar that sees the name change writes a gap. */
 export class Epoch {
   value = randomHex(8);
   private published = this.value;
@@ -15,7 +15,9 @@ export class Epoch {
     this.value = randomHex(8);
   }
 
-  /** A sidecar reads the status after its canary, so the status must be in the spool before any later record is. */
+  /**
+   * A sidecar reads the status when its marker arrives, so a new epoch must be in the spool before any later record is.
+   */
   async announce(): Promise<void> {
     const { value } = this;
     if (value !== this.published) await this.publish();

@@ -20,7 +20,10 @@ function change(names: typeof NAMES, now: KernelSettings, wanted: KernelSettings
 
 export const applySettings = (now: KernelSettings, log: Logger): Promise<void> => change(NAMES, now, OURS, log);
 
-/** What the host has set since then stays, and auditing stays on for a daemon of the host's. */
+/**
+ * Puts back the settings from `before`. One that the host has changed since stays, and auditing stays on for a daemon
+ * of the host's.
+ */
 export function restoreSettings(before: KernelSettings, ownDaemon: number | undefined, log: Logger): Promise<void> {
   const now = auditStatus();
   const hostHasDaemon = now.pid !== ownDaemon && isRunning(now.pid);

@@ -6,7 +6,10 @@ import { FOLDER_MODE } from '../../evidence/layout.js';
 import { argumentsOf } from '../../linux/host.js';
 
 const FOLDERS = '/run/aptl-witness';
-/** Every engine gives a container 64 MB here. It is not /run's file system, so a flood of calls cannot pause accounting. */
+/**
+ * Every engine gives a container 64 MB here. The kernel pauses accounting on a full file system, so audit's log is kept
+ * off that of /run.
+ */
 const AUDIT_FOLDERS = '/dev/shm/aptl-witness-';
 
 const pidNamespace = (): number => statSync('/proc/self/ns/pid').ino;
@@ -37,8 +40,8 @@ export function auditMemory(): string {
   return readlinkSync(link);
 }
 
-/** Witnesses that were killed where memory outlasts them: outside a container, or in a pod. */
-export const deadNames = (): string[] =>
+/** The names of killed witnesses whose memory folders remain, as they do outside a container and in a pod. */
+export const deadWitnesses = (): string[] =>
   (unlessMissing(() => readdirSync(FOLDERS)) ?? []).filter((name) => !mayBeRunning(name));
 
 export function freeMemory(witness = ownName()): void {

@@ -14,7 +14,10 @@ function descendantsOf(pid: number): number[] {
   return children.flatMap((child) => [child, ...descendantsOf(child)]);
 }
 
-/** systemd opens journald's socket for it, and takes a port that is no pid if it already has an audit socket. */
+/**
+ * A netlink port is usually its owner's pid. But systemd opens journald's socket for it, so that port is 1, or is no
+ * pid at all if systemd already had an audit socket.
+ */
 function subscriberAt(port: number): string {
   const name = nameOf(port);
   const isJournal = name === 'systemd-journal' || ((port === 1 || !name) && nameOf(1) === 'systemd');

@@ -6,7 +6,7 @@ import { NEVER_TASK } from '../../linux/host.js';
 import type { Logger } from '../../base/log.js';
 import { rulesFor } from '../sources/audit/rules.js';
 import type { Cause } from '../sources/state.js';
-import { isOurs, listRules, untilRulesRest, loadRules, removeRules, runLines } from './auditctl.js';
+import { isOurs, listRules, untilRulesStopChanging, loadRules, removeRules, runLines } from './auditctl.js';
 import { LISTS, type Change } from './changes.js';
 import type { UndoList } from './undo.js';
 
@@ -31,7 +31,7 @@ export function canHideCalls(line: string): boolean {
 }
 
 /** The first rule that matches a call decides whether it is audited, and under which key. */
-export const isOvertaken = (listed: string[]): boolean =>
+export const hasHostRuleAhead = (listed: string[]): boolean =>
   listed.slice(0, listed.findLastIndex(isOurs) + 1).some((line) => !isOurs(line) && /^-w |^-a \S*exit/.test(line));
 
 const digestOf = (listed: string[]): string => sha256(listed.filter(isOurs).join('\n'));
@@ -48,11 +48,11 @@ export async function listUsableRules(): Promise<string[]> {
 /** Keeps this version's rules first in the kernel's list. */
 export class Rules {
   /** Set if calls that the agent can make are not audited. */
-  shortfall?: Cause;
+  partialCause?: Cause;
   private readonly lines = rulesFor(process.arch).map(({ line }) => line);
   private refused?: Cause;
   private listing?: string;
-  /** When the rules were first listed after the host last added one. */
+  /** When the rules were first listed after the host last added one. Infinity while that listing is still to come. */
   private listedMs = 0;
   /** When the witness last changed them itself. */
   private changed = { fromMs: 0, toMs: 0 };
@@ -76,17 +76,17 @@ export class Rules {
     return isHidden;
   }
 
-  /** Changes only what is wrong. False if calls can have gone unaudited. */
+  /** Makes the kernel's list right, and changes only what is wrong. False if calls can have gone unaudited. */
   async ensure(): Promise<boolean> {
     const followsAddition = this.listedMs === Infinity;
     let listed = await listUsableRules();
     if (followsAddition) this.listedMs = clock.wallMs();
     const noted = this.listing === undefined ? this.undo.changes.rules : { lines: this.lines, listing: this.listing };
-    const isIntact = noted?.listing === digestOf(listed) && !isOvertaken(listed);
+    const isIntact = noted?.listing === digestOf(listed) && !hasHostRuleAhead(listed);
     let isUnbroken = isIntact;
     if (isIntact && isDeepStrictEqual(noted.lines, this.lines)) this.listing = noted.listing;
     else {
-      if (!isIntact && this.listing !== undefined) await untilRulesRest(QUIET_MS);
+      if (!isIntact && this.listing !== undefined) await untilRulesStopChanging(QUIET_MS);
       this.changed = { fromMs: clock.wallMs() - STAMP_LAG_MS, toMs: Infinity };
       isUnbroken &&= await this.replace(noted!.lines);
       if (!isUnbroken) await this.reload();
@@ -98,9 +98,9 @@ export class Rules {
       // Without the note, a successor only reloads the rules.
       await this.undo.record({ rules }).catch(() => undefined);
     }
-    const shortfall = this.refused ?? (listed.some(canHideCalls) ? HOST_FILTER : undefined);
-    if (shortfall && shortfall !== this.shortfall) this.log.warn(shortfall, 'recording only some calls');
-    this.shortfall = shortfall;
+    const partialCause = this.refused ?? (listed.some(canHideCalls) ? HOST_FILTER : undefined);
+    if (partialCause && partialCause !== this.partialCause) this.log.warn(partialCause, 'recording only some calls');
+    this.partialCause = partialCause;
     return isUnbroken;
   }
 
@@ -110,8 +110,9 @@ export class Rules {
   }
 
   /**
-   * A set that is added behind another from its top, and then has the other deleted from its bottom, decides each call
-   * as one of the two would. The kernel takes no rule twice, so a copy that differs harmlessly goes between the sets.
+   * Swaps the rules while every call stays audited. The new set is appended in order and the old one deleted from its
+   * last rule up, so each call matches as in one of the two. The kernel refuses a rule that it already has, so the swap
+   * goes through a copy with a harmless extra condition.
    */
   private async replace(old: string[]): Promise<boolean> {
     const copy = this.lines.map((line) => line.replace(' -k ', ' -F auid!=0 -k '));
@@ -122,6 +123,8 @@ export class Rules {
     await runLines([...swap(old, copy), ...swap(copy, this.lines)]);
     const listed = await listRules();
     const ours = listed.filter(isOurs);
-    return ours.length === this.lines.length && !ours.some((line) => line.includes('auid!=0')) && !isOvertaken(listed);
+    return (
+      ours.length === this.lines.length && !ours.some((line) => line.includes('auid!=0')) && !hasHostRuleAhead(listed)
+    );
   }
 }

@@ -8,7 +8,7 @@ import { ownName } from './memory.js';
 const FOLDER = 'standby';
 const READY = '.ready';
 
-/** This witness's place among those that wait. */
+/** This witness's file among those of the witnesses that wait. */
 export class Standby {
   private readonly path: string;
   private handle?: FileHandle;

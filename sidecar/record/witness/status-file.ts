@@ -7,12 +7,12 @@ import { replaceFile } from '../../base/replace-file.js';
 
 /** Writes the status off the main thread. On a stalled or full disk it goes stale, which the sidecar reports. */
 export class StatusFile {
-  /** Undefined until the witness has something to say. */
+  /** Gives the present status. Undefined until the witness has started. */
   read?: () => Omit<WitnessStatus, 'beatUs'>;
   private last = { text: '', beatUs: 0 };
   private isRemoved = false;
   private readonly write = coalesced(() =>
-    this.writeNews().then(
+    this.writeIfDue().then(
       () => undefined,
       (error: Error) => error,
     ),
@@ -26,7 +26,7 @@ export class StatusFile {
     if (error) throw error;
   };
 
-  /** Writes if there is news, or a beat is due. */
+  /** Writes if the status has changed, or a heartbeat is due. */
   refresh(): void {
     if (!this.write.busy()) void this.write();
   }
@@ -36,10 +36,10 @@ export class StatusFile {
     await this.write();
   }
 
-  private async writeNews(): Promise<void> {
+  private async writeIfDue(): Promise<void> {
     if (this.isRemoved) return rm(this.path, { force: true });
     if (!this.read) throw new Error('the witness is still starting');
-    // A sidecar takes the kernel's count to be newer than the beat.
+    // The time is read first, because a sidecar relies on the kernel's `lost` counter being no older than it.
     const [beatUs, status] = [clock.monotonicUs(), this.read()];
     const text = JSON.stringify(status);
     if (text === this.last.text && beatUs - this.last.beatUs < BEAT_MS * 1000) return;

@@ -13,7 +13,10 @@ const Changes = z.object({
 });
 type Changes = z.infer<typeof Changes>;
 
-/** What must be put back on exit. It is on disk before the change, so that a killed witness's successor can do it. */
+/**
+ * What must be put back in the kernel on exit. It is saved before each change, so that the successor of a killed
+ * witness can do that.
+ */
 export class UndoList {
   changes: Changes = {};
   private readonly path: string;

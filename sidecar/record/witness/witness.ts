@@ -10,12 +10,12 @@ import type { Settings } from '../../options/settings.js';
 import { readStatusFile, SPOOL, type WitnessStatus } from '../sources/spool/status.js';
 import { stopRequested } from '../supervisor/service.js';
 import { startHeartbeat } from '../supervisor/supervise.js';
-import { AccountingDuty } from './accounting.js';
+import { AccountingFacility } from './accounting.js';
 import { releaseAccounting, untilAccountingEnds } from './accton.js';
-import { AuditDuty } from './audit.js';
+import { AuditFacility } from './audit.js';
 import { removeRules } from './auditctl.js';
-import { Keeper } from './duty.js';
-import { deadNames, freeMemory, mayBeRunning, ownName } from './memory.js';
+import { FacilityRunner } from './facility.js';
+import { deadWitnesses, freeMemory, mayBeRunning, ownName } from './memory.js';
 import { Standby, standbys } from './standby.js';
 import { StatusFile } from './status-file.js';
 
@@ -26,7 +26,7 @@ const HAND_OVER = { pollMs: 1, answerMs: 2000 };
 const SEARCH_LIMIT_MS = 6000;
 
 /** A witness of the first release can get the spool in the middle of a hand-over, and removes only rules with these keys. */
-const FIRST_KEYS = ['aptl_exec', 'aptl_net', 'aptl_fs', 'aptl_exit'];
+const FIRST_RELEASE_KEYS = ['aptl_exec', 'aptl_net', 'aptl_fs', 'aptl_exit'];
 
 function tryLockSpool(spool: string): Lock | undefined {
   try {
@@ -57,8 +57,8 @@ class Witness {
   isStopping = false;
   private readonly name = ownName();
   private readonly status: StatusFile;
-  private readonly audit: Keeper<WitnessStatus['audit'], AuditDuty>;
-  private readonly pacct: Keeper<WitnessStatus['pacct'], AccountingDuty>;
+  private readonly audit: FacilityRunner<WitnessStatus['audit'], AuditFacility>;
+  private readonly pacct: FacilityRunner<WitnessStatus['pacct'], AccountingFacility>;
   private successor?: string;
   private lock?: Lock;
   private beat?: NodeJS.Timeout;
@@ -69,11 +69,14 @@ class Witness {
   ) {
     this.status = new StatusFile(join(settings.spool, SPOOL.status));
     const contextOf = (source: string) => ({ settings, log: log.child({ source }), publish: this.status.publish });
-    this.audit = new Keeper(() => new AuditDuty(contextOf('audit')), log);
-    this.pacct = new Keeper(() => new AccountingDuty(contextOf('pacct')), log);
+    this.audit = new FacilityRunner(() => new AuditFacility(contextOf('audit')), log);
+    this.pacct = new FacilityRunner(() => new AccountingFacility(contextOf('pacct')), log);
   }
 
-  /** False if it was told to stop first. Once it has accepted a hand-over, it sees that through. */
+  /**
+   * Waits until this witness holds the spool. False if it was told to stop first, unless it has accepted a hand-over,
+   * which it completes.
+   */
   async waitForTurn(): Promise<boolean> {
     if (this.takeSpool()) return true;
     this.log.info('another witness serves this host; waiting to take over from it');
@@ -88,7 +91,7 @@ class Witness {
       else if (whileAccepted) {
         whileAccepted = undefined;
         await Promise.all([this.audit.stop(), this.pacct.stop()]);
-        if (status.witness === undefined) await removeRules(FIRST_KEYS);
+        if (status.witness === undefined) await removeRules(FIRST_RELEASE_KEYS);
         await standby.enter();
       } else if (this.isStopping) return false;
       else if (isOffered) {
@@ -106,7 +109,7 @@ class Witness {
     const inherits = last.witness === this.name;
     const handedOver = last.successor === this.name;
     if (!inherits) await rm(join(this.settings.spool, SPOOL.status), { force: true });
-    for (const name of deadNames()) await releaseAccounting(this.log, name).then(() => freeMemory(name));
+    for (const name of deadWitnesses()) await releaseAccounting(this.log, name).then(() => freeMemory(name));
     if (!inherits && last.pacct.own) await untilAccountingEnds();
     await Promise.all([
       this.audit.start(inherits ? { status: last.audit, handedOver } : undefined),
@@ -116,20 +119,20 @@ class Witness {
     this.status.refresh();
     this.beat = setInterval(() => this.status.refresh(), POLL_MS);
     this.log.info({ handedOver }, 'running');
-    const keep = async (keeper: { poll(): Promise<void> }): Promise<void> => {
-      for (; !this.isStopping; await sleep(POLL_MS)) await keeper.poll();
+    const pollUntilStopped = async (runner: { poll(): Promise<void> }): Promise<void> => {
+      for (; !this.isStopping; await sleep(POLL_MS)) await runner.poll();
     };
-    await Promise.all([keep(this.audit), keep(this.pacct)]);
+    await Promise.all([pollUntilStopped(this.audit), pollUntilStopped(this.pacct)]);
   }
 
   /** Hands the kernel on as it is to a witness that waits, or else restores it. */
   async leave(): Promise<void> {
-    if (this.pacct.duty) this.pacct.duty.isOffered = true;
+    if (this.pacct.facility) this.pacct.facility.isOffered = true;
     const successor = await Promise.race([this.findSuccessor(), sleep(SEARCH_LIMIT_MS)]);
     clearInterval(this.beat);
     if (!successor) return void (await Promise.all([this.status.remove(), this.audit.stop(), this.pacct.stop()]));
-    await this.pacct.duty?.handOver();
-    await this.audit.duty?.handOver();
+    await this.pacct.facility?.handOver();
+    await this.audit.facility?.handOver();
     this.status.read = () => this.report(successor);
     await this.status.publish().catch(() => undefined);
     this.lock?.release();
@@ -138,8 +141,8 @@ class Witness {
 
   /** What fails here is tried again, and reported, once this witness serves. */
   private async prepare({ audit, pacct }: WitnessStatus): Promise<() => void> {
-    await this.pacct.prepare((duty) => duty.claim(pacct));
-    const release = audit.followsHost === false && (await this.audit.prepare((duty) => duty.prepare()));
+    await this.pacct.prepare((facility) => facility.claim(pacct));
+    const release = audit.followsHost === false && (await this.audit.prepare((facility) => facility.prepare()));
     return release || (() => undefined);
   }
 
@@ -161,7 +164,10 @@ class Witness {
     return undefined;
   }
 
-  /** A fresh status names the witness whose turn it is: a successor, or one that its supervisor is restarting. */
+  /**
+   * Takes the spool's lock, unless a recent status reserves it for another witness: a successor, or one that its
+   * supervisor is restarting.
+   */
   private takeSpool(): boolean {
     this.lock = tryLockSpool(this.settings.spool);
     if (this.lock) {

@@ -16,7 +16,7 @@ function setUp({ publish = async () => undefined, ...given } = {}) {
   writeFileSync(log, 'from before\n');
   const epoch = new Epoch(publish);
   const format = { ...AUDIT_LOG, fileBytes: 1000, files: 9 };
-  const copy = { format, log, spool, notes, epoch, inspect() {}, onLoss: () => t.fail('a loss'), ...given };
+  const copy = { format, log, spool, notes, epoch, inspect() {}, onGap: () => t.fail('a gap'), ...given };
   const files = () =>
     readdirSync(spool)
       .sort()

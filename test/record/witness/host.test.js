@@ -6,7 +6,7 @@ import { clock } from '../../../sidecar/base/clock.js';
 import { ruleDigests } from '../../../sidecar/record/sources/spool/rule-digests.js';
 import { readWitnessStatus } from '../../../sidecar/record/sources/spool/status.js';
 import { changesIn } from '../../../sidecar/record/witness/changes.js';
-import { canHideCalls, isOvertaken } from '../../../sidecar/record/witness/rules.js';
+import { canHideCalls, hasHostRuleAhead } from '../../../sidecar/record/witness/rules.js';
 import { holds } from '../../fixtures/property.js';
 
 const record = (type, fields) => `type=${type} msg=audit(1700000000.250:7): ${fields}\n`;
@@ -43,7 +43,7 @@ t.test("a host's rule counts only if it can hide a lab's calls", async (t) => {
   t.strictSame([...hiding, ...harmless].filter(canHideCalls), hiding);
   const ours = '-a always,exit -F arch=b64 -S execve -F auid>=2000000000 -F auid<=2099999999 -F key=aptl_exec';
   const theirs = '-a never,exit -S all -F dir=/tmp';
-  t.strictSame([[ours, theirs], [ours, theirs, ours], [harmless[2], ours], [theirs]].map(isOvertaken), [
+  t.strictSame([[ours, theirs], [ours, theirs, ours], [harmless[2], ours], [theirs]].map(hasHostRuleAhead), [
     false,
     true,
     false,

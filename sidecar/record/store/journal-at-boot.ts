@@ -4,19 +4,19 @@ import { CHAIN_START, type Chain, type ChainHead } from '../../evidence/chain.js
 import { scanJournal } from '../../evidence/journal-files.js';
 import { PartSummary } from './part-summary.js';
 
-/** What the journal's current part says of the runs before this one. */
-export interface History extends Omit<Chain<never>, 'entries'> {
-  /** The time of the last entry, and why that run ended. */
+/** What a boot finds in the journal's current part. */
+export interface JournalAtBoot extends Omit<Chain<never>, 'entries'> {
+  /** The time of the last line, and why the sidecar stopped then. */
   last?: { atMs: number; reason: string };
   summary: PartSummary;
   /** The `seq` of each gap's newest line. */
   gapLines: Map<string | undefined, number>;
 }
 
-/** `expected` is a head that is known to have reached the disk. */
-export function readHistory(path: string, expected: ChainHead | null | undefined): History {
+/** `expected` is a head that is known to have reached the disk. A journal that lacks it counts as damaged. */
+export function readJournalAtBoot(path: string, expected: ChainHead | null | undefined): JournalAtBoot {
   const [summary, gapLines] = [new PartSummary(), new Map<string | undefined, number>()];
-  let last: History['last'];
+  let last: JournalAtBoot['last'];
   let reachesExpected = !expected;
   const scan = existsSync(path)
     ? scanJournal(path, (line, head) => {

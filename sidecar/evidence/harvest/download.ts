@@ -28,45 +28,45 @@ const isEvidence = (name: string): boolean => isId(name) && name !== journal;
 
 export type { Selection };
 
-/** A private folder that is filled until it looks like the selected part of the volume. */
-export class Stage {
+/** Copies the selected evidence from its origin into a private folder that is laid out like the volume. */
+export class Download {
   readonly volume: string;
   readonly problems = new Set<string>();
   readonly #names = new TwinNames();
   readonly #cache = new PartCache();
 
   constructor(
-    private readonly source: Origin,
+    private readonly origin: Origin,
     private readonly folder: string,
   ) {
     this.volume = join(folder, 'volume');
-    // A run may be named `_Journal`.
+    // The volume's own folders take their names first, since a run may be named `_Journal`.
     for (const name of Object.values(LAB_FOLDERS)) this.#names.of(name);
   }
 
   /** The journal is copied first, so that all that it names is there to be copied. */
-  async fill(selection: Selection): Promise<{ staged: Evidence; keys: string[] }> {
+  async fill(selection: Selection): Promise<{ downloaded: Evidence; keys: string[] }> {
     // Without this, `--all` would copy the whole of any folder that it was pointed at.
-    if (!(await this.#copyJournal()) && !(await this.#copy(audit))) throw this.absent({});
+    if (!(await this.#copyJournal()) && !(await this.#copy(audit))) throw this.notFound({});
     const { run, session } = selection;
-    const part = session ? `${run}/${session}` : (run ?? '.');
-    if (!(await this.#copy(part))) throw this.absent(selection);
+    const subfolder = session ? `${run}/${session}` : (run ?? '.');
+    if (!(await this.#copy(subfolder))) throw this.notFound(selection);
     for (const shared of run ? (session ? [audit, pacct] : [...SEGMENT_FOLDERS, unrecorded]) : [])
       await this.#copy(shared);
     const focus = run === undefined ? undefined : focusOfHarvest(locate(this.volume), selection);
     const history = await this.#copyOlderJournal(focus);
 
     for (let round = 0; ; round++) {
-      const staged = locate(this.volume);
-      const omissions = [...omissionsIn(staged, history, selection)];
+      const downloaded = locate(this.volume);
+      const omissions = [...omissionsIn(downloaded, history, selection)];
       if (omissions.length === 0 || round === RETRIES) {
-        const hasChanged = await this.#settle(staged, history, omissions);
-        return { staged: hasChanged ? locate(this.volume) : staged, keys: [...history.keys] };
+        const hasChanged = await this.#reportOmissions(downloaded, history, omissions);
+        return { downloaded: hasChanged ? locate(this.volume) : downloaded, keys: [...history.keys] };
       }
       await sleep(RETRY_DELAY_MS);
-      const parts = [...new Set(omissions.flatMap((each) => each.parts))];
-      const runs = new Set(parts.map((each) => each.split('/')[0]!));
-      for (const again of parts.length > MAX_SINGLE_RETRIES ? runs : parts) await this.#copy(again);
+      const subfolders = [...new Set(omissions.flatMap((each) => each.subfolders))];
+      const runs = new Set(subfolders.map((each) => each.split('/')[0]!));
+      for (const again of subfolders.length > MAX_SINGLE_RETRIES ? runs : subfolders) await this.#copy(again);
     }
   }
 
@@ -92,39 +92,42 @@ export class Stage {
         return history;
       }
       for (const file of untried) asked.set(file, (asked.get(file) ?? 0) + 1);
-      const isWhole = !focus && asked.size === untried.length;
-      for (const folder of isWhole ? [OLDER_JOURNAL] : untried.map(dirname)) await this.#copy(folder);
+      const wantsAll = !focus && asked.size === untried.length;
+      for (const folder of wantsAll ? [OLDER_JOURNAL] : untried.map(dirname)) await this.#copy(folder);
     }
   }
 
   /** A second copy goes over the first, so it can only add to it. */
-  #copy(part: string, volume = this.volume): Promise<boolean> {
-    const pathOf = (path: string): string => join(volume, this.#names.of(join(part, path)));
-    return this.source.copy(part, {
+  #copy(subfolder: string, volume = this.volume): Promise<boolean> {
+    const pathOf = (path: string): string => join(volume, this.#names.of(join(subfolder, path)));
+    return this.origin.copy(subfolder, {
       folder: pathOf('.'),
       pathOf,
-      wants: (path) => part !== '.' || isEvidence(path.split('/')[0]!),
+      wants: (path) => subfolder !== '.' || isEvidence(path.split('/')[0]!),
       refuse: (path) =>
-        this.problems.add(`${join(part)}/${path} in ${this.source.name} is not a regular file, and was not copied`),
+        this.problems.add(
+          `${join(subfolder)}/${path} in ${this.origin.name} is not a regular file, and was not copied`,
+        ),
     });
   }
 
   /**
-   * Names what the copy lacks. What the lab has pruned or rotated away since is no fault of the copy, and nor is what a
-   * power cut took: such a session is kept as an open one, with the bytes that are left. Returns whether one was.
+   * Reports what the copy lacks. What the lab has since pruned or rotated away is no fault of the copy, and nor is what
+   * a power cut took: such a session is kept as an open one, with the bytes that are left. Returns whether there was
+   * one.
    */
-  async #settle(staged: Evidence, history: History, omissions: Omission[]): Promise<boolean> {
+  async #reportOmissions(downloaded: Evidence, history: History, omissions: Omission[]): Promise<boolean> {
     const cut = new PowerCut(history);
-    const salvages = staged.sessions
+    const salvages = downloaded.sessions
       .map((session) => ({ session, salvage: cut.ofSession(session) }))
       .filter(({ salvage }) => salvage);
-    const segments = cut.ofSegments(staged);
+    const segments = cut.ofSegments(downloaded);
     if (omissions.length + salvages.length + segments.size === 0) return false;
 
     const folder = join(this.folder, 'later');
     await this.#copy(journal, folder);
     const later = soundHistory([folder], { intervals: [] }).history;
-    // A live lab has synced by now, so there the copy is at fault.
+    // A lab that is running has synced by now. If its journal says so, the copy is at fault and not a power cut.
     const isStillAtRisk = (id = ''): boolean => !history.sessions.has(id) || later.unsettled.sessions.has(id);
     const excused = new Set<string>();
     for (const { session, salvage } of salvages.filter(({ session }) => isStillAtRisk(session.opening?.id))) {
@@ -134,7 +137,7 @@ export class Stage {
     }
     for (const { path, length } of segments.values()) if (isFile(path)) truncateSync(path, length);
     for (const { path, label, owner = '' } of omissions) {
-      const isGone = label === undefined && cut.threatens(owner) && isStillAtRisk(owner);
+      const isGone = label === undefined && cut.mayHaveLost(owner) && isStillAtRisk(owner);
       const wasCut = excused.has(label!) || isGone || segments.has(owner);
       if (!wasCut && !later.sessions.get(owner)?.pruned && !later.segments.get(owner)?.dropped) this.#omitted(path);
     }
@@ -142,16 +145,16 @@ export class Stage {
   }
 
   #omitted(path: string): void {
-    this.problems.add(`${path} is missing or cut short in the copy from ${this.source.name}`);
+    this.problems.add(`${path} is missing or cut short in the copy from ${this.origin.name}`);
   }
 
-  absent({ run, session }: Selection): CaptureError {
+  notFound({ run, session }: Selection): CaptureError {
     const kept = [...soundHistory([this.volume], undefined, this.#cache).history.sessions.values()].filter(
       (each) => !each.pruned && each.run !== unrecorded,
     );
     const names = [...new Set(kept.flatMap((each) => (!session ? each.run : each.run === run ? each.session : [])))];
     const subject = session ? `session ${run}/${session}` : run ? `run ${run}` : 'evidence volume';
     const known = names.length > 0 ? `; its newest are ${names.slice(-MAX_LISTED).join(', ')}` : '';
-    return new CaptureError('NOT_IN_SOURCE', `${this.source.name} has no ${subject}${known}`);
+    return new CaptureError('NOT_IN_SOURCE', `${this.origin.name} has no ${subject}${known}`);
   }
 }

@@ -6,23 +6,23 @@ import { finding, type Finding } from './findings.js';
 
 const MAX_NAMED = 3;
 
-function* litterIn(root: string, prefix: string): Generator<string> {
+function* strayFilesIn(root: string, prefix: string): Generator<string> {
   for (const entry of listFolder(join(root, prefix))) {
     if (isLitter(entry)) yield join(prefix, entry.name);
-    else if (entry.isDirectory()) yield* litterIn(root, join(prefix, entry.name));
+    else if (entry.isDirectory()) yield* strayFilesIn(root, join(prefix, entry.name));
   }
 }
 
 /** One note for all that file managers have left in the evidence. */
-export function checkLitter({ path, layout: scope, runs: [run] }: Evidence, subject: string): Finding[] {
-  const root = scope === 'run' ? run!.folder : path;
+export function checkStrayFiles({ path, layout, runs: [run] }: Evidence, subject: string): Finding[] {
+  const root = layout === 'run' ? run!.folder : path;
   const atTop = listFolder(root)
     .filter(isLitter)
     .map(({ name }) => name);
   const found =
-    scope === 'run' && run!.harvested
-      ? [...atTop, ...[STATE.sessions, STATE.labs, STATE.mcp].flatMap((part) => [...litterIn(root, part)])]
-      : [...litterIn(root, '')];
+    layout === 'run' && run!.harvested
+      ? [...atTop, ...[STATE.sessions, STATE.labs, STATE.mcp].flatMap((name) => [...strayFilesIn(root, name)])]
+      : [...strayFilesIn(root, '')];
   if (found.length === 0) return [];
   const named = found.slice(0, MAX_NAMED).join(', ') + (found.length > MAX_NAMED ? ', ...' : '');
   return [

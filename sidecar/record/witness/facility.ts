@@ -4,7 +4,7 @@ import type { Settings } from '../../options/settings.js';
 import type { Part } from '../sources/spool/status.js';
 import type { Cause } from '../sources/state.js';
 
-export interface DutyContext {
+export interface FacilityContext {
   settings: Settings;
   log: Logger;
   /** Settles once the status file says what is true now. */
@@ -18,12 +18,12 @@ export interface Predecessor<Status> {
 }
 
 /** One kernel facility that the witness runs. An error's code and message become the cause that the sidecar shows. */
-export interface Duty<Status extends Part> {
+export interface Facility<Status extends Part> {
   start(predecessor?: Predecessor<Status>): Promise<void>;
   status(): Status;
-  /** Called many times a second. It throws if the duty must start again. */
+  /** Called many times a second. It throws if the facility must be started again. */
   poll(): void | Promise<void>;
-  /** The same, once a second. */
+  /** As `poll`, for what costs more. Called once a second. */
   check(): void | Promise<void>;
   /** Copies the last records, and leaves the kernel as it is for a successor. */
   handOver(): Promise<void>;
@@ -36,52 +36,52 @@ export const hostChanged = (): CaptureError =>
 export const causeOf = (error: unknown): Cause => ({ reason: codeOf(error) ?? 'failed', detail: messageOf(error) });
 
 const CHECK_MS = 1000;
-/** A host's daemon that is only restarting must get its place back before ours takes it. */
+/** Long enough for a host's auditd that is only restarting to register again before ours does. */
 const RETRY_MS = 5000;
 
-/** Keeps a duty going, or says why it is not. */
-export class Keeper<Status extends Part, D extends Duty<Status> = Duty<Status>> {
-  duty?: D;
+/** Keeps a facility running, starts it again after a failure, and reports the cause meanwhile. */
+export class FacilityRunner<Status extends Part, F extends Facility<Status> = Facility<Status>> {
+  facility?: F;
   private cause?: Cause;
   private dueMs = 0;
 
   constructor(
-    private readonly create: () => D,
+    private readonly create: () => F,
     private readonly log: Logger,
   ) {}
 
   status(): Status | Part {
-    return this.cause || !this.duty ? { epoch: '', cause: this.cause } : this.duty.status();
+    return this.cause || !this.facility ? { epoch: '', cause: this.cause } : this.facility.status();
   }
 
-  /** Makes the duty ahead of its start. */
-  async prepare<T>(step: (duty: D) => Promise<T>): Promise<T | undefined> {
-    return step((this.duty = this.create())).catch(() => this.stop().then(() => undefined));
+  /** Creates the facility and runs `step` on it, ahead of `start`. After a failure, `start` creates another. */
+  async prepare<T>(step: (facility: F) => Promise<T>): Promise<T | undefined> {
+    return step((this.facility = this.create())).catch(() => this.stop().then(() => undefined));
   }
 
   async start(predecessor?: Predecessor<Status>): Promise<void> {
     await this.attempt(async () => {
-      await (this.duty ??= this.create()).start(predecessor);
+      await (this.facility ??= this.create()).start(predecessor);
       this.cause = undefined;
     });
   }
 
   async poll(): Promise<void> {
-    const { duty } = this;
+    const { facility } = this;
     const isDue = performance.now() >= this.dueMs;
     if (isDue) this.dueMs = performance.now() + CHECK_MS;
-    if (!duty) return isDue ? this.start() : undefined;
+    if (!facility) return isDue ? this.start() : undefined;
     await this.attempt(async () => {
-      await duty.poll();
-      if (isDue) await duty.check();
+      await facility.poll();
+      if (isDue) await facility.check();
     });
   }
 
   async stop(): Promise<void> {
-    await this.duty
+    await this.facility
       ?.stop()
       .catch((error) => this.log.error({ detail: messageOf(error) }, "cannot restore the kernel's state"));
-    this.duty = undefined;
+    this.facility = undefined;
   }
 
   private async attempt(step: () => Promise<void>): Promise<void> {

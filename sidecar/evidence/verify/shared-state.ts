@@ -3,7 +3,7 @@ import type { Journals } from './lab.js';
 import type { Measurer } from './measure.js';
 
 /** What one verification shares between the runs that it checks. */
-export interface Work {
+export interface SharedState {
   measurer: Measurer;
   journals: Journals;
   altered: AlteredFiles;

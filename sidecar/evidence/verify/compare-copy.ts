@@ -2,8 +2,11 @@ import type { CopiedChunk } from '../readers/mcp.js';
 import type { TerminalEvent } from '../readers/terminal.js';
 import { finding, type Finding } from './findings.js';
 
-/** How many ways of sharing the copy among a reused id's attempts are followed at once. */
-const MAX_READINGS = 32;
+/**
+ * When an id was used again, a chunk of the copy may belong to any attempt. At most this many possibilities are
+ * followed at once.
+ */
+const MAX_ALIGNMENTS = 32;
 
 /** One recording under the id that MCP-red's copy is named for. */
 export interface Attempt {
@@ -16,8 +19,8 @@ export interface Attempt {
   hasGap: boolean;
 }
 
-/** One output stream of one attempt, of which only the part still in question is held. */
-class Tape {
+/** One output stream of one attempt. Only the bytes that may still be compared are held. */
+class RecordedStream {
   readonly #events: Iterator<TerminalEvent>;
   readonly #held: { start: number; bytes: Buffer; at: number }[] = [];
   #length = 0;
@@ -29,7 +32,7 @@ class Tape {
     this.#events = attempt.events();
   }
 
-  /** How many of `bytes` the tape has from `offset` on, when it recorded the last of them, and whether it ran out. */
+  /** How many of `bytes` the stream has from `offset` on, when it recorded the last of them, and whether it ran out. */
   compare(offset: number, bytes: Buffer): { same: number; at: number; ended: boolean } {
     let same = 0;
     let at = this.attempt.openedAt;
@@ -63,16 +66,19 @@ class Tape {
   }
 }
 
-/** How far the copy has got in each tape. Among equals, the one whose times lie nearest is the likeliest. */
-interface Reading {
+/**
+ * One way to match the copy so far: its offset in each stream. The one with the least `distance` in time is the
+ * likeliest.
+ */
+interface Alignment {
   offsets: number[];
   distance: number;
 }
 
-function advance(readings: Reading[], tapes: Tape[], { dir, bytes, ts }: CopiedChunk): Reading[] {
-  const next = readings.flatMap(({ offsets, distance }) =>
-    tapes.flatMap((tape, index) => {
-      const result = tape.dir === dir && tape.compare(offsets[index]!, bytes);
+function advance(alignments: Alignment[], streams: RecordedStream[], { dir, bytes, ts }: CopiedChunk): Alignment[] {
+  const next = alignments.flatMap(({ offsets, distance }) =>
+    streams.flatMap((stream, index) => {
+      const result = stream.dir === dir && stream.compare(offsets[index]!, bytes);
       if (!result || result.same < bytes.length) return [];
       return {
         offsets: offsets.with(index, offsets[index]! + bytes.length),
@@ -80,27 +86,32 @@ function advance(readings: Reading[], tapes: Tape[], { dir, bytes, ts }: CopiedC
       };
     }),
   );
-  const distinct = new Map<string, Reading>();
-  for (const reading of next.sort((a, b) => a.distance - b.distance)) {
-    if (distinct.size < MAX_READINGS && !distinct.has(String(reading.offsets)))
-      distinct.set(String(reading.offsets), reading);
+  const distinct = new Map<string, Alignment>();
+  for (const alignment of next.sort((a, b) => a.distance - b.distance)) {
+    if (distinct.size < MAX_ALIGNMENTS && !distinct.has(String(alignment.offsets)))
+      distinct.set(String(alignment.offsets), alignment);
   }
   return [...distinct.values()];
 }
 
-function explain({ offsets }: Reading, tapes: Tape[], { dir, bytes, ts, line }: CopiedChunk, file: string): Finding {
-  const misses = tapes
-    .flatMap((tape, index) => {
-      if (tape.dir !== dir) return [];
-      const result = tape.compare(offsets[index]!, bytes);
-      return { ...result, ...tape.attempt, offset: offsets[index]! + result.same };
+function explain(
+  { offsets }: Alignment,
+  streams: RecordedStream[],
+  { dir, bytes, ts, line }: CopiedChunk,
+  file: string,
+): Finding {
+  const misses = streams
+    .flatMap((stream, index) => {
+      if (stream.dir !== dir) return [];
+      const result = stream.compare(offsets[index]!, bytes);
+      return { ...result, ...stream.attempt, offset: offsets[index]! + result.same };
     })
     .sort((a, b) => b.same - a.same || Math.abs(ts - a.at) - Math.abs(ts - b.at));
   // A byte or two can match the start of the next attempt by chance, so an attempt that ran out is named first.
-  const excuse = misses.find(({ stopsEarly, ended }) => stopsEarly && ended) ?? misses.find(({ hasGap }) => hasGap);
-  const { label, offset, ended } = excuse ?? misses[0]!;
+  const incomplete = misses.find(({ stopsEarly, ended }) => stopsEarly && ended) ?? misses.find(({ hasGap }) => hasGap);
+  const { label, offset, ended } = incomplete ?? misses[0]!;
   const where = `offset ${offset} of ${dir === 'out' ? 'stdout' : 'stderr'} (${file}:${line})`;
-  if (excuse)
+  if (incomplete)
     return finding(
       'COPY_NOT_COMPARED',
       label,
@@ -118,13 +129,16 @@ function explain({ offsets }: Reading, tapes: Tape[], { dir, bytes, ts, line }: 
  * channel that used the id, with nothing to tell them apart.
  */
 export function compareCopy(attempts: Attempt[], chunks: Iterable<CopiedChunk>, file: string): Finding[] {
-  const tapes = attempts.flatMap((attempt) => [new Tape(attempt, 'out'), new Tape(attempt, 'err')]);
-  let readings: Reading[] = [{ offsets: tapes.map(() => 0), distance: 0 }];
+  const streams = attempts.flatMap((attempt) => [
+    new RecordedStream(attempt, 'out'),
+    new RecordedStream(attempt, 'err'),
+  ]);
+  let alignments: Alignment[] = [{ offsets: streams.map(() => 0), distance: 0 }];
   for (const chunk of chunks) {
-    const next = advance(readings, tapes, chunk);
-    if (next.length === 0) return [explain(readings[0]!, tapes, chunk, file)];
-    readings = next;
-    tapes.forEach((tape, index) => tape.release(Math.min(...readings.map(({ offsets }) => offsets[index]!))));
+    const next = advance(alignments, streams, chunk);
+    if (next.length === 0) return [explain(alignments[0]!, streams, chunk, file)];
+    alignments = next;
+    streams.forEach((stream, index) => stream.release(Math.min(...alignments.map(({ offsets }) => offsets[index]!))));
   }
   return [];
 }

@@ -5,14 +5,14 @@ import type { Evidence, Session } from '../locate.js';
 import { noteSegments } from './altered-files.js';
 import { finding, type Finding } from './findings.js';
 import type { History } from './history.js';
-import { checkRoster, Relevance, type Present, type Scope } from './journal.js';
+import { checkSessionList, Relevance, type PresentSession, type CheckContext } from './journal.js';
 import { labLabel, measureSegments } from './lab.js';
-import { checkLitter } from './litter.js';
+import { checkStrayFiles } from './stray-files.js';
 import { checkMcpCopies } from './mcp.js';
-import { PowerCut, segmentExcuses } from './power-cut.js';
+import { PowerCut, allowForPowerCut } from './power-cut.js';
 import { checkAdditions, checkCopies, checkCoverage, leftOutOf, type MeasuredSegment } from './segments.js';
 import { checkSessions, type Checked } from './sessions.js';
-import type { Work } from './work.js';
+import type { SharedState } from './shared-state.js';
 
 export interface Judged {
   findings: Finding[];
@@ -31,15 +31,18 @@ function runName({ runs: [run], sessions, stateDir, labs }: Evidence): string | 
   return run && !isInPlace && named.size === 1 ? [...named][0] : run?.run;
 }
 
-function* checkFolder({ layout: scope, runs, labs }: Evidence, run: string, hasSessions: boolean): Generator<Finding> {
-  if (scope === 'run' && labs.length === 0) {
+function* checkFolder({ layout, runs, labs }: Evidence, run: string, hasSessions: boolean): Generator<Finding> {
+  if (layout === 'run' && labs.length === 0) {
     yield finding('NO_JOURNAL', run, 'no journal is here, so a missing session would not show: harvest fetches it');
   }
   if (runs[0] && runs[0].run !== run) yield finding('RENAMED', run, `this run's folder is named ${runs[0].run}`);
   if (!hasSessions) yield finding('NO_SESSIONS', run, 'no session is here');
 }
 
-/** Unrecorded logins that lie in no run count against the lab. Someone who only harvests hears of them here. */
+/**
+ * Unrecorded logins outside every run count only against the volume. A run gets this note, so that someone who only
+ * harvests hears of them.
+ */
 function checkElsewhere(checked: Checked[], relevance: Relevance, subject: string | undefined): Finding[] {
   const logins = checked.filter(
     ({ run, span }) => run === LAB_FOLDERS.unrecorded && span && relevance.isBetweenRuns(span),
@@ -57,26 +60,29 @@ function countUnsigned(copies: MeasuredSegment[], unsigned: Map<string, number>)
 }
 
 /** Verifies a session, a run or a volume. */
-export async function verifyPart(evidence: Evidence, work: Work): Promise<Judged> {
+export async function verifyOne(evidence: Evidence, shared: SharedState): Promise<Judged> {
   const run = evidence.layout === 'volume' ? undefined : runName(evidence);
-  const scope: Scope = { harvested: evidence.runs[0]?.harvested ?? false, run };
-  const { history, findings: ofJournals } = work.journals.read(evidence, run);
-  const cut = scope.harvested || evidence.labs.length === 0 ? undefined : new PowerCut(history);
-  const segments = await measureSegments(evidence, history, work.measurer);
-  const checked = await checkSessions(evidence, history, scope, work, cut);
-  const ofSegments = segmentExcuses(evidence, history, cut);
-  countUnsigned(segments, work.unverified.segments);
+  const context: CheckContext = { harvested: evidence.runs[0]?.harvested ?? false, run };
+  const { history, findings: ofJournals } = shared.journals.read(evidence, run);
+  const cut = context.harvested || evidence.labs.length === 0 ? undefined : new PowerCut(history);
+  const segments = await measureSegments(evidence, history, shared.measurer);
+  const checked = await checkSessions(evidence, history, context, shared, cut);
+  const ofSegments = allowForPowerCut(evidence, history, cut);
+  countUnsigned(segments, shared.unverified.segments);
 
   const isSingle = evidence.layout === 'session';
   const relevance = new Relevance(history, checked, isSingle ? undefined : run);
-  const belongs = ({ run, span }: Present): boolean =>
+  const belongs = ({ run, span }: PresentSession): boolean =>
     run !== LAB_FOLDERS.unrecorded || !span || relevance.ofUnrecorded(span);
   const sessions = checked.filter(belongs).map(({ session }) => session);
-  const parts: Iterable<Finding>[] = [
+  const groups: Iterable<Finding>[] = [
     ofJournals,
     checked.flatMap((each) => each.findings.filter(({ level }) => level === 'altered' || belongs(each))),
     ofSegments(checkCopies(segments, history)),
-    checkLitter(evidence, evidence.layout === 'session' ? (sessions[0]?.label ?? evidence.path) : (run ?? 'volume')),
+    checkStrayFiles(
+      evidence,
+      evidence.layout === 'session' ? (sessions[0]?.label ?? evidence.path) : (run ?? 'volume'),
+    ),
     checkElsewhere(checked, relevance, run),
   ];
   if (!isSingle && history.keys.size > 0) {
@@ -85,17 +91,17 @@ export async function verifyPart(evidence: Evidence, work: Work): Promise<Judged
       ...each,
       subject: labLabel(evidence, join(dirname(evidence.labs[0]!), each.subject)),
     });
-    for (const key of history.keys) work.keys.add(key);
-    parts.push(
-      checkRoster(history, checked, scope, relevance, cut),
-      history.gaps.flatMap((hole) => (relevance.ofGap(hole.span, hole.gap) ? relabel(hole.finding) : [])),
-      ofSegments(checkCoverage(segments, history, lab, scope, leftOutOf(evidence))),
+    for (const key of history.keys) shared.keys.add(key);
+    groups.push(
+      checkSessionList(history, checked, context, relevance, cut),
+      history.gaps.flatMap((each) => (relevance.ofGap(each.span, each.gap) ? relabel(each.finding) : [])),
+      ofSegments(checkCoverage(segments, history, lab, context, leftOutOf(evidence))),
       evidence.labs.length === 1 && !history.isPartial ? checkAdditions(segments, history, lab) : [],
     );
   }
-  if (run) parts.push(checkFolder(evidence, run, sessions.length > 0));
-  const findings = parts.flatMap((part) => [...part]);
+  if (run) groups.push(checkFolder(evidence, run, sessions.length > 0));
+  const findings = groups.flatMap((group) => [...group]);
   const ofCopies = run ? checkMcpCopies(evidence, run, new Set(findings.map(({ subject }) => subject))) : [];
-  noteSegments(work.altered, segments, history, findings);
+  noteSegments(shared.altered, segments, history, findings);
   return { findings: [...findings, ...ofCopies], sessions, history, relevance };
 }

@@ -15,7 +15,7 @@ export interface SessionFacts extends Pick<Session, 'label' | 'folder' | 'place'
   hasPendingManifest: boolean;
   /** Read only when the manifest does not account for the folder. */
   events?: Events;
-  /** Each file's signed digests that matter: the newest, and before it the newest that the file is long enough for. */
+  /** For each file, the newest signed digest that it is long enough for, and then the newest of all. */
   digests: Map<string, Digest[]>;
   /** Null stands for anything but a regular file. */
   files: Map<string, Measure | null>;
@@ -38,7 +38,7 @@ function readSigned(folder: string): Pick<SessionFacts, 'events' | 'digests'> {
   return { events, digests };
 }
 
-export async function examine({ label, folder, place }: Session, measurer: Measurer): Promise<SessionFacts> {
+export async function readSessionFacts({ label, folder, place }: Session, measurer: Measurer): Promise<SessionFacts> {
   // A live session may be sealed meanwhile, so these are read in the order in which the seal writes them.
   let signed = isFile(join(folder, FILES.manifest)) ? undefined : readSigned(folder);
   const hasPendingManifest = isFile(join(folder, FILES.pendingManifest));
