@@ -29,7 +29,7 @@ function lab() {
   };
 }
 
-/** A source that calls `after` on the staged folder once it has copied a part. */
+/** An origin that calls `after` on each folder that it has downloaded. */
 function faulty(volume, after) {
   const source = folderOrigin(volume.folder);
   return {

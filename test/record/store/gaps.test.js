@@ -45,7 +45,7 @@ t.test('an outage is written as it begins, and counted once', async (t) => {
   t.equal(outages(lab.root).length, 1, 'one in which nothing can have been lost is withdrawn');
 });
 
-t.test('like losses take three lines, and a kill loses none of their count', async (t) => {
+t.test('many reports of one gap take three lines, and a kill loses none of their count', async (t) => {
   const lab = await boot(newDir());
   const [packets, open] = [lab.source('packets'), lab.open('run', 'a')];
   packets.attached.add(open);
