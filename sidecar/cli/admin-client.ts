@@ -2,6 +2,7 @@ import { connect } from 'node:net';
 import type { AdminAnswers, AdminRequest } from '../record/daemon/admin.js';
 import { CaptureError, codeOf } from '../base/errors.js';
 import { PATHS } from '../base/paths.js';
+import { readVariable } from '../options/variables.js';
 
 const DEFAULT_LIMIT_MS = 10_000;
 
@@ -12,7 +13,7 @@ export async function askSidecar<Type extends AdminRequest['type']>(
   request: Extract<AdminRequest, { type: Type }> & { type: Type },
   limitMs = DEFAULT_LIMIT_MS,
 ): Promise<AdminAnswers[Type]> {
-  const path = process.env.APTL_CAPTURE_ADMIN_SOCKET?.trim() || PATHS.adminSocket;
+  const path = readVariable('APTL_CAPTURE_ADMIN_SOCKET') ?? PATHS.adminSocket;
   const body = await new Promise<string>((resolve, reject) => {
     let received = '';
     const socket = connect(path).setEncoding('utf8').setTimeout(limitMs);

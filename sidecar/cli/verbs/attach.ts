@@ -4,6 +4,7 @@ import { attach, type Attachment } from '../../labs/attach/attach.js';
 import { describeProtection } from '../../evidence/exposures.js';
 import { printable, printableJson } from '../../base/printable.js';
 import { readersWarning } from '../../record/witness/readers.js';
+import { listOf } from '../../options/words.js';
 
 function* describe(result: Attachment): Generator<string> {
   const { container, sidecar, volume, users, test, setAside, earlierConnections, exposed } = result;
@@ -32,9 +33,7 @@ function* describe(result: Attachment): Generator<string> {
 export function define(command: Command): void {
   command
     .argument('<container>', 'a running container that has sshd and bash')
-    .option('--user <names>', 'those who log in (default: the regular users, and root if it has a key)', (text) =>
-      text.split(/[\s,]+/).filter(Boolean),
-    )
+    .option('--user <names>', 'those who log in (default: the regular users, and root if it has a key)', listOf(String))
     .option('--json', 'print the result as one JSON object')
     .addHelpText(
       'after',

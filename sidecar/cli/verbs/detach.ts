@@ -6,6 +6,7 @@ import { say } from '../../labs/local/say.js';
 import { PATHS } from '../../base/paths.js';
 import { printable, printableJson } from '../../base/printable.js';
 import { limitHeapGrowth } from '../heap.js';
+import { defaultStateDir } from '../../options/variables.js';
 
 function* describe({ container, volume, lingeringConnections, putBack, unfinished }: Detachment): Generator<string> {
   if (lingeringConnections > 0) {
@@ -18,11 +19,7 @@ function* describe({ container, volume, lingeringConnections, putBack, unfinishe
 export function define(command: Command): void {
   command
     .argument('<container>', 'a container that was attached, even if it has since been removed')
-    .option(
-      '--state-dir <dir>',
-      'where to harvest to, also set by APTL_STATE_DIR',
-      process.env.APTL_STATE_DIR || '.aptl',
-    )
+    .option('--state-dir <dir>', 'where to harvest to, also set by APTL_STATE_DIR', defaultStateDir())
     .option('--json', 'print the result as one JSON object')
     .addHelpText('after', '\nExit status: 0 detached; 1 something is left to do, after which it can be run again.')
     .hook('preAction', limitHeapGrowth)

@@ -11,6 +11,7 @@ import {
 } from '../../evidence/harvest/origin.js';
 import { printable, printableJson } from '../../base/printable.js';
 import { limitHeapGrowth } from '../heap.js';
+import { defaultStateDir, readVariable } from '../../options/variables.js';
 
 interface Options {
   all?: boolean;
@@ -22,11 +23,11 @@ interface Options {
   json?: boolean;
 }
 
-async function sourceOf({ container, from, pod, namespace }: Options): Promise<Origin> {
+async function originOf({ container, from, pod, namespace }: Options): Promise<Origin> {
   if (pod !== undefined) return podOrigin(pod, namespace);
   if (namespace !== undefined) throw new UsageError('BAD_USAGE', '--namespace needs --pod');
   if (from !== undefined) return folderOrigin(from);
-  const lab = process.env.APTL_LAB_DIR;
+  const lab = readVariable('APTL_LAB_DIR');
   return container === undefined && lab
     ? folderOrigin(join(lab, 'captures'))
     : containerOrigin(container ?? DEFAULT_CONTAINER);
@@ -46,11 +47,7 @@ export function define(command: Command): void {
     .addOption(new Option('--from <dir>', 'a folder that holds the volume').conflicts('pod'))
     .option('--pod <name>', "a lab's pod, reached through kubectl")
     .option('--namespace <name>', "the pod's namespace")
-    .option(
-      '--state-dir <dir>',
-      'where runs/ and the pinned keys are, also set by APTL_STATE_DIR',
-      process.env.APTL_STATE_DIR || '.aptl',
-    )
+    .option('--state-dir <dir>', 'where runs/ and the pinned keys are, also set by APTL_STATE_DIR', defaultStateDir())
     .option('--json', 'print the result as one JSON object')
     .addHelpText(
       'after',
@@ -59,7 +56,7 @@ export function define(command: Command): void {
     .hook('preAction', limitHeapGrowth)
     .action(async (run: string | undefined, session: string | undefined, options: Options) => {
       if ((run === undefined) !== Boolean(options.all)) throw new UsageError('BAD_USAGE', 'give either a run or --all');
-      const result = await harvest(await sourceOf(options), { run, session }, options.stateDir);
+      const result = await harvest(await originOf(options), { run, session }, options.stateDir);
       process.exitCode = Number(result.failed);
       process.stdout.write(options.json ? `${printableJson(result)}\n` : describeHarvest(result));
       for (const problem of result.problems) process.stderr.write(`aptl-capture: ${printable(problem)}\n`);

@@ -7,13 +7,14 @@ import { PATHS } from '../../base/paths.js';
 import { printable } from '../../base/printable.js';
 import { readersWarning } from '../../record/witness/readers.js';
 import { askSidecar } from '../admin-client.js';
+import { readVariable } from '../../options/variables.js';
 
 /** With Node's start, a probe of a hung sidecar ends within 2 s. */
 const ANSWER_LIMIT_MS = 1600;
 
 /** From the witness's status, without its schema: a probe does not load zod. */
 function auditReaders(): { auditReaders?: string[] } {
-  const text = readable(join(process.env.APTL_CAPTURE_SPOOL?.trim() || PATHS.spool, 'status.json'));
+  const text = readable(join(readVariable('APTL_CAPTURE_SPOOL') ?? PATHS.spool, 'status.json'));
   try {
     const { readers } = (JSON.parse(text) as { audit: { readers: string[] } }).audit;
     return readers.length > 0 ? { auditReaders: readers } : {};

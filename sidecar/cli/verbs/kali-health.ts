@@ -7,18 +7,22 @@ export function define(command: Command): void {
   command.action(async () => {
     const { sshPort, socket } = parseSettings(process.env);
     const [sshd, sidecar] = await Promise.all([probeSshd(sshPort), announce(socket)]);
-    const marker = readReadyFile();
+    const readyFile = readReadyFile();
     const checks = {
-      boot: marker === undefined ? 'not finished' : 'ok',
+      boot: readyFile === undefined ? 'not finished' : 'ok',
       sshd,
-      wrapper: !wrapperIsExecutable() ? 'not executable' : marker?.includes('wrapper=degraded') ? 'not in use' : 'ok',
+      wrapper: !wrapperIsExecutable()
+        ? 'not executable'
+        : readyFile?.includes('wrapper=degraded')
+          ? 'not in use'
+          : 'ok',
     };
     const ready = Object.values(checks).every((state) => state === 'ok');
     const lines = Object.entries({ ...checks, sidecar: sidecar ? 'answers' : 'does not answer' });
     console.log(
       [!ready ? 'failed' : sidecar ? 'ready' : 'degraded', ...lines.map((line) => line.join(': '))].join('\n'),
     );
-    // A recorder that is away must not take the lab from its clients.
+    // Kali stays healthy while the sidecar is away, so that clients can still log in.
     process.exitCode = ready ? 0 : 1;
   });
 }

@@ -6,13 +6,14 @@ import { bootstrap, SUITE } from './bootstrap.js';
 import { lockFolder } from '../../linux/folder-lock.js';
 import { IMAGE_FOLDER } from './package.js';
 import { say } from './say.js';
+import { readVariable } from '../../options/variables.js';
 
 const PACKAGES = `
   acct auditd bsdextrautils bsdutils curl iproute2 iptables iputils-ping less libatomic1 libnss-extrausers libstdc++6
   netbase netcat-openbsd nmap openssh-client openssh-server procps rsync socat sudo tcpdump tini tmux vim-tiny`
   .trim()
   .split(/\s+/);
-const CACHE = resolve(process.env.APTL_LAB_CACHE || '/var/cache/aptl-capture');
+const CACHE = resolve(readVariable('APTL_LAB_CACHE') ?? '/var/cache/aptl-capture');
 
 /** Where the Debian root for this version's packages and scripts is, or will be. */
 export function rootPath(): string {
