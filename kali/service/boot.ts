@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf, UsageError } from '../../sidecar/base/errors.js';
 import type { Logger } from '../../sidecar/base/log.js';
 import { isAbstract, PATHS, WRAPPER } from '../../sidecar/base/paths.js';
-import { readPublished } from '../../sidecar/channel/policy/published.js';
+import { readTerms } from '../../sidecar/channel/policy/published.js';
 import { announce } from '../../sidecar/channel/protocol/announce.js';
 import type { Settings } from '../../sidecar/options/settings.js';
 import { stopRequested } from '../../sidecar/record/supervisor/service.js';
@@ -37,26 +37,26 @@ export async function runKali(settings: Settings, log: Logger): Promise<void> {
   void stopRequested().then(() => stopping.abort());
   rmSync(KALI_READY_FILE, { force: true });
   const socketFolder = dirname(settings.socket);
-  const refreshAlias = tolerant(log, () => {
-    const lab = readPublished(settings.socket);
-    if (lab) nameLoginUid(new Edits(), USER, lab.loginUid);
+  const refreshLoginName = warnOnFailure(log, () => {
+    const terms = readTerms(settings.socket);
+    if (terms) nameLoginUid(new Edits(), USER, terms.loginUid);
   });
-  if (existsSync(socketFolder)) watch(socketFolder, refreshAlias).unref();
-  refreshAlias();
-  tolerant(log, makeDenialsFolder)();
+  if (existsSync(socketFolder)) watch(socketFolder, refreshLoginName).unref();
+  refreshLoginName();
+  warnOnFailure(log, makeDenialsFolder)();
   await installKeys(USER, log);
   const { sshd, wrapped } = await startSshd(settings, log);
 
   const readyAt = new Date();
   let sidecar = false;
-  const refreshReadyFile = tolerant(log, () =>
+  const refreshReadyFile = warnOnFailure(log, () =>
     writeReadyFile(readyAt, { sshd: sshd.answers, wrapper: wrapped && wrapperIsExecutable(), sidecar }),
   );
   refreshReadyFile();
   while (!stopping.signal.aborted) {
     // This is also how a sidecar that was left in the previous Kali's network learns that it can rejoin.
     sidecar = await announce(settings.socket);
-    refreshAlias();
+    refreshLoginName();
     refreshReadyFile();
     if (sidecar) await deliverDenials(settings.socket).catch((error) => log.warn(messageOf(error)));
     await sleep(REFRESH_MS, undefined, { signal: stopping.signal }).catch(() => undefined);
@@ -88,7 +88,7 @@ function sshdArguments({ allowForwarding, socket }: Settings): string[] {
 }
 
 /** The agent may fill the disk or remove a folder. That must not end this process, and every session with it. */
-function tolerant(log: Logger, step: () => void): () => void {
+function warnOnFailure(log: Logger, step: () => void): () => void {
   let reported: string | undefined;
   return () => {
     try {

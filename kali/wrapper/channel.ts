@@ -4,7 +4,7 @@ import * as tty from '../../sidecar/linux/terminal.js';
 import { ChannelEnds } from '../../sidecar/channel/relay/ends.js';
 import { replayTypeahead, takeTypeahead } from './typeahead.js';
 
-/** The two sides of a session: sshd's, which the shell never gets, and the shell's own. */
+/** The two sides of a session: the outer one is sshd's, which the shell never gets, and the inner one the shell's. */
 export interface Channel {
   ends: ChannelEnds;
   /** The shell's terminal by name, or its three pipe ends. */
@@ -33,9 +33,9 @@ function pipeChannel(hasInput: boolean): Channel {
   const stdio: number[] = [];
   const fds = [0, 1, 2].flatMap((fd) => {
     const [readEnd, writeEnd] = io.createPipe();
-    const [outer, stage] = [io.duplicate(fd), io.createMemfd('aptl-capture')];
+    const [outer, buffer] = [io.duplicate(fd), io.createMemfd('aptl-capture')];
     stdio.push(fd === 0 ? readEnd : writeEnd);
-    return fd === 0 ? [outer, writeEnd, stage] : [readEnd, outer, stage];
+    return fd === 0 ? [outer, writeEnd, buffer] : [readEnd, outer, buffer];
   });
   const ends = new ChannelEnds('pipes', {}, { cols: 0, rows: 0 }, fds);
   if (!hasInput) ends.release('input', 'eof');

@@ -4,8 +4,8 @@ import { spawn } from '../../sidecar/linux/process.js';
 import type { ChannelEnds } from '../../sidecar/channel/relay/ends.js';
 
 /**
- * Keeps the shell's output pipes open past the relay's end. The function that it returns leaves a reader on each that a
- * job still holds, since a write with no reader would kill the job. The sidecar cannot be that reader: it may restart.
+ * A background job that writes to a pipe with no reader is killed. So this keeps the shell's output pipes open, and
+ * returns a function that leaves a `cat` reading each one that a job still holds. The sidecar cannot: it may restart.
  */
 export function keepOutputOpen(ends: ChannelEnds): () => void {
   const pipes = (['output', 'error'] as const).flatMap((stream) => ends.held.get(stream)?.[0] ?? []).map(duplicate);

@@ -1,9 +1,11 @@
-import { Watchdog } from '../../sidecar/base/clock.js';
+import { clock, Watchdog } from '../../sidecar/base/clock.js';
 import { close, createMemfd, write } from '../../sidecar/linux/descriptors.js';
 import type { Poller } from '../../sidecar/linux/poller.js';
 import { Connection } from '../../sidecar/channel/protocol/connection.js';
 import type { Open, Reply, Request } from '../../sidecar/channel/protocol/messages.js';
+import type { Channel } from './channel.js';
 import { connectToSidecar, type SidecarAddress } from './find-sidecar.js';
+import type { SessionRequest } from './request.js';
 
 const HELLO_LIMIT_MS = 2000;
 
@@ -23,10 +25,10 @@ export interface LinkEvents {
 export function dial(address: SidecarAddress, poller: Poller, events: LinkEvents): void {
   const fd = connectToSidecar(address);
   if (fd === undefined) return events.lost();
-  let settled = false;
+  let isWaiting = true;
   let deadline: Watchdog | undefined;
   const stopWaiting = (): void => {
-    settled = true;
+    isWaiting = false;
     deadline?.cancel();
   };
   const giveUp = (): void => {
@@ -35,7 +37,7 @@ export function dial(address: SidecarAddress, poller: Poller, events: LinkEvents
     events.lost();
   };
   // The hello is usually here sooner than Node can set up its first timer.
-  poller.shortly(() => settled || (deadline = new Watchdog(HELLO_LIMIT_MS, giveUp)));
+  poller.shortly(() => isWaiting && (deadline = new Watchdog(HELLO_LIMIT_MS, giveUp)));
   const link: Link = new Connection(fd, poller, {
     message(reply) {
       stopWaiting();
@@ -46,17 +48,34 @@ export function dial(address: SidecarAddress, poller: Poller, events: LinkEvents
   });
 }
 
-/** The command and typeahead travel in a memfd: they are evidence, and may be larger than any frame. */
-export function sendOpen(
-  link: Link,
-  open: Omit<Open, 'type' | 'preamble'>,
-  { command, typed, echoed }: { command: string | null; typed: Uint8Array; echoed: Uint8Array },
-  fds: readonly number[],
-): void {
+/** When the sidecar stopped recording, and how many bytes have passed since. */
+export interface Gap {
+  sinceUs: number;
+  bytes: number;
+}
+
+interface Opening extends Pick<Open, 'channel' | 'nonce'> {
+  /** Set when the shell is already running. */
+  gap: Gap | undefined;
+  closeOnExit: boolean;
+}
+
+/** Hands the channel to the sidecar. The command and typeahead go in a memfd, as they may be larger than any frame. */
+export function sendOpen(link: Link, request: SessionRequest, channel: Channel, opening: Opening): void {
+  const { run, session, trace, term, command } = request;
+  const { kind, size, ended, fds } = channel.ends;
+  const { gap, closeOnExit, ...ids } = opening;
+  // A gap has counted the typeahead already.
+  const { typed, echoed } = gap ? { typed: Buffer.alloc(0), echoed: Buffer.alloc(0) } : channel;
   const bytes = Buffer.concat([Buffer.from(command ?? '', 'latin1'), typed, echoed]);
   const memfd = createMemfd('aptl-capture');
   write(memfd, bytes, bytes.length);
-  const preamble = { command: command?.length ?? null, typed: typed.length, echoed: echoed.length };
-  link.send({ type: 'open', ...open, preamble }, [memfd, ...fds]);
+  const open: Open = {
+    ...{ type: 'open', run, session, trace, term, kind, size, ended, ...ids },
+    preamble: { command: command?.length ?? null, typed: typed.length, echoed: echoed.length },
+    away: gap ? { ms: Math.ceil((clock.monotonicUs() - gap.sinceUs) / 1000), bytes: gap.bytes } : null,
+    ...(closeOnExit && { closeOnExit }),
+  };
+  link.send(open, [memfd, ...fds]);
   close(memfd);
 }

@@ -1,4 +1,3 @@
-import { prepareLogin } from '../../sidecar/linux/marker.js';
 import {
   exitLike,
   exitNow,
@@ -8,7 +7,8 @@ import {
   SIGHUP,
   SIGUSR1,
 } from '../../sidecar/linux/process.js';
-import { EXIT_DENIED } from '../../sidecar/channel/policy/modes.js';
+import { EXIT_DENIED } from '../../sidecar/channel/policy/decision.js';
+import { AuditSession } from './audit-session.js';
 import { createChannel, tellClient } from './channel.js';
 import { PolicyWhileAway } from './denial.js';
 import { readRequest, type SessionRequest } from './request.js';
@@ -28,12 +28,12 @@ function runUnrelayed(request: SessionRequest): void {
 // SIGUSR1 would open Node's inspector to anyone in Kali.
 ignoreSignal(SIGUSR1);
 const request = readRequest();
-const logIn = prepareLogin();
+const audit = new AuditSession();
 makeUndumpable();
 nameProcess('wrapper');
 const channel = createChannel();
 if (channel) {
   // The relay sees a hang-up on the outer terminal, and passes it on by closing the inner one.
   ignoreSignal(SIGHUP);
-  new WrappedSession(request, channel, logIn);
+  new WrappedSession(request, channel, audit);
 } else runUnrelayed(request);

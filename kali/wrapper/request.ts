@@ -3,9 +3,10 @@ import { clock } from '../../sidecar/base/clock.js';
 import { isId, isRunId, UNBOUND_RUN } from '../../sidecar/evidence/layout.js';
 import { randomHex, type Program } from '../../sidecar/linux/process.js';
 import { PATHS } from '../../sidecar/base/paths.js';
-import { ATTACHED_LAB } from '../../sidecar/channel/policy/published.js';
+import { ATTACHED_LAB, readLabFile } from '../../sidecar/channel/policy/published.js';
 import { MAX_COMMAND_BYTES } from '../../sidecar/channel/protocol/frames.js';
 import { shellQuote } from '../../sidecar/base/quote.js';
+import { readVariable } from '../../sidecar/options/variables.js';
 import type { SidecarAddress } from './find-sidecar.js';
 
 const SHELL = '/bin/bash';
@@ -26,9 +27,9 @@ export interface SessionRequest {
   program(tty: string | undefined): Program;
 }
 
-const strings = (file: string): string[] => readFileSync(file, 'latin1').split('\0').slice(0, -1);
-const quoted = (word: string): string => (/^[\w@%+=:,./-]+$/.test(word) ? word : shellQuote(word));
-const anonymous = (): string => `anon-${Math.floor(clock.wallMs() / 1000)}-${randomHex(4)}`;
+const readStrings = (file: string): string[] => readFileSync(file, 'latin1').split('\0').slice(0, -1);
+const quoteIfNeeded = (word: string): string => (/^[\w@%+=:,./-]+$/.test(word) ? word : shellQuote(word));
+const anonymousId = (): string => `anon-${Math.floor(clock.wallMs() / 1000)}-${randomHex(4)}`;
 
 function shellArguments(command: string | null): string[] {
   if (command === null) return ['-bash'];
@@ -41,25 +42,24 @@ function shellArguments(command: string | null): string[] {
 }
 
 function sidecarAddress(): SidecarAddress {
-  try {
-    if (existsSync(ATTACHED_LAB)) return JSON.parse(readFileSync(ATTACHED_LAB, 'utf8')) as SidecarAddress;
-  } catch {
-    // A file that cannot be read must not break logins.
-  }
-  return { socket: process.env.APTL_CAPTURE_SOCKET || PATHS.socket };
+  // Looking first spares each login the cost of an exception.
+  const { socket, seesHostPids } = existsSync(ATTACHED_LAB) ? readLabFile(ATTACHED_LAB) : {};
+  if (typeof socket === 'string') return { socket, seesHostPids: seesHostPids === true };
+  return { socket: readVariable('APTL_CAPTURE_SOCKET') ?? PATHS.socket };
 }
 
-/** Must run while the process is still dumpable: its /proc files then belong to root. */
+/** Call this before the process is made undumpable, which gives its /proc files to root. */
 export function readRequest(): SessionRequest {
-  const env = new Map(strings('/proc/self/environ').map((entry) => [entry.slice(0, entry.indexOf('=')), entry]));
+  const env = new Map(readStrings('/proc/self/environ').map((entry) => [entry.slice(0, entry.indexOf('=')), entry]));
   const value = (name: string): string | undefined => env.get(name)?.slice(name.length + 1);
   const [run, session = '', trace = ''] = ['APTL_RUN_ID', 'APTL_SESSION_ID', 'APTL_TRACE_ID'].map(value);
   // Arguments come from `docker exec`, and are run as they are.
-  const argv = process.argv.length > 2 ? strings('/proc/self/cmdline').slice(2 - process.argv.length) : undefined;
-  const command = argv?.map(quoted).join(' ').slice(0, MAX_COMMAND_BYTES) ?? value('SSH_ORIGINAL_COMMAND') ?? null;
+  const argv = process.argv.length > 2 ? readStrings('/proc/self/cmdline').slice(2 - process.argv.length) : undefined;
+  const command =
+    argv?.map(quoteIfNeeded).join(' ').slice(0, MAX_COMMAND_BYTES) ?? value('SSH_ORIGINAL_COMMAND') ?? null;
   return {
-    run: !run ? UNBOUND_RUN : isRunId(run) ? run : anonymous(),
-    session: isId(session) ? session : anonymous(),
+    run: !run ? UNBOUND_RUN : isRunId(run) ? run : anonymousId(),
+    session: isId(session) ? session : anonymousId(),
     trace: isId(trace) ? trace : null,
     term: value('TERM')?.slice(0, 255) ?? null,
     command,

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { Script } from 'node:vm';
 
-/** This file is bundled into dist/ and into the staged bin/, which are siblings. */
+/** This file is bundled into dist/ and into the runtime's bin/, which are siblings. */
 const BUNDLE = `${__dirname}/../dist/wrapper-main.js`;
 export const CODE_CACHE = `${__dirname}/../dist/wrapper-main.cache`;
 

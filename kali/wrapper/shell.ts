@@ -20,7 +20,7 @@ export function startShell(
     const status = reap(pid);
     if (status) events.exited(status);
   };
-  // Node sets up its signal handling while the shell starts. One that is already gone would send no signal.
+  // The handler is set up after the spawn, so that the two overlap. A shell may exit before that, so look once as well.
   process.on('SIGCHLD', check);
   void Promise.resolve().then(check);
   return pid;

@@ -2,7 +2,7 @@ import { read, write } from '../../sidecar/linux/descriptors.js';
 import * as tty from '../../sidecar/linux/terminal.js';
 
 const LINE_BUFFER = 4096;
-/** With more than this waiting, reading it would only let the outer terminal echo the next part. */
+/** With more than this waiting, the kernel may be holding input back. A read would let it in, to be echoed as well. */
 const NEARLY_FULL = 3500;
 
 /**
@@ -12,9 +12,9 @@ const NEARLY_FULL = 3500;
 export function takeTypeahead(outer: number, modes: tty.Modes): Buffer {
   const eof = tty.eofCharacter(modes);
   const buffer = Buffer.alloc(3 * LINE_BUFFER);
-  const crowded = tty.isLineMode(modes) && tty.unreadInput(outer) > NEARLY_FULL;
+  const isNearlyFull = tty.isLineMode(modes) && tty.unreadInput(outer) > NEARLY_FULL;
   let length = 0;
-  while (tty.isLineMode(modes) && !crowded && length <= NEARLY_FULL) {
+  while (tty.isLineMode(modes) && !isNearlyFull && length <= NEARLY_FULL) {
     const count = read(outer, buffer.subarray(length), LINE_BUFFER);
     if (count < 0) break;
     length += count;
@@ -23,7 +23,7 @@ export function takeTypeahead(outer: number, modes: tty.Modes): Buffer {
   tty.setModes(outer, tty.rawModes(modes));
   const rest = buffer.subarray(length, length + Math.min(tty.unreadInput(outer), LINE_BUFFER));
   if (rest.length) length += Math.max(read(outer, rest, rest.length), 0);
-  if (crowded) rest.forEach((byte, index) => (rest[index] = byte || eof));
+  if (isNearlyFull) rest.forEach((byte, index) => (rest[index] = byte || eof));
   return buffer.subarray(0, length);
 }
 

@@ -62,7 +62,7 @@ for (const [profile, fallback] of [
       t.equal((await lab.cli('mode', 'refused', ...args)).exitCode, 2, args.join(' '));
     }
     const changes = [
-      ['watched', 'observe', '--for', '72h'],
+      ['watched', 'Observe', '--for', '3 days'],
       ['strict', 'enforce'],
       ['lapsed', 'observe', '--for', '1ms'],
       ['cleared', 'enforce'],
@@ -141,7 +141,7 @@ t.test('losing a required source ends the enforced sessions, and marks the obser
 t.test('a wrong policy stops the start, and is named', async (t) => {
   const observe = { APTL_CAPTURE_PROFILE: 'personal-observe' };
   const refusals = [
-    ['sidecar', { APTL_CAPTURE_REQUIRE: 'terminal,pcap' }, /APTL_CAPTURE_REQUIRE="terminal,pcap"/],
+    ['sidecar', { APTL_CAPTURE_REQUIRE: 'terminal,pcap' }, /APTL_CAPTURE_REQUIRE="pcap" is not a choice/],
     ['sidecar', { APTL_CAPTURE_PROFILE: 'observe' }, /APTL_CAPTURE_PROFILE/],
     ['sidecar', { ...observe, KUBERNETES_SERVICE_HOST: 'api' }, /looks managed \(KUBERNETES_SERVICE_HOST\)/],
     ['sidecar', { ...observe, APTL_CAPTURE_MANAGED: '1' }, /looks managed \(APTL_CAPTURE_MANAGED\)/],

@@ -5,7 +5,7 @@ import { CaptureError, unlessMissing } from '../../base/errors.js';
 import { FILE_MODE } from '../../evidence/layout.js';
 import type { Logger } from '../../base/log.js';
 import { replaceFile } from '../../base/replace-file.js';
-import { MAX_OBSERVE_MS, type Override } from './modes.js';
+import { Override } from './decision.js';
 
 export type Overrides = ReadonlyMap<string, Override>;
 
@@ -14,7 +14,7 @@ const Stored = z.array(
 );
 export type StoredOverride = { run: string; mode: Override['mode']; expiresAt: string | null };
 
-export const listOf = (overrides: Overrides): StoredOverride[] =>
+export const toStored = (overrides: Overrides): StoredOverride[] =>
   [...overrides].map(([run, { mode, expiresAtMs }]) => ({
     run,
     mode,
@@ -22,7 +22,7 @@ export const listOf = (overrides: Overrides): StoredOverride[] =>
   }));
 
 export const saveOverrides = (path: string, overrides: Overrides): Promise<void> =>
-  replaceFile(path, `${JSON.stringify(listOf(overrides), null, 1)}\n`, FILE_MODE, true);
+  replaceFile(path, `${JSON.stringify(toStored(overrides), null, 1)}\n`, FILE_MODE, true);
 
 function readStored(path: string): z.infer<typeof Stored> {
   try {
@@ -33,14 +33,14 @@ function readStored(path: string): z.infer<typeof Stored> {
 }
 
 /** An observe override that would not lapse within the limit loads as enforce. */
-export function loadOverrides(path: string, nowMs: number, log: Pick<Logger, 'warn'>): Overrides {
+export function loadOverrides(path: string, log: Pick<Logger, 'warn'>): Overrides {
   return new Map(
     readStored(path).map(({ run, mode, expiresAt }): [string, Override] => {
-      const expiresAtMs = typeof expiresAt === 'string' ? Date.parse(expiresAt) : NaN;
-      if (mode === 'observe' && expiresAtMs - nowMs <= MAX_OBSERVE_MS) return [run, { mode, expiresAtMs }];
-      if (mode === 'observe')
+      const expiresAtMs = typeof expiresAt === 'string' ? Date.parse(expiresAt) : undefined;
+      const override = mode === 'observe' ? Override.observeUntil(expiresAtMs) : Override.enforce();
+      if (override.mode !== mode)
         log.warn({ run }, `the observe override of run ${run} has no valid expiry, so it is enforced`);
-      return [run, { mode: 'enforce', expiresAtMs: null }];
+      return [run, override];
     }),
   );
 }

@@ -1,8 +1,13 @@
+// The file that tells Kali about the lab while the sidecar is away. The wrapper reads it, so it is checked without zod.
 import { readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import type { SourceName } from '../../evidence/layout.js';
 import { isAbstract, PATHS } from '../../base/paths.js';
-import { judge, resolveMode, type DefaultMode, type Override, type Decision } from './modes.js';
+import { SOURCES, type SourceName } from '../../evidence/layout.js';
+import { decide, Override, type Decision } from './decision.js';
+import { defaultModeOf, ENFORCE_BY_DEFAULT, type DefaultMode } from './gate.js';
+
+/** The next one is the kernel's "no login uid". */
+const MAX_UID = 2 ** 32 - 2;
 
 /** What a wrapper needs to know to start a session. */
 export interface SessionTerms {
@@ -10,7 +15,7 @@ export interface SessionTerms {
   closeOnExit: boolean;
 }
 
-/** What Kali can read beside the socket, also while the sidecar is down. Only the sidecar can write it. */
+/** What the sidecar writes beside its socket, in a folder that Kali mounts read-only. */
 export interface PublishedLab extends SessionTerms {
   require: SourceName[];
   defaultMode: DefaultMode;
@@ -28,19 +33,48 @@ export const publishedPath = (socket: string): string =>
 export const runKey = (run: string): string =>
   process.getBuiltinModule('crypto').createHash('sha256').update(run).digest('hex');
 
-/** Undefined until a sidecar has run. A file that cannot be read must not break logins. */
-export function readPublished(socketPath: string): PublishedLab | undefined {
+type Fields = Partial<Record<string, unknown>>;
+
+const isObject = (value: unknown): value is Fields =>
+  typeof value === 'object' && value !== null && !Array.isArray(value);
+
+/** The fields of a lab.json, not yet checked. A missing or damaged file has none: it must not break logins. */
+export function readLabFile(path: string): Fields {
   try {
-    return JSON.parse(readFileSync(publishedPath(socketPath), 'utf8')) as PublishedLab;
+    const lab: unknown = JSON.parse(readFileSync(path, 'utf8').trim());
+    return isObject(lab) ? lab : {};
   } catch {
-    return undefined;
+    return {};
   }
 }
 
-/** With no sidecar, a session has no source at all. Undefined where there is no policy. */
-export function verdictWhileAway(socketPath: string, run: string, nowMs: number): Decision<SourceName> | undefined {
-  const lab = readPublished(socketPath);
-  return lab?.require?.length
-    ? judge(lab.require, resolveMode(lab.defaultMode, lab.overrides[runKey(run)], nowMs))
-    : undefined;
+/** Undefined until a sidecar has run. */
+export function readTerms(socket: string): SessionTerms | undefined {
+  const { loginUid, closeOnExit } = readLabFile(publishedPath(socket));
+  const isUid = typeof loginUid === 'number' && Number.isInteger(loginUid) && loginUid > 0 && loginUid <= MAX_UID;
+  return isUid ? { loginUid, closeOnExit: closeOnExit === true } : undefined;
+}
+
+/** The file can only ask for observe. The gate decides again, from what it sees in Kali. */
+function readDefaultMode(published: unknown): DefaultMode {
+  try {
+    return defaultModeOf(isObject(published) && published.mode === 'observe' ? 'personal-observe' : 'standard');
+  } catch {
+    return ENFORCE_BY_DEFAULT;
+  }
+}
+
+/** What cannot be understood may have been an enforce override, and so counts as one. */
+function readOverride(overrides: unknown, run: string): Override | undefined {
+  const entry = isObject(overrides) ? overrides[runKey(run)] : null;
+  if (entry === undefined) return undefined;
+  return isObject(entry) && entry.mode === 'observe' ? Override.observeUntil(entry.expiresAtMs) : Override.enforce();
+}
+
+/** With no sidecar, a session lacks every source that is required. Undefined where none is. */
+export function decideWhileAway(socket: string, run: string): Decision | undefined {
+  const { require: required, defaultMode, overrides } = readLabFile(publishedPath(socket));
+  if (!Array.isArray(required) || required.length === 0) return undefined;
+  const known = [...new Set(required)].filter((name): name is SourceName => SOURCES.includes(name));
+  return decide(known.length > 0 ? known : [...SOURCES], readDefaultMode(defaultMode), readOverride(overrides, run));
 }

@@ -7,7 +7,7 @@ const ANSWER_LIMIT_MS = 1000;
 
 export const networkNamespace = (): number => statSync('/proc/self/ns/net').ino;
 
-/** Sends one request that opens no session, and returns whether the sidecar came to give `answer`. */
+/** Sends one request that opens no session, and returns whether the sidecar gave `answer`. */
 export function tellSidecar(socketPath: string, request: Request, answer: 'hello' | 'noted'): Promise<boolean> {
   return new Promise((resolve) => {
     const socket = connect(socketPath).setTimeout(ANSWER_LIMIT_MS, () => socket.destroy());

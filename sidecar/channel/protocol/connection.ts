@@ -30,7 +30,7 @@ export class Connection<Outgoing extends object> {
     this.watch = poller.watch(fd, READABLE, () => this.read());
   }
 
-  /** A frame that does not fit leaves the stream out of step, so the peer then gets EOF. */
+  /** If only part of a frame fits in the socket, the peer could read no later one, so it gets EOF. */
   send(message: Outgoing, fds: readonly number[] = []): void {
     if (!this.closed && !send(this.fd, encodeFrame(message), fds)) stopSending(this.fd);
   }

@@ -9,15 +9,15 @@ export type Endings = Partial<Record<StreamName, Ending>>;
 export type ChannelKind = 'pty' | 'pipes';
 
 export type PtyEnds = [outer: number, master: number];
-export type PipeEnds = [from: number, to: number, stage: number];
+export type PipeEnds = [from: number, to: number, sharedBuffer: number];
 
-/** The streams that hold descriptors. A PTY's two go together, under `output`. */
-const holders = (kind: ChannelKind, ended: Endings): StreamName[] =>
+/** A PTY has one pair of descriptors for both directions, which is kept under `output`. */
+const streamsWithDescriptors = (kind: ChannelKind, ended: Endings): StreamName[] =>
   (kind === 'pty' ? (['output'] as const) : STREAMS).filter((stream) => !ended[stream]);
 
 /** Whether `fds`, which come from an untrusted peer, are what a channel in this state is made of. */
 export function areChannelEnds(kind: ChannelKind, ended: Endings, fds: readonly number[]): boolean {
-  const live = holders(kind, ended).length;
+  const live = streamsWithDescriptors(kind, ended).length;
   if (kind === 'pty') {
     const [outer, master] = fds as PtyEnds;
     return live === 1 && fds.length === 2 && !!windowSize(outer) && !isPtyMaster(outer) && isPtyMaster(master);
@@ -38,7 +38,7 @@ export class ChannelEnds {
     fds: readonly number[],
   ) {
     const width = kind === 'pty' ? 2 : 3;
-    holders(kind, ended).forEach((stream, index) =>
+    streamsWithDescriptors(kind, ended).forEach((stream, index) =>
       this.held.set(stream, fds.slice(index * width, (index + 1) * width)),
     );
   }
@@ -47,7 +47,7 @@ export class ChannelEnds {
     return [...this.held.values()].flat();
   }
 
-  /** The far side sees the end only once both processes have done this. */
+  /** Closes a stream's descriptors. The shell or sshd sees its end only once the wrapper and the sidecar both have. */
   release(stream: StreamName, ending: Ending): void {
     this.ended[stream] ??= ending;
     closeAll(this.held.get(stream) ?? []);

@@ -1,16 +1,16 @@
 import { clock } from '../../base/clock.js';
 import type { Poller } from '../../linux/poller.js';
 
-/** This many wake-ups in a row, each so soon after the last, are a stream and not an echo or a prompt. */
+/** This many wake-ups in a row, each within `STREAM_INTERVAL_US` of the last, are a stream: no echo or prompt. */
 const STREAM_WAKES = 8;
-const STREAM_GAP_US = 1000;
-/** A PTY holds about 12 KiB. A writer that fills half of that in one rest would soon wait for it, so it gets none. */
+const STREAM_INTERVAL_US = 1000;
+/** A PTY holds about 12 KiB. A writer that fills half of that between reads would soon block, so pausing stops. */
 const BULK_BYTES = 6 * 1024;
-const WAKES_WITHOUT_REST = 1000;
+const WAKES_WITHOUT_PAUSE = 1000;
 
 /**
- * A terminal wakes its reader for every line, and each would cross the outer terminal and SSH by itself. While output
- * streams, this lets it gather between reads.
+ * A terminal wakes its reader for every line, and each line would cross the outer terminal and SSH by itself. While
+ * output streams, this pauses briefly after each read, so that the next one gets many lines.
  */
 export class Pacer {
   private wakes = 0;
@@ -18,7 +18,7 @@ export class Pacer {
 
   constructor(
     private readonly poller: Poller,
-    private readonly rest: (resting: boolean) => void,
+    private readonly setPaused: (paused: boolean) => void,
   ) {}
 
   /** A key was pressed, and its echo must not wait. */
@@ -29,11 +29,11 @@ export class Pacer {
   /** `bytes` is what the wake-up found. */
   woke(bytes: number): void {
     const nowUs = clock.monotonicUs();
-    this.wakes = nowUs - this.lastUs < STREAM_GAP_US ? this.wakes + 1 : 0;
-    if (bytes >= BULK_BYTES) this.wakes = -WAKES_WITHOUT_REST;
+    this.wakes = nowUs - this.lastUs < STREAM_INTERVAL_US ? this.wakes + 1 : 0;
+    if (bytes >= BULK_BYTES) this.wakes = -WAKES_WITHOUT_PAUSE;
     this.lastUs = nowUs;
     if (this.wakes < STREAM_WAKES) return;
-    this.rest(true);
-    this.poller.shortly(() => this.rest(false));
+    this.setPaused(true);
+    this.poller.shortly(() => this.setPaused(false));
   }
 }

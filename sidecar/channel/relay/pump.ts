@@ -3,7 +3,7 @@ import type { Poller } from '../../linux/poller.js';
 import type { Carrier } from './carriers.js';
 import type { Ending } from './ends.js';
 
-/** One stream's turn, before the others get theirs. */
+/** The most that one stream moves before the others get a turn. */
 const MAX_TURN_STEPS = 16;
 const MAX_TURN_BYTES = 512 * 1024;
 
@@ -15,16 +15,16 @@ export interface PumpHooks {
   delivered(length: number): void;
   /** Says whether the pump now waits for its destination to become writable. */
   blocked(waiting: boolean): void;
-  /** A call may have waited, which none does on a non-blocking descriptor. */
-  suspect?(): void;
+  /** A call was cut short, perhaps by the interrupter, because a peer had made the descriptor blocking. */
+  mayHaveBlocked?(): void;
   ended(ending: Ending): void;
 }
 
-/** Drives one carrier from edge-triggered events. */
+/** Moves bytes through one carrier until a call would block, as edge-triggered events require. */
 export class Pump {
   private stopped = false;
   private queued = false;
-  private drainBudget?: number;
+  private bytesLeftToDrain?: number;
 
   constructor(
     readonly carrier: Carrier,
@@ -32,9 +32,9 @@ export class Pump {
     private readonly hooks: PumpHooks,
   ) {}
 
-  /** From now on, an empty source counts as EOF, and so does one that gives more than `limit` bytes. */
+  /** From now on, the stream ends as soon as there is nothing to read, or after `limit` more bytes. */
   drain(limit: number): void {
-    this.drainBudget ??= limit;
+    this.bytesLeftToDrain ??= limit;
     this.run();
   }
 
@@ -79,19 +79,19 @@ export class Pump {
     if (this.stopped) return 0;
     const waiting = count < 0 || this.carrier.pending > 0;
     this.hooks.blocked(waiting);
-    if (waiting) this.hooks.suspect?.();
+    if (waiting) this.hooks.mayHaveBlocked?.();
     return Math.max(count, 0);
   }
 
   private take(): boolean {
-    const draining = this.drainBudget !== undefined;
-    const count = draining && this.drainBudget! <= 0 ? 0 : this.carrier.take();
+    const draining = this.bytesLeftToDrain !== undefined;
+    const count = draining && this.bytesLeftToDrain! <= 0 ? 0 : this.carrier.take();
     if (count > 0) {
-      if (draining) this.drainBudget! -= count;
+      if (draining) this.bytesLeftToDrain! -= count;
       this.hooks.taken?.();
       return true;
     }
-    if (count === -EINTR) this.hooks.suspect?.();
+    if (count === -EINTR) this.hooks.mayHaveBlocked?.();
     if (draining || (count !== -EAGAIN && count !== -EINTR)) this.end('eof');
     return false;
   }

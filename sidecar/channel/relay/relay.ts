@@ -1,20 +1,20 @@
 import { makeNonblocking, pipeCapacity } from '../../linux/descriptors.js';
 import { FAILED, HUNG_UP, READABLE, WRITABLE, type Poller, type Watch } from '../../linux/poller.js';
 import { hidesInput, resize, windowSize, type WindowSize } from '../../linux/terminal.js';
-import { BufferCarrier, StageCarrier, type Carrier } from './carriers.js';
+import { TerminalCarrier, PipeCarrier, type Carrier } from './carriers.js';
 import type { ChannelEnds, Ending, PipeEnds, PtyEnds, StreamName } from './ends.js';
 import { Pacer } from './pacer.js';
 import { Pump, type PumpHooks } from './pump.js';
 
-/** More than a PTY's buffers hold: all that the shell wrote, yet an end to a job that goes on printing. */
+/** More than a PTY holds, so all that the shell wrote is delivered. A job that goes on printing is cut off here. */
 const MAX_PTY_DRAIN = 128 * 1024;
 /** How often a peer may make a terminal blocking before its session is ended. */
-const MAX_STRIKES = 3;
+const MAX_TIMES_MADE_BLOCKING = 3;
 
 export type ChunkKind = StreamName | 'hidden-input';
 
-/** Sees everything that the relay delivers. */
-export interface Tap {
+/** Is told of everything that the relay delivers, and can hold it back. */
+export interface RelayObserver {
   admit: PumpHooks['admit'];
   chunk(kind: ChunkKind, length: number, carrier: Carrier): void;
   resize(size: WindowSize): void;
@@ -35,23 +35,23 @@ export class Relay {
   private exited = false;
   private inputHungUp = false;
   private stopped = false;
-  private strikes = 0;
+  private timesMadeBlocking = 0;
 
   constructor(
     private readonly ends: ChannelEnds,
     private readonly poller: Poller,
-    private readonly tap: Tap,
+    private readonly observer: RelayObserver,
     private readonly events: RelayEvents,
   ) {
     for (const [stream, fds] of ends.held) {
       if (ends.kind === 'pty') this.addPty(fds as PtyEnds);
       else this.addPipe(stream, fds as PipeEnds);
     }
-    // A predecessor may have left staged bytes, or no stream at all. No event would come for either.
+    // An earlier relay may have left bytes in a shared buffer, or every stream ended. No event would come for either.
     poller.later(() => {
       this.syncSize();
       for (const pump of this.pumps.values()) pump.run();
-      this.settle();
+      this.finishIfOver();
     });
   }
 
@@ -74,7 +74,7 @@ export class Relay {
       for (const [stream, [pipe]] of closeOnExit ? [...this.ends.held] : [])
         this.pumps.get(stream)!.drain(pipeCapacity(pipe!));
     }
-    this.settle();
+    this.finishIfOver();
   }
 
   /** Gives the inner terminal the outer one's size. */
@@ -88,7 +88,7 @@ export class Relay {
     if (wanted.cols === known.cols && wanted.rows === known.rows) return;
     this.ends.size = wanted;
     resize(fds[1]!, wanted);
-    this.tap.resize(wanted);
+    this.observer.resize(wanted);
   }
 
   /** Leaves the descriptors open, for another relay to go on with. */
@@ -100,8 +100,8 @@ export class Relay {
 
   private addPump(stream: StreamName, carrier: Carrier, hooks: Partial<PumpHooks> & Pick<PumpHooks, 'blocked'>): Pump {
     const pump = new Pump(carrier, this.poller, {
-      admit: (length, retry) => this.tap.admit(length, retry),
-      delivered: (length) => this.tap.chunk(stream, length, carrier),
+      admit: (length, retry) => this.observer.admit(length, retry),
+      delivered: (length) => this.observer.chunk(stream, length, carrier),
       ended: (ending) => this.release(stream, ending),
       ...hooks,
     });
@@ -110,23 +110,24 @@ export class Relay {
   }
 
   private addPipe(stream: StreamName, fds: PipeEnds): void {
-    const pump = this.addPump(stream, new StageCarrier(fds), { blocked: (waiting) => to.want(WRITABLE, waiting) });
+    const pump = this.addPump(stream, new PipeCarrier(fds), { blocked: (waiting) => to.want(WRITABLE, waiting) });
     const from = this.poller.watch(fds[0], READABLE, (events) => {
       pump.run();
       if (stream !== 'input' || !(events & HUNG_UP)) return;
       this.inputHungUp = true;
-      this.settle();
+      this.finishIfOver();
     });
     const to = this.poller.watch(fds[1], 0, (events) => (events & FAILED ? pump.end('broken') : pump.run()));
     this.watches.set(stream, [from, to]);
   }
 
   private addPty([outer, master]: PtyEnds): void {
-    const suspect = (): void => {
-      if ([outer, master].filter(makeNonblocking).length && ++this.strikes > MAX_STRIKES) this.finish('protocol');
+    const mayHaveBlocked = (): void => {
+      if ([outer, master].filter(makeNonblocking).length && ++this.timesMadeBlocking > MAX_TIMES_MADE_BLOCKING)
+        this.finish('protocol');
     };
     const hangUp = (): void => this.release('output', 'broken');
-    const typed = new BufferCarrier(outer, master);
+    const typed = new TerminalCarrier(outer, master);
     let kind: ChunkKind = 'input';
     const input = this.addPump('input', typed, {
       // A resize reaches the outer terminal before the keys that follow it, but its signal may come after them.
@@ -134,14 +135,14 @@ export class Relay {
         this.syncSize();
         kind = hidesInput(master) ? 'hidden-input' : 'input';
       },
-      delivered: (length) => this.tap.chunk(kind, length, typed),
+      delivered: (length) => this.observer.chunk(kind, length, typed),
       blocked: (waiting) => inner.want(WRITABLE, waiting),
-      suspect,
+      mayHaveBlocked,
       ended: hangUp,
     });
-    const output = this.addPump('output', new BufferCarrier(master, outer), {
+    const output = this.addPump('output', new TerminalCarrier(master, outer), {
       blocked: (waiting) => client.want(WRITABLE, waiting),
-      suspect,
+      mayHaveBlocked,
       ended: (ending) => (ending === 'eof' && this.exited ? this.finish('exit') : hangUp()),
     });
     const watch = (fd: number, read: () => void, writer: Pump): Watch =>
@@ -150,7 +151,7 @@ export class Relay {
         if (events & WRITABLE) writer.run();
         if (events & READABLE) read();
       });
-    const pacer = new Pacer(this.poller, (resting) => inner.want(READABLE, !resting));
+    const pacer = new Pacer(this.poller, (paused) => inner.want(READABLE, !paused));
     const client = watch(outer, () => (pacer.reset(), input.run()), output);
     const inner = watch(master, () => pacer.woke(output.run()), input);
     this.watches.set('output', [client, inner]);
@@ -162,10 +163,10 @@ export class Relay {
     for (const watch of this.watches.get(stream) ?? []) watch.cancel();
     this.ends.release(stream, ending);
     this.events.released?.(stream, ending);
-    this.settle();
+    this.finishIfOver();
   }
 
-  private settle(): void {
+  private finishIfOver(): void {
     const { input, output, error } = this.ends.ended;
     if (!output) return;
     if (this.ends.kind === 'pty') return this.finish('disconnect');

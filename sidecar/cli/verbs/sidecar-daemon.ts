@@ -8,6 +8,6 @@ export { EXIT_CANNOT_START as errorStatus } from '../../record/supervisor/superv
 export function define(command: Command): void {
   command.action(async () => {
     const settings = parseSettings(process.env);
-    process.exit(await runDaemon(settings, defaultModeOf(settings.profile, process.env)));
+    process.exit(await runDaemon(settings, defaultModeOf(settings.profile)));
   });
 }

@@ -8,7 +8,8 @@ import { supervise } from '../../record/supervisor/supervise.js';
 export function define(command: Command): void {
   command.addHelpText('after', '\nSettings are APTL_CAPTURE_* variables: see docs/settings.md.').action(async () => {
     const settings = parseSettings(process.env);
-    defaultModeOf(settings.profile, process.env);
+    // A profile that the gate refuses must stop the container, and not have its daemon restarted.
+    defaultModeOf(settings.profile);
     const log = createLog('supervisor', settings.logLevel);
     process.exit(await supervise('sidecar-daemon', log, () => rmSync(settings.readyFile, { force: true })));
   });

@@ -1,19 +1,13 @@
 import { mkdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { clock, iso } from '../../base/clock.js';
+import { iso } from '../../base/clock.js';
 import type { SourceName } from '../../evidence/layout.js';
 import type { Logger } from '../../base/log.js';
 import { isAbstract } from '../../base/paths.js';
+import { decide, type Decision, type Override } from '../../channel/policy/decision.js';
+import type { DefaultMode } from '../../channel/policy/gate.js';
 import {
-  isInForce,
-  judge,
-  resolveMode,
-  type DefaultMode,
-  type Override,
-  type Decision,
-} from '../../channel/policy/modes.js';
-import {
-  listOf,
+  toStored,
   loadOverrides,
   saveOverrides,
   type Overrides,
@@ -38,16 +32,15 @@ export class Admission {
     log: Logger,
   ) {
     this.path = join(settings.state, 'overrides.json');
-    this.overrides = loadOverrides(this.path, clock.wallMs(), log);
+    this.overrides = loadOverrides(this.path, log);
   }
 
-  judge(run: string, lacks: (source: SourceName) => boolean): Decision<SourceName> {
-    const mode = resolveMode(this.defaultMode, this.overrides.get(run), clock.wallMs());
-    return judge([...new Set(this.settings.require)].filter(lacks), mode);
+  decide(run: string, lacks: (source: SourceName) => boolean): Decision {
+    return decide(this.settings.require.filter(lacks), this.defaultMode, this.overrides.get(run));
   }
 
   list(): StoredOverride[] {
-    return listOf(this.inForce());
+    return toStored(this.inForce());
   }
 
   /** With no override, clears the run's. Changes apply one at a time, and only once they are stored. */
@@ -79,6 +72,6 @@ export class Admission {
   }
 
   private inForce(): Map<string, Override> {
-    return new Map([...this.overrides].filter(([, override]) => isInForce(override, clock.wallMs())));
+    return new Map([...this.overrides].filter(([, override]) => override.isInForce));
   }
 }

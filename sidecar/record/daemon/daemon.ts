@@ -4,7 +4,8 @@ import { createInterrupter } from '../../linux/interrupt.js';
 import { Poller } from '../../linux/poller.js';
 import { createLog, type Logger } from '../../base/log.js';
 import { isAbstract } from '../../base/paths.js';
-import type { DefaultMode, Override } from '../../channel/policy/modes.js';
+import { Override } from '../../channel/policy/decision.js';
+import type { DefaultMode } from '../../channel/policy/gate.js';
 import type { Settings } from '../../options/settings.js';
 import { replaceFile } from '../../base/replace-file.js';
 import { stopRequested } from '../supervisor/service.js';
@@ -18,8 +19,9 @@ import { NetworkWatch } from './network.js';
 import { RecorderLink } from './recorder-link.js';
 import { Server, type ServerParts } from './server.js';
 
-const REVIEW_MS = 250;
+const CHECK_EVERY_MS = 250;
 const LIVE_CHECK_LIMIT_MS = 1200;
+// The reasons to stop that the daemon finds by itself.
 const REJOIN = 'a restart of Kali';
 const HANG = "a hang of the recorder's thread";
 
@@ -45,14 +47,14 @@ function adminHandlers({ settings, recorder, feed, admission }: ServerParts, ser
     },
     earlier: ({ connections }) => recorder.ask('addEarlierConnections', connections).then(() => null),
     modes,
-    observe: ({ run, forMs }) => change(run, { mode: 'observe', expiresAtMs: clock.wallMs() + forMs }),
-    enforce: ({ run }) => change(run, { mode: 'enforce', expiresAtMs: null }),
+    observe: ({ run, forMs }) => change(run, Override.observeUntil(clock.wallMs() + forMs)),
+    enforce: ({ run }) => change(run, Override.enforce()),
     clear: ({ run }) => change(run),
     prune: ({ olderThanMs, dryRun }) => recorder.ask('prune', clock.wallMs() - olderThanMs, dryRun),
   };
 }
 
-/** Returns a function that brings the marker file up to date. */
+/** Returns a function that brings the ready file up to date. */
 function readyFileWriter(path: string, log: Logger): (health: Health) => Promise<void> {
   const readyAt = iso();
   let [written, writing] = ['', Promise.resolve()];
@@ -102,22 +104,22 @@ export async function runDaemon(settings: Settings, defaultMode: DefaultMode): P
   const writeReadyFile = readyFileWriter(settings.readyFile, log);
   await writeReadyFile(health());
   const admin = await serveAdmin(settings.adminSocket, adminHandlers(parts, server));
-  const hasHung = watchForHang(recorder.threadId, REVIEW_MS);
-  const review = setInterval(() => {
+  const hasHung = watchForHang(recorder.threadId, CHECK_EVERY_MS);
+  const checks = setInterval(() => {
     if (hasHung(recorder.stalled)) end(HANG);
     network.check();
     server.enforce();
     void writeReadyFile(health());
-  }, REVIEW_MS);
+  }, CHECK_EVERY_MS);
   log.info({ status: health().status, require: settings.require, mode: defaultMode.mode }, 'listening');
 
   const reason = await Promise.race([stopping, ending, recorder.restartWanted]);
   log.info({ reason }, 'stopping');
-  clearInterval(review);
+  clearInterval(checks);
   admin.close();
   const since = iso();
   await server.close();
-  // An exit would wait for the thread. The supervisor starts the next daemon, which seals what this one leaves.
+  // process.exit() would wait for the hung thread. The supervisor starts the next daemon, which seals what this one leaves.
   if (reason === HANG) process.kill(process.pid, 'SIGKILL');
   await recorder.ask('stop', reason, reason === REJOIN, since);
   return reason === REJOIN ? EXIT_REJOIN : 0;

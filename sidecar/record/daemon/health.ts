@@ -9,7 +9,7 @@ export interface Health extends Omit<RecorderStatus, 'losses' | 'sealed'> {
   degraded: string[];
 }
 
-/** A source that works and whose records cannot be kept is not ok. */
+/** A source counts as degraded, even if it works, while its records cannot be stored. */
 export function healthOf({ sources, storage }: RecorderStatus, overflowingSinceMs: number | undefined): Health {
   const effective = (name: SourceName): SourceStatus => {
     if (sources[name].state !== 'ok') return sources[name];
@@ -28,7 +28,7 @@ export function healthOf({ sources, storage }: RecorderStatus, overflowingSinceM
   return { status: degraded.length > 0 ? 'degraded' : 'ready', degraded, sources: all, storage };
 }
 
-/** The marker file that APTL's checks read. */
+/** The ready file that APTL's checks read. */
 export function readyText(readyAt: string, { sources, storage }: Health): string {
   const states = {
     auditd: sources.audit,

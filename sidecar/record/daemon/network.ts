@@ -3,7 +3,7 @@ import { networkInterfaces } from 'node:os';
 import { networkNamespace } from '../../channel/protocol/announce.js';
 import type { Cause } from '../sources/state.js';
 
-const STRANDED: Cause = {
+const KALI_GONE: Cause = {
   reason: 'kali-gone',
   detail: 'Kali has left this network namespace: the sidecar rejoins once Kali is running again',
 };
@@ -17,10 +17,10 @@ const lastStartOfKali = (): number | undefined => statSync('/etc/hostname', { th
 /** When Docker restarts Kali it makes a new network namespace, and leaves the sidecar in the old one, with only loopback. */
 export class NetworkWatch {
   private wasConnected = isConnected();
-  private stranded = false;
+  private isCutOff = false;
   private kaliStart = lastStartOfKali();
 
-  /** A new Kali cannot reach an abstract socket in the old namespace, so with one, Docker's own trace must do. */
+  /** A new Kali cannot announce itself to an abstract socket in the old namespace, so /etc/hostname is watched instead. */
   constructor(
     private readonly socketIsAbstract: boolean,
     private readonly events: { changed(cause: Cause | undefined): void; rejoin(): void },
@@ -31,24 +31,24 @@ export class NetworkWatch {
     const kaliStart = this.socketIsAbstract ? lastStartOfKali() : this.kaliStart;
     const connected = isConnected();
     this.wasConnected ||= connected;
-    this.setStranded(this.wasConnected && !connected);
-    if (this.stranded && kaliStart !== this.kaliStart) this.events.rejoin();
+    this.setCutOff(this.wasConnected && !connected);
+    if (this.isCutOff && kaliStart !== this.kaliStart) this.events.rejoin();
     this.kaliStart = kaliStart;
   }
 
   /**
-   * Docker stops retrying if the join fails, so the sidecar exits only when a new Kali has spoken. Anyone in Kali can
-   * claim that, so it counts only while this namespace is really cut off.
+   * Docker gives up restarting a sidecar whose Kali is not running, so the sidecar exits only once a new Kali has
+   * announced itself. Anyone in Kali can send that frame, so it counts only while this namespace is really cut off.
    */
   announced(network: number): void {
     if (network === networkNamespace() || isConnected()) return;
     this.wasConnected = true;
-    this.setStranded(true);
+    this.setCutOff(true);
     this.events.rejoin();
   }
 
-  private setStranded(stranded: boolean): void {
-    if (stranded !== this.stranded) this.events.changed(stranded ? STRANDED : undefined);
-    this.stranded = stranded;
+  private setCutOff(isCutOff: boolean): void {
+    if (isCutOff !== this.isCutOff) this.events.changed(isCutOff ? KALI_GONE : undefined);
+    this.isCutOff = isCutOff;
   }
 }

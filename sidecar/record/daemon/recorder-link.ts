@@ -41,7 +41,7 @@ export class RecorderLink {
     });
   }
 
-  /** Terminal bytes must not pass the calls that came before them. */
+  /** Whether calls are waiting. No terminal bytes may be written then: they would overtake the calls. */
   get isBackedUp(): boolean {
     return this.backlog.length > 0;
   }

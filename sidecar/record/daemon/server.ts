@@ -21,7 +21,7 @@ import { LiveSession, type SessionOwner } from './session.js';
 
 const ACCEPTS_A_TURN = 32;
 const ACCEPT_RETRY_MS = 20;
-const SETTLE_TRIES = 50;
+const HAND_BACK_TRIES = 50;
 
 export interface ServerParts {
   settings: Settings;
@@ -30,7 +30,7 @@ export interface ServerParts {
   recorder: RecorderLink;
   admission: Admission;
   announced(network: number): void;
-  /** Whether no session can have this source now. */
+  /** Whether this source is missing now, for every session. */
   lacks(source: SourceName): boolean;
 }
 
@@ -77,12 +77,12 @@ export class Server implements ClientHost {
   open(request: Open, peer: Peer, handoff: Handoff, owner: SessionOwner): LiveSession {
     const { recorder, admission, lacks } = this.parts;
     const full = this.unsealed >= LIMITS.sessions;
-    const verdict = admission.judge(request.run, (source) => full || lacks(source));
-    // A session that is already running asks again several times a second, and has had its entry.
-    if (verdict.denial && (!verdict.runs || (full && !request.away))) {
-      recorder.tell('deny', undefined, request.run, request.session, verdict.denial);
+    const decision = admission.decide(request.run, (source) => full || lacks(source));
+    // The journal has the denial of a session that already runs unrecorded, which asks again several times a second.
+    if (decision.denial && (!decision.runs || (full && !request.away))) {
+      recorder.tell('deny', undefined, request.run, request.session, decision.denial);
     }
-    if (!verdict.runs) throw denialError(verdict.denial!.missing);
+    if (!decision.runs) throw denialError(decision.denial!.missing);
     if (full) {
       recorder.tell('lose', undefined, {
         source: 'terminal',
@@ -94,7 +94,7 @@ export class Server implements ClientHost {
     }
     this.unsealed++;
     const session = new LiveSession(request, peer, handoff, this.parts, { ...owner, sealed: () => this.unsealed-- });
-    session.accept(verdict);
+    session.applyDecision(decision);
     return session;
   }
 
@@ -128,12 +128,13 @@ export class Server implements ClientHost {
     const { settings, admission, lacks } = this.parts;
     for (const client of settings.require.length > 0 ? this.active : []) {
       const session = client.session!;
-      const pastLimit = session.tap.bytes > settings.terminalLimit;
-      const verdict = admission.judge(
+      const pastLimit = session.feed.bytes > settings.terminalLimit;
+      const decision = admission.decide(
         session.request.run,
         (source) => lacks(source) || (source === 'terminal' && pastLimit),
       );
-      if (!session.accept(verdict)) this.poller.guard(() => client.refuse(denialError(verdict.denial!.missing)));
+      if (!session.applyDecision(decision))
+        this.poller.guard(() => client.refuse(denialError(decision.denial!.missing)));
     }
   }
 
@@ -142,7 +143,7 @@ export class Server implements ClientHost {
     this.closed = true;
     this.watch.cancel();
     close(this.listener);
-    for (let tries = SETTLE_TRIES; this.waiting.size + this.active.size > 0; tries--) {
+    for (let tries = HAND_BACK_TRIES; this.waiting.size + this.active.size > 0; tries--) {
       const ready = [...this.waiting, ...this.active].filter(({ session }) => tries <= 0 || session?.idle !== false);
       this.poller.guard(() => ready.forEach((client) => client.drop('shutdown')));
       await sleep(this.active.size > 0 ? 10 : 0);

@@ -1,22 +1,21 @@
 import { constants } from 'node:os';
 import { clock } from '../../base/clock.js';
-import type { SourceName } from '../../evidence/layout.js';
 import type { End } from '../../evidence/schema.js';
 import type { Poller } from '../../linux/poller.js';
 import type { ExitStatus } from '../../linux/process.js';
 import type { Peer } from '../../linux/socket.js';
-import type { Decision } from '../../channel/policy/modes.js';
+import type { Decision } from '../../channel/policy/decision.js';
 import type { Open, Reply } from '../../channel/protocol/messages.js';
 import { Relay, type Outcome } from '../../channel/relay/relay.js';
-import type { Feed, SessionTap } from './feed.js';
+import type { Feed, SessionFeed } from './feed.js';
 import type { Handoff } from './handoff.js';
 import type { RecorderLink } from './recorder-link.js';
 
 /** After a disconnect, how long the seal waits for the shell's exit status. */
-const EXIT_GRACE_MS = 200;
+const EXIT_WAIT_MS = 200;
 /** MCP-red waits 3 s for a channel to close. This counts from the shell's exit, or else from the end of the relay. */
 const RELEASE_LIMIT_MS = 1500;
-/** A client that took its time to read the output still gives the seal this long. */
+/** The least time that the seal gets, even if a slow client has used up the limit above. */
 const MIN_SEAL_WAIT_MS = 400;
 
 export interface SessionOwner {
@@ -34,12 +33,12 @@ let lastHandle = 0;
 /** A session that the sidecar relays, from its `open` to its seal. */
 export class LiveSession {
   readonly handle = ++lastHandle;
-  readonly tap: SessionTap;
+  readonly feed: SessionFeed;
   private readonly relay: Relay;
   private readonly denials = new Set<string>();
   private status?: ExitStatus;
   private exitedUs?: number;
-  private grace?: NodeJS.Timeout;
+  private exitWait?: NodeJS.Timeout;
   private hasLoggedIn = false;
   private closed = false;
 
@@ -53,10 +52,10 @@ export class LiveSession {
     const { handle } = this;
     const opened = { openedMs: clock.wallMs(), openedUs: clock.monotonicUs() };
     services.recorder.tell('open', { handle, request, peer, nonce: request.nonce, ...opened, ...handoff.preamble });
-    this.tap = services.feed.tapFor(handle);
-    this.relay = new Relay(handoff.ends, services.poller, this.tap, {
+    this.feed = services.feed.forSession(handle);
+    this.relay = new Relay(handoff.ends, services.poller, this.feed, {
       released: (stream, ending) => owner.send({ type: 'released', stream, ending }),
-      finished: (outcome) => this.relayed(outcome),
+      finished: (outcome) => this.relayFinished(outcome),
     });
   }
 
@@ -77,12 +76,12 @@ export class LiveSession {
   exited(status: ExitStatus): void {
     this.status ??= status;
     this.exitedUs ??= clock.monotonicUs();
-    if (this.grace) this.close('disconnect');
+    if (this.exitWait) this.close('disconnect');
     else if (!this.closed) this.relay.shellExited(this.request.closeOnExit ?? false);
   }
 
   /** Records a denial once, and returns whether the session may go on. */
-  accept({ runs, denial }: Decision<SourceName>): boolean {
+  applyDecision({ runs, denial }: Decision): boolean {
     if (!denial || this.closed) return true;
     const key = JSON.stringify(denial);
     if (!this.denials.has(key))
@@ -94,11 +93,11 @@ export class LiveSession {
   close(reason: End['reason']): void {
     if (this.closed) return;
     this.closed = true;
-    const disconnected = this.grace !== undefined;
-    clearTimeout(this.grace);
+    const disconnected = this.exitWait !== undefined;
+    clearTimeout(this.exitWait);
     this.relay.stop();
     this.handoff.ends.close();
-    this.tap.settle();
+    this.feed.reportGap();
     const { code = null, signal = null } = this.status ?? {};
     void this.seal({
       reason: disconnected ? 'disconnect' : reason,
@@ -107,12 +106,12 @@ export class LiveSession {
     });
   }
 
-  private relayed(outcome: Outcome): void {
+  private relayFinished(outcome: Outcome): void {
     if (outcome !== 'disconnect' || this.status) this.close(outcome);
-    else this.grace = setTimeout(() => this.close(outcome), EXIT_GRACE_MS);
+    else this.exitWait = setTimeout(() => this.close(outcome), EXIT_WAIT_MS);
   }
 
-  /** The client waits for this, so that its harvest finds finished files. It does not wait for a stalled disk. */
+  /** The channel stays open until the seal, so that the client's harvest finds finished files, unless the disk stalls. */
   private async seal(end: End): Promise<void> {
     const { recorder } = this.services;
     const sealing = recorder.ask('close', this.handle, end).then(this.owner.sealed);
