@@ -120,5 +120,5 @@ volumes:
   capture_socket:
   kali_keys:
   target_keys:
-  # The spool of an engine that cannot bind the host's folder. All of its labs share it, and so one witness.
+  # The spool, where the engine cannot bind the host's folder. All labs on the engine share it, and so share one witness.
   private_spool: { name: aptl-capture-spool }

@@ -4,8 +4,8 @@ x-recorder: &recorder
   pull_policy: never
   restart: unless-stopped
   cap_drop: [ALL]
-  # SELinux lets no container connect to another's socket or use the host's folders, but exempts an unlabelled one
-  # from both rules. Kali keeps its label. Without SELinux the option does nothing.
+  # Under SELinux, a labelled container can neither be reached by Kali nor use the host's folders, so these two have
+  # no label. Kali keeps its label. Without SELinux the option does nothing.
   security_opt: ['no-new-privileges:true', 'label=disable']
   read_only: true
   tmpfs: ['/run:mode=755', /tmp]

@@ -17,8 +17,8 @@ export interface Listener extends SshdCommand {
 }
 
 /**
- * sshd overwrites its arguments with `sshd: PROGRAM ARGUMENTS [listener] ...`. That loses their quoting, and is cut where
- * the old ones and the environment ended.
+ * sshd overwrites its arguments with `sshd: PROGRAM ARGUMENTS [listener] ...`. That title has no quoting, and is cut
+ * short if it is longer than the original arguments and environment were.
  */
 export function parseSshdTitle(cmdline: string): SshdCommand {
   const title = cmdline.replaceAll('\0', ' ').trim();
@@ -70,14 +70,14 @@ export async function findListeners(user: string): Promise<Listener[]> {
 /** On SIGHUP, sshd closes its sockets and runs itself again. Its open connections go on as they were. */
 export async function reload({ pid, addresses: [address] }: Listener): Promise<void> {
   if (pid === undefined) return;
-  // Each run of a program has its own random addresses, and shows a socket that a unit passed in as the same one.
-  const image = (): string =>
+  // An exec gives a process new random addresses. Its socket cannot show the restart: one from systemd stays the same.
+  const memoryAddresses = (): string =>
     readFileSync(`/proc/${pid}/stat`, 'utf8').split(') ').at(-1)!.split(' ').slice(23, 26).join();
-  const before = image();
+  const before = memoryAddresses();
   process.kill(pid, 'SIGHUP');
   const hasRestarted = (): boolean => {
     try {
-      return image() !== before;
+      return memoryAddresses() !== before;
     } catch {
       // An sshd that puts itself in the background comes back under another pid.
       return true;

@@ -18,7 +18,7 @@ const EARLIER = `${PATHS.attached}/earlier.json`;
 const TEST_KEY = `${PATHS.attached}/test-key.pub`;
 const STAND_IN = `${PATHS.attached}/stand-in`;
 
-/** The file exists only during the test, so the user's own authorized_keys is never touched. */
+/** The test has a key file of its own, which exists only during it, so the user's authorized_keys is never touched. */
 const TEST_LOGIN = `
 # For the login with which attach tests the recording.
 Match Address ${SSHD_PROBE_ADDRESS}
@@ -45,7 +45,7 @@ export async function apply({ users, allowForwarding, lab, testKey }: Plan): Pro
   const known = readText(EARLIER);
   if (known === undefined || edits.changed) await Promise.all(listeners.map(reload));
   const open = connectionsTo(listeners);
-  // Those that began under the wrapper stay under it, also when its settings change.
+  // A repeated attach adds none: the connections that began since the first are recorded.
   const earlier = known === undefined ? open : (JSON.parse(known) as string[]).filter((each) => open.includes(each));
   own.putFile(EARLIER, JSON.stringify(earlier));
   return { earlier };

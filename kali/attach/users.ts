@@ -18,7 +18,7 @@ export function loginUsers(): string[] {
   return likely.length > 0 ? likely.sort((a, b) => rank(a) - rank(b)).map(({ name }) => name) : ['root'];
 }
 
-/** No package may be installed, so a glibc that lacks the module borrows the runtime's copy. */
+/** Keeps `logname` working. Attach installs no package, so a glibc with no extrausers module gets the runtime's copy. */
 export async function keepLogname(edits: Edits, user: string, loginUid: number): Promise<void> {
   nameLoginUid(edits, user, loginUid);
   if (!(await execa('getent', ['passwd', String(loginUid)], { reject: false })).failed) return;

@@ -41,17 +41,17 @@ export function givePlainLoginShell(edits: Edits, users: string[]): void {
 }
 
 /**
- * pam_loginuid would give a whole connection one audit session, where the wrapper gives each channel its own. The others
- * would print past the recorder, or load the user's variables into the wrapper.
+ * pam_loginuid would give a whole connection one audit session, where the wrapper gives each channel its own. pam_motd and
+ * pam_mail would print what the recorder never sees, and `user_readenv` would load the user's variables into the wrapper.
  */
-export function quietenPam(edits: Edits): void {
+export function turnOffPamModules(edits: Edits): void {
   edits.changeLines('/etc/pam.d/sshd', (line) => {
     if (/^\s*-?session\s.*\bpam_(loginuid|motd|mail)\.so/i.test(line)) return turnedOff(line);
     return /^\s*#/.test(line) ? line : line.replace(/\s+user_readenv=1/, '');
   });
 }
 
-/** The lab's login uid gets its name there. A second line for the user in /etc/passwd would break usermod. */
+/** The lab's login uid is named in `EXTRA_USERS`, because a second line for the user in /etc/passwd breaks usermod. */
 export function consultExtraUsers(edits: Edits): void {
   edits.changeLines('/etc/nsswitch.conf', (line) =>
     /^passwd:(?![^#]*\bextrausers\b)/.test(line) ? line.replace(/\s*(#.*)?$/, ' extrausers$&') : line,

@@ -11,7 +11,10 @@ type Edit =
 /** Text is latin1, a character for each byte, so that an undo gives back the same bytes. */
 export const readText = (path: string): string | undefined => unlessMissing(() => readFileSync(path, 'latin1'));
 
-/** sshd and PAM read these files at any moment, so each is replaced whole. That also spares a file of the host's. */
+/**
+ * sshd and PAM read these files at any moment, so each is replaced whole. A file that is mounted from the host cannot
+ * be replaced, and so is never changed.
+ */
 function replace(link: string, text: string): void {
   const path = unlessMissing(() => realpathSync(link)) ?? link;
   const { mode = 0o644, uid = 0, gid = 0 } = statSync(path, { throwIfNoEntry: false }) ?? {};
@@ -112,5 +115,6 @@ export class Edits {
 
 const OFF = '#aptl-capture: ';
 
+/** Makes a line into a comment, from which `asWritten` gets it back. */
 export const turnedOff = (line: string): string => OFF + line;
 export const asWritten = (line: string): string => (line.startsWith(OFF) ? line.slice(OFF.length) : line);

@@ -12,7 +12,7 @@ const ID_VARIABLES = ['APTL_SESSION_ID', 'APTL_RUN_ID', 'APTL_TRACE_ID'];
 const FORCE_COMMAND = `exec ${WRAPPER}`;
 
 export interface Routing {
-  /** Those who log in. The wrapper serves every user, and these are checked. */
+  /** Those who log in. Every user's sessions go through the wrapper, but sshd's settings are checked only for these. */
   users: string[];
   allowForwarding: boolean;
   /** Further `Match` blocks. */
@@ -97,10 +97,10 @@ export async function routeThroughWrapper(edits: Edits, sshd: SshdCommand, routi
   turnOff(edits, sshd, (keyword, value, underMatch) => underMatch && keyword === 'acceptenv' && acceptsOthers(value));
   if ((await inTheWay()).length === 0) return;
   edits.addFirstLine(sshd.configFile, `Include ${DROP_IN}`);
-  const stubborn = (await inTheWay()).map((keyword) => keyword.toLowerCase());
-  if (stubborn.length === 0) return;
+  const stillInTheWay = (await inTheWay()).map((keyword) => keyword.toLowerCase());
+  if (stillInTheWay.length === 0) return;
   // Before 8.4, sshd ignores a Match in an included file.
-  turnOff(edits, sshd, (keyword) => stubborn.includes(keyword));
+  turnOff(edits, sshd, (keyword) => stillInTheWay.includes(keyword));
   const left = await inTheWay();
   if (left.length === 0) return;
   throw new CaptureError(

@@ -22,10 +22,10 @@ import { Sshd } from './sshd.js';
 
 const USER = 'kali';
 const REFRESH_MS = 1000;
-/** A command without a terminal outlives its connection, and so does its wrapper. */
+/** How long to wait for the wrappers at a stop. One whose command has no terminal may never exit by itself. */
 const HANG_UP_LIMIT_MS = 1500;
 
-/** Boots Kali, and keeps its sshd and its readiness file in order until a signal. */
+/** Boots Kali, and keeps its sshd and its ready file in order until a signal. */
 export async function runKali(settings: Settings, log: Logger): Promise<void> {
   if (isAbstract(settings.socket)) {
     throw new UsageError(
@@ -63,7 +63,7 @@ export async function runKali(settings: Settings, log: Logger): Promise<void> {
   }
   rmSync(KALI_READY_FILE, { force: true });
   await sshd.stop();
-  // The kernel kills what is left when this process exits, and the record would say that each wrapper was killed.
+  // The kernel kills what is left when this process exits. Waiting lets each session be sealed as a disconnect.
   await poll(() => listProcesses().every(({ name }) => name !== basename(WRAPPER)), HANG_UP_LIMIT_MS);
 }
 

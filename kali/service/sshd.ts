@@ -30,8 +30,8 @@ export class Sshd {
   static async start(port: number, command: SshdCommand, user: string, log: Logger): Promise<Sshd> {
     const settings = await effectiveSettings(command, user);
     // From 9.8, sshd locks out an address whose connections fail, and all clients share one address here.
-    const lenient = settings.has('persourcepenalties') ? ['-o', 'PerSourcePenalties=no'] : [];
-    const args = ['-D', '-e', '-f', command.configFile, '-p', String(port), ...command.args, ...lenient];
+    const noPenalties = settings.has('persourcepenalties') ? ['-o', 'PerSourcePenalties=no'] : [];
+    const args = ['-D', '-e', '-f', command.configFile, '-p', String(port), ...command.args, ...noPenalties];
     const sshd = new Sshd(port, command.program, args, settings, log);
     await poll(() => sshd.answers, START_LIMIT_MS);
     return sshd;

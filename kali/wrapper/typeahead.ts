@@ -31,7 +31,7 @@ export function takeTypeahead(outer: number, modes: tty.Modes): Buffer {
 export function replayTypeahead(typed: Buffer, master: number, slave: number, modes: tty.Modes): Buffer {
   if (typed.length === 0) return typed;
   write(master, typed, typed.length);
-  tty.settleInput(slave);
+  tty.waitForInput(slave);
   // This waits for a batch of input that the kernel is still echoing.
   tty.setModes(slave, modes);
   const echo = Buffer.alloc(2 * typed.length + LINE_BUFFER);

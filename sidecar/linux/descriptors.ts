@@ -77,7 +77,7 @@ export const tryLock = (fd: number): boolean => flock(fd, LOCK_EX_NB) === 0;
 
 const offsetArgument = Buffer.alloc(8);
 
-/** Neither splice waits, whatever O_NONBLOCK says. This one leaves the file's own offset alone. */
+/** This and `spliceFromFile` never block, whatever O_NONBLOCK says. This one leaves the file's own offset alone. */
 export function spliceToFile(pipe: number, file: number, offset: number, length: number): number {
   offsetArgument.writeBigInt64LE(BigInt(offset));
   return splice(pipe, null, file, offsetArgument, length, SPLICE_F_NONBLOCK);

@@ -2,13 +2,13 @@
 import { spawnSync } from 'node:child_process';
 import { readFileSync, statSync } from 'node:fs';
 
-/** The kernel gives its first namespaces fixed inode numbers. A kernel without the kind has only the first. */
+/** The kernel gives its first namespaces fixed inode numbers. A kernel built without a kind has no file for it. */
 const FIRST = { user: 0xeffffffd, pid: 0xeffffffc };
 
 export const inFirstNamespace = (kind: keyof typeof FIRST): boolean =>
   (statSync(`/proc/self/ns/${kind}`, { throwIfNoEntry: false })?.ino ?? FIRST[kind]) === FIRST[kind];
 
-/** Many of these files are absent on one host and root's alone on another. */
+/** A file's text, or nothing: many files of /proc and /etc are absent on one host, and only root's on another. */
 export function readable(path: string): string {
   try {
     return readFileSync(path, 'utf8');
@@ -41,7 +41,8 @@ export function auditSockets(pid: number | 'self'): { port: number; subscribes: 
 
 /**
  * Whether anyone has process accounting on, to whatever file, or undefined if the kernel does not show it. An exiting
- * process writes its own record, and its parent inherits the count of bytes. This subshell writes nothing else.
+ * process writes its own record, and those bytes are added to its parent's /proc/PID/io. So a subshell that writes
+ * nothing raises that count only if accounting is on.
  */
 export function accountsExits(): boolean | undefined {
   const count = (name: string): string => `{ read -r _; read -r _ ${name}; } </proc/self/io`;

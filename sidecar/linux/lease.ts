@@ -3,7 +3,7 @@ import { libc } from './libc.js';
 
 const [F_SETSIG, F_SETLEASE, F_GETLEASE] = [10, 1024, 1025];
 const F_WRLCK = 1;
-/** The holder is signalled when somebody waits. Unlike SIGIO, this one is ignored by default. */
+/** The kernel signals a lease's holder when another process waits. SIGIO would kill it, and SIGURG is ignored. */
 const SIGURG = 23;
 
 const fcntl = libc('fcntl', 'int', 'int', 'int', 'long');

@@ -34,7 +34,7 @@ export function pinned(size: number): [Buffer, bigint] {
   try {
     return [buffer, koffi().address(buffer)];
   } catch {
-    // Modules pin memory as they load. Without koffi, the first call that would use the address says what is missing.
+    // This runs as modules load, which must work without koffi. The first system call then reports that it is missing.
     return [buffer, 0n];
   }
 }

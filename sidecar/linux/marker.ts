@@ -2,7 +2,7 @@ import { closeSync, openSync, writeSync } from 'node:fs';
 import { libc } from './libc.js';
 import { spawn } from './process.js';
 
-/** Nothing can exist below a device, so no marker ever runs. */
+/** A marker is an execve of this path and a nonce. No file can exist below a device, so the call always fails. */
 export const MARKER_PREFIX = '/dev/null/aptl-capture-';
 
 /**

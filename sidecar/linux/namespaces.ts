@@ -79,10 +79,10 @@ export function inNamespace<T>(kind: 'net' | 'pid', fd: number | 'new', work: ()
 export const createNetworkNamespace = (): number =>
   inNamespace('net', 'new', () => openSync('/proc/thread-self/ns/net', 'r'));
 
-/** `source` is a file system's type, or a path when the flags say `bind`. */
-export function mount(source: string, target: string, flags: MountFlag[], options = ''): void {
+/** `what` is a file system's type, or a path when the flags say `bind`. */
+export function mount(what: string, target: string, flags: MountFlag[], options = ''): void {
   const bits = flags.reduce((all, flag) => all | MOUNT_FLAGS[flag], 0);
-  check(c.mount(source, target, source, bits, options), `mount ${source} on ${target}`);
+  check(c.mount(what, target, what, bits, options), `mount ${what} on ${target}`);
 }
 
 /** Makes the working folder the root, and leaves no way back to the old one. */

@@ -34,7 +34,7 @@ export function openPty({ cols, rows }: WindowSize): { master: number; slave: nu
   return { master, slave, name: pty };
 }
 
-/** Undefined for what is no terminal, or has been hung up. */
+/** Undefined if `fd` is not a terminal, or has been hung up. */
 export const windowSize = (fd: number): WindowSize | undefined =>
   ioctl(fd, TIOCGWINSZ, answer) < 0 ? undefined : { rows: answer.readUInt16LE(0), cols: answer.readUInt16LE(2) };
 
@@ -68,7 +68,7 @@ export function rawModes(modes: Modes): Modes {
 }
 
 /** What was written to a master reaches the slave later, from a kernel worker. poll() waits for that worker. */
-export function settleInput(slave: number): void {
+export function waitForInput(slave: number): void {
   const request = Buffer.from([0, 0, 0, 0, 1, 0, 0, 0]);
   request.writeInt32LE(slave);
   poll(request, 1, 0);

@@ -17,7 +17,7 @@ const Open = z.strictObject({
   session: id,
   trace: id.nullable(),
   channel: hex,
-  /** Reappears in an audited call, which ties the kernel's audit session to this one. */
+  /** The wrapper's marker, an audited call, carries this too. That ties the kernel's audit session to this session. */
   nonce: hex,
   kind: z.enum(['pty', 'pipes']),
   term: z.string().max(255).nullable(),

@@ -3,7 +3,7 @@ import { Counter, Gauge, Registry } from 'prom-client';
 import type { Status } from '../../record/daemon/admin.js';
 import { askSidecar } from '../admin-client.js';
 
-function render({ health, losses, sealed, openSessions, refusals }: Status): Promise<string> {
+function render({ health, gapTotals, sealed, openSessions, refusals }: Status): Promise<string> {
   const registers = [new Registry()];
   const add = (Kind: typeof Gauge | typeof Counter, name: string, help: string, value: number): void =>
     new Kind({ name: `aptl_capture_${name}`, help, registers }).inc(value);
@@ -20,11 +20,11 @@ function render({ health, losses, sealed, openSessions, refusals }: Status): Pro
   addEach(Gauge, ['source_up', 'source', '1 while the source is proven to work'], sources, ({ state }) =>
     Number(state === 'ok'),
   );
-  addEach(Counter, ['gaps_total', 'source', 'Gap records written'], losses, ({ gaps }) => gaps);
+  addEach(Counter, ['gaps_total', 'source', 'Gap records written'], gapTotals, ({ gaps }) => gaps);
   addEach(
     Counter,
     ['lost_total', 'source', 'Bytes, packets or records in the gaps that have a count'],
-    losses,
+    gapTotals,
     ({ counted }) => counted,
   );
   addEach(Counter, ['refusals_total', 'code', 'Connections refused on the control socket'], refusals, Number);

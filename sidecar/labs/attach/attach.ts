@@ -6,7 +6,7 @@ import type { Engine } from '../local/engine.js';
 import { say } from '../local/say.js';
 import { PATHS } from '../../base/paths.js';
 import { parseSettings, type Settings } from '../../options/settings.js';
-import { variableOf } from '../../options/variables.js';
+import { readVariable, variableOf } from '../../options/variables.js';
 import { putBackOther, restore } from './detach.js';
 import { askEngine, inspect, isUp } from './docker.js';
 import { exposuresOf } from './exposures.js';
@@ -18,7 +18,7 @@ import { Applied, Survey, type Plan } from '../../../kali/attach/messages.js';
 import { makeTestKey, recordTestSession, type TestSession } from './test-session.js';
 
 const APTL_WRAPPER = /\baptl-wrap-shell\b/;
-/** Attach decides where things are in its containers. */
+/** Attach sets the paths in its containers itself. */
 const NOT_PASSED_ON = /^APTL_CAPTURE_(ROOT|STATE|SPOOL|SOCKET|ADMIN_SOCKET|READY_FILE|HOST_ROOT)$/;
 
 export interface Attachment {
@@ -58,13 +58,13 @@ async function findKali(name: string): Promise<Kali> {
   throw new CaptureError('NO_BASH', `${name} has no /bin/bash, which sessions run in: install it`);
 }
 
-/** The user's own settings, and the socket's name. A policy that cannot be held is refused here, before any change. */
+/** The user's own settings, and the socket's name. `APTL_CAPTURE_REQUIRE` is refused here, before any change. */
 function givenSettings({ container }: Kali): { variables: Record<string, string>; settings: Settings } {
   const known = Object.keys(parseSettings({})).map(variableOf).concat('APTL_CAPTURE_MANAGED');
   const given = known.flatMap((name) =>
-    process.env[name]?.trim() && !NOT_PASSED_ON.test(name) ? [[name, process.env[name]]] : [],
+    readVariable(name) && !NOT_PASSED_ON.test(name) ? [[name, readVariable(name)]] : [],
   );
-  // Containers can share a network namespace, and with it the abstract names.
+  // The name has the container's id, because containers that share a network namespace share abstract names too.
   const variables = { ...Object.fromEntries(given), APTL_CAPTURE_SOCKET: `@aptl-capture-${container.Id.slice(0, 12)}` };
   return { variables, settings: parseSettings(variables) };
 }
@@ -134,7 +134,7 @@ class Attach {
     };
   }
 
-  /** Gives the container back as it was. An earlier attach that works is not taken down for a repeat that failed. */
+  /** Puts the container back as it was before the first attach. */
   async rollBack(): Promise<void> {
     await restore(this.kali);
     await this.recorder.remove();
@@ -151,8 +151,8 @@ class Attach {
       APTL_CAPTURE_EXPOSURES: this.exposures.join(),
     };
     await recorder.startWitness(engine, image, variables);
-    const holder = await inspect(recorder.sidecar);
-    if (holder && !recorder.isOwn(holder)) await setAside(holder);
+    const namesake = await inspect(recorder.sidecar);
+    if (namesake && !recorder.isOwn(namesake)) await setAside(namesake);
     await recorder.startSidecar(engine, image, variables, kali.container);
   }
 }
@@ -167,6 +167,7 @@ export async function attach(name: string, users?: string[]): Promise<Attachment
   try {
     return await steps.run(image);
   } catch (error) {
+    // An earlier attach that works is not taken down because a repeat failed.
     if (!isRepeat)
       await steps.rollBack().catch((cause) => say(`${messageOf(cause)}; run \`aptl-capture detach ${kali.name}\``));
     throw error;

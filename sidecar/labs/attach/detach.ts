@@ -14,7 +14,7 @@ export interface Detachment {
   volume: string;
   /** SSH connections that began while attached. They go on, through a stand-in for the wrapper. */
   lingeringConnections: number;
-  /** The other recorder, if one has its name again. */
+  /** The name that was given back to another recorder's container, if any. */
   putBack: string | null;
   /** What is left to do, after which detach must be run again. */
   unfinished: string | null;

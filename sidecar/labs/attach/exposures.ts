@@ -23,7 +23,7 @@ const isWithin = (path: string, folder: string): boolean => !posix.relative(fold
 
 function reachesHost({ Type, Source, RW }: Container['Mounts'][number], engineFolder: string): boolean {
   if (Type !== 'bind' || ENGINE_SOCKET.test(Source)) return false;
-  // The engine's folder holds the evidence, and /run its socket, which a read-only mount does not close.
+  // Even a read-only mount of these is enough: it can read the evidence, or connect to the engine's socket in /run.
   const engine = engineFolder || '/var/lib/docker';
   if (isWithin(Source, engine) || [engine, PATHS.spool, '/run', '/var/run'].some((folder) => isWithin(folder, Source)))
     return true;

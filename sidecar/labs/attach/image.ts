@@ -3,6 +3,7 @@ import { CaptureError } from '../../base/errors.js';
 import { imageContext } from '../local/package.js';
 import { say } from '../local/say.js';
 import { VERSION } from '../../base/version.js';
+import { readVariable } from '../../options/variables.js';
 
 export const IMAGE = 'aptl-capture';
 const ERROR_LINES = 15;
@@ -14,7 +15,7 @@ async function imageId(): Promise<string | undefined> {
   return failed ? undefined : stdout;
 }
 
-/** An image of another version speaks to the container in another way. */
+/** The steps that run in the container, and their answers, differ between versions. */
 async function isThisVersion(id: string): Promise<boolean> {
   const { stdout } = await execa('docker', ['run', '--rm', '--network=none', id, '--version'], { reject: false });
   return stdout === VERSION;
@@ -22,10 +23,10 @@ async function isThisVersion(id: string): Promise<boolean> {
 
 async function build(): Promise<void> {
   say(`building the image ${IMAGE} (once; it takes a few minutes)`);
-  const { BUILD_NETWORK, NODE_IMAGE } = process.env;
+  const [network, nodeImage] = ['BUILD_NETWORK', 'NODE_IMAGE'].map((name) => readVariable(name));
   const options = [
-    ...(BUILD_NETWORK ? [`--network=${BUILD_NETWORK}`] : []),
-    ...(NODE_IMAGE ? ['--build-arg=NODE_IMAGE'] : []),
+    ...(network ? [`--network=${network}`] : []),
+    ...(nodeImage ? [`--build-arg=NODE_IMAGE=${nodeImage}`] : []),
   ];
   const args = ['build', '--target=capture', `--tag=${IMAGE}`, '--file=compose/Dockerfile', ...options, '-'];
   const { failed, all } = await execa('docker', args, { input: imageContext(), all: true, reject: false });

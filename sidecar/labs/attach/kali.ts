@@ -6,23 +6,23 @@ import { docker, dockerFailure, type Container } from './docker.js';
 
 const { runtime, attached } = PATHS;
 const INCOMING = `${attached}/incoming`;
-/** Marks a runtime folder as attach's, and not the image's own. */
-const MARK = `${runtime}/attached`;
+/** This file is in a runtime folder that attach copied in, and not in one that came with the image. */
+const ATTACHED_FLAG = `${runtime}/attached`;
 /** The container's own variables must not load code into the runtime, or point it elsewhere. */
-const CLEAN = ['/usr/bin/env', '-i', 'PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin'];
+const WITH_CLEAN_ENV = ['/usr/bin/env', '-i', 'PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin'];
 
 const SWAP_IN = `
   : >${INCOMING}/aptl-capture/attached
-  if [ -e ${MARK} ]; then mv ${runtime} ${INCOMING}/old; elif [ -e ${runtime} ]; then mv ${runtime} ${attached}/before; fi
+  if [ -e ${ATTACHED_FLAG} ]; then mv ${runtime} ${INCOMING}/old; elif [ -e ${runtime} ]; then mv ${runtime} ${attached}/before; fi
   mv ${INCOMING}/aptl-capture ${runtime}
   rm -rf ${INCOMING}`;
 const SWAP_OUT = `
-  if [ -e ${MARK} ]; then rm -rf ${runtime}; fi
+  if [ -e ${ATTACHED_FLAG} ]; then rm -rf ${runtime}; fi
   if [ -e ${attached}/before ]; then mv ${attached}/before ${runtime}
-  elif [ -e ${attached}/stand-in ] && [ ! -e ${runtime} ]; then mv ${attached}/stand-in ${runtime}; : >${MARK}; fi
+  elif [ -e ${attached}/stand-in ] && [ ! -e ${runtime} ]; then mv ${attached}/stand-in ${runtime}; : >${ATTACHED_FLAG}; fi
   rm -rf ${attached}`;
 
-/** The container that is recorded, as its root. */
+/** The container that is recorded. Everything here runs in it as root. */
 export class Kali {
   constructor(readonly container: Container) {}
 
@@ -75,7 +75,7 @@ export class Kali {
 
   /** Runs a step of kali/attach/steps.ts. */
   async step<Answer>(action: string, step: string, answer: z.ZodType<Answer>, input: object = {}): Promise<Answer> {
-    const args = this.asRoot(...CLEAN, `${runtime}/bin/aptl-capture`, 'kali-attach', step);
+    const args = this.asRoot(...WITH_CLEAN_ENV, `${runtime}/bin/aptl-capture`, 'kali-attach', step);
     const output = await docker(`${action} in ${this.name}`, args, JSON.stringify(input));
     try {
       return answer.parse(JSON.parse(output));
@@ -87,7 +87,7 @@ export class Kali {
   }
 
   private bash(action: string, script: string): Promise<string> {
-    return docker(action, this.asRoot(...CLEAN, '/bin/bash', '-ec', `umask 022; ${script}`));
+    return docker(action, this.asRoot(...WITH_CLEAN_ENV, '/bin/bash', '-ec', `umask 022; ${script}`));
   }
 
   private asRoot(...argv: string[]): string[] {

@@ -11,9 +11,9 @@ import { docker, inspect, isUp, type Container } from './docker.js';
 /** On the containers that attach makes: the name of the one that they record, and a hash of how they were started. */
 const LABELS = { records: 'aptl-capture.records', flags: 'aptl-capture.flags' };
 const START_LIMIT_MS = 30_000;
-/** How long the sources may take to prove themselves, before what is wrong with them is believed. */
+/** A source that is degraded for one of `STARTUP_REASONS` gets this long to come up, before that is reported. */
 const SETTLE_LIMIT_MS = 8000;
-const PASSING_REASONS = ['starting', 'no-witness', 'no-auditd', 'late-canary'];
+const STARTUP_REASONS = ['starting', 'no-witness', 'no-auditd', 'late-canary'];
 const RETRY_MS = 200;
 
 const COMMON = [
@@ -44,7 +44,7 @@ export class Recorder {
     this.volumes = { evidence: `${kaliName}-capture-evidence`, state: `${kaliName}-capture-state` };
   }
 
-  /** Compose copies no label of this name, so a recorder that anything else started lacks it. */
+  /** Whether attach made this container. Nothing else sets the label. */
   isOwn(container: Container | undefined): container is Container {
     return container?.Config.Labels[LABELS.records] === this.kaliName;
   }
@@ -79,11 +79,11 @@ export class Recorder {
       ...envFlags(Object.entries(settings)),
       image,
     ];
-    // One that is older than this run of Kali may be in the network of the last.
+    // A sidecar that started before Kali did may be in the network namespace of Kali's previous run.
     await this.ensure(this.sidecar, flags, Date.parse(kali.State.StartedAt));
   }
 
-  /** Waits until the sidecar answers, and its sources have had their chance. `earlier` are connections that it cannot see. */
+  /** Waits until the sidecar answers and its sources are up. `earlier` are the SSH connections from before the attach. */
   async status(earlier: string[] = []): Promise<Status> {
     const args = ['exec', '--interactive', this.sidecar, 'aptl-capture', 'sidecar-attach'];
     for (const started = performance.now(); ; await sleep(RETRY_MS)) {
@@ -91,7 +91,7 @@ export class Recorder {
       const status = failed ? undefined : (JSON.parse(stdout) as Status);
       const waitedMs = performance.now() - started;
       const isSettling = (name: 'packets' | 'audit'): boolean =>
-        PASSING_REASONS.includes(status!.health.sources[name].reason ?? '');
+        STARTUP_REASONS.includes(status!.health.sources[name].reason ?? '');
       const isSettled = status && !isSettling('packets') && !isSettling('audit');
       if (status && (isSettled || waitedMs > SETTLE_LIMIT_MS)) return status;
       if (waitedMs > START_LIMIT_MS || (failed && (await inspect(this.sidecar))?.State.Restarting))
@@ -123,7 +123,7 @@ export class Recorder {
     return found.flatMap((container) => (this.isOwn(container) ? container.Name : []));
   }
 
-  /** One that already runs in just this way is left alone, so that a repeated attach leaves no gap. */
+  /** Starts a container. One that already runs with these flags is left alone, so that a repeated attach leaves no gap. */
   private async ensure(name: string, flags: string[], startedAfterMs = 0): Promise<void> {
     const hash = sha256(JSON.stringify([COMMON, flags]));
     const present = await inspect(name);

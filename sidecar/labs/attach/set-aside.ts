@@ -1,4 +1,5 @@
-// Another recorder that holds the sidecar's name. All that must be remembered of it is in the name that it gets.
+// Another recorder's container may have the name that the sidecar needs. Attach renames it, and the new name holds
+// all that detach needs to put it back.
 import { docker, inspect, isUp, type Container } from './docker.js';
 
 export interface SetAside {
@@ -12,7 +13,7 @@ export async function setAside(other: Container): Promise<void> {
   await docker(`rename ${other.Name}`, ['rename', other.Id, name]);
 }
 
-/** The newest, where a lab was made again and attached again. */
+/** There are several if a lab was made and attached more than once. Docker lists the newest first. */
 export async function findSetAside(sidecar: string): Promise<SetAside | undefined> {
   const names = (await docker('list the containers', ['ps', '--all', '--format', '{{.Names}}'])).split('\n');
   const name = names.find(

@@ -8,7 +8,7 @@ import { docker } from './docker.js';
 
 const TEST_RUN = 'aptl-capture-attach';
 const KEY = '/tmp/attach-key';
-/** One record of each source. The datagram goes to the discard port, on loopback. */
+/** Gives each source something to record. The datagram goes to the discard port, on loopback. */
 const COMMAND = "/bin/bash -c 'echo recorded; echo >/dev/udp/127.0.0.1/9'; true";
 const LOGIN_LIMIT_MS = 30_000;
 const SSH_FAILED = 255;

@@ -1,56 +1,58 @@
 import { SOURCES, type SourceName } from '../../evidence/layout.js';
 import { NEVER_TASK } from '../../linux/host.js';
-import { UNPORTABLE_NODE } from '../local/stage.js';
+import { UNPORTABLE_NODE } from '../local/runtime.js';
 import { checkEngine } from './engine-checks.js';
 import type { HostFacts } from './facts.js';
 import type { Disk, LinuxFacts } from './linux-facts.js';
-import { fail, isWsl, LEAVE_NESTING, NESTED, ok, warn, type Verdict } from './verdict.js';
+import { fail, isWsl, LEAVE_NESTING, NESTED, ok, warn, type Check } from './check.js';
 
 export interface Diagnosis {
-  findings: ({ check: string } & Verdict)[];
+  findings: ({ check: string } & Check)[];
   /** What each lab will record, or null for one that cannot run here. */
   records: Record<'compose' | 'local', SourceName[] | null>;
-  /** What the compose lab records besides, if the engine's kernel allows. */
+  /** Sources that the compose lab may also record, depending on a kernel that cannot be seen from here. */
   unchecked: SourceName[];
 }
 
+/** The sources that need no witness. */
 const WITHOUT_KERNEL: SourceName[] = ['terminal', 'packets'];
 const GB = 1e9;
-/** The images, or the local lab's root, and one session's largest pcap. */
+/** Room for the images or the local lab's root, and for one session's largest pcap. */
 const NEEDED_BYTES = 3 * GB;
 
 export function diagnose(facts: HostFacts): Diagnosis {
   const { linux } = facts;
-  const verdicts: Record<string, Verdict> = {
+  const checks: Record<string, Check> = {
     ...checkEngine(facts),
     ...(typeof linux === 'string' ? checkOtherSystem(linux) : checkLinux(linux)),
   };
-  const fails = (check: string) => verdicts[check]?.state === 'fail';
+  const fails = (name: string) => checks[name]?.state === 'fail';
   // Audit is what ties an accounting record to its session.
   const sources = fails('audit') ? WITHOUT_KERNEL : SOURCES.filter((name) => name !== 'pacct' || !fails('accounting'));
-  const sharesChecks = verdicts.audit && !verdicts['engine audit'];
-  const isUnchecked = !sharesChecks && !fails('engine') && !fails('engine audit');
+  // The checks of this host's kernel apply to the compose lab too, unless the engine has one of its own.
+  const engineUsesThisKernel = checks.audit && !checks['engine audit'];
+  const isUnchecked = !engineUsesThisKernel && !fails('engine') && !fails('engine audit');
   return {
     findings: [
-      ...Object.entries(verdicts).map(([check, verdict]) => ({ check, ...verdict })),
+      ...Object.entries(checks).map(([name, result]) => ({ check: name, ...result })),
       ...(typeof linux === 'string' ? [] : linux.disks).map((one) => ({ check: 'disk', ...disk(one) })),
     ],
     records: {
-      compose: fails('engine') ? null : sharesChecks ? sources : WITHOUT_KERNEL,
+      compose: fails('engine') ? null : engineUsesThisKernel ? sources : WITHOUT_KERNEL,
       local: fails('local lab') ? null : sources,
     },
     unchecked: isUnchecked ? SOURCES.filter((name) => !WITHOUT_KERNEL.includes(name)) : [],
   };
 }
 
-const checkLinux = (facts: LinuxFacts): Record<string, Verdict> => ({
+const checkLinux = (facts: LinuxFacts): Record<string, Check> => ({
   'local lab': localLab(facts),
   audit: audit(facts),
   accounting: accounting(facts),
   'other readers': otherReaders(facts),
 });
 
-const checkOtherSystem = (why: string): Record<string, Verdict> => ({
+const checkOtherSystem = (why: string): Record<string, Check> => ({
   'local lab': fail(
     `it needs Linux with glibc and the optional packages, and ${why}`,
     'use the compose lab, or `attach`',
@@ -58,7 +60,7 @@ const checkOtherSystem = (why: string): Record<string, Verdict> => ({
   evidence: ok('harvest, verify and the review verbs run here'),
 });
 
-function localLab(facts: LinuxFacts): Verdict {
+function localLab(facts: LinuxFacts): Check {
   const has = (name: string) => facts.programs.includes(name);
   const missing = ['ssh', 'ssh-keygen', 'nsenter', 'unshare'].filter((name) => !has(name));
   if (missing.length > 0) return fail(`${missing.join(', ')} not found`, "install OpenSSH's client and util-linux");
@@ -75,7 +77,7 @@ function localLab(facts: LinuxFacts): Verdict {
   );
 }
 
-function audit(facts: LinuxFacts): Verdict {
+function audit(facts: LinuxFacts): Check {
   const { audit } = facts;
   if (!facts.inHostPidNamespace)
     return fail(`this is ${isWsl(facts.kernel) ? 'WSL2' : 'a container'}, ${NESTED}`, LEAVE_NESTING);
@@ -103,7 +105,7 @@ function audit(facts: LinuxFacts): Verdict {
   return fail(`the log of the host's auditd (pid ${audit.pid}) was not found`, 'set APTL_CAPTURE_HOST_AUDIT_LOG');
 }
 
-function accounting({ hasAccounting, hostAccounting }: LinuxFacts): Verdict {
+function accounting({ hasAccounting, hostAccounting }: LinuxFacts): Check {
   if (!hasAccounting) return fail('the kernel has no process accounting', 'boot one with CONFIG_BSD_PROCESS_ACCT_V3');
   return {
     none: ok('the witness will turn it on'),
@@ -119,7 +121,7 @@ function accounting({ hasAccounting, hostAccounting }: LinuxFacts): Verdict {
   }[hostAccounting];
 }
 
-function otherReaders({ audit, auditReaders: readers }: LinuxFacts): Verdict {
+function otherReaders({ audit, auditReaders: readers }: LinuxFacts): Check {
   if (readers.length === 0) {
     const unseen = audit === 'unreadable' ? ', but only root can see an auditd' : '';
     return ok(`nothing else was found that would see the lab's audit records${unseen}`);
@@ -130,7 +132,7 @@ function otherReaders({ audit, auditReaders: readers }: LinuxFacts): Verdict {
   );
 }
 
-function disk({ path, freeBytes }: Disk): Verdict {
+function disk({ path, freeBytes }: Disk): Check {
   const detail = `${(freeBytes / GB).toFixed(1)} GB free for ${path}`;
   if (freeBytes >= NEEDED_BYTES) return ok(detail);
   return warn(detail, `keep at least ${NEEDED_BYTES / GB} GB free`);

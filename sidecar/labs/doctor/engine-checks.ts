@@ -1,7 +1,7 @@
 import type { EngineFacts, HostFacts, NoEngine } from './facts.js';
-import { fail, isWsl, LEAVE_NESTING, NESTED, ok, warn, type Verdict } from './verdict.js';
+import { fail, isWsl, LEAVE_NESTING, NESTED, ok, warn, type Check } from './check.js';
 
-const NO_ENGINE: Record<NoEngine, Verdict> = {
+const NO_ENGINE: Record<NoEngine, Check> = {
   'not-installed': fail(
     'the docker command is not installed',
     "install Docker, or its client and compose plugin with DOCKER_HOST set to Podman's socket",
@@ -10,10 +10,10 @@ const NO_ENGINE: Record<NoEngine, Verdict> = {
   silent: fail('the engine does not answer', 'start it, or set DOCKER_HOST'),
 };
 
-type EngineVerdicts = { engine: Verdict; 'engine audit'?: Verdict; isolation?: Verdict };
+type EngineChecks = { engine: Check; 'engine audit'?: Check; isolation?: Check };
 
-/** `engine audit` is there only if the checks of this host's kernel do not speak for the engine's witness. */
-export function checkEngine({ engine }: HostFacts): EngineVerdicts {
+/** `engine audit` is present only where the engine's witness would fare differently from one on this host. */
+export function checkEngine({ engine }: HostFacts): EngineChecks {
   if (typeof engine === 'string') return { engine: NO_ENGINE[engine] };
   const name = `${engine.name} ${engine.version}`;
   if (!engine.compose) return { engine: fail(`${name} lacks Docker's compose plugin`, 'install it') };
@@ -21,7 +21,7 @@ export function checkEngine({ engine }: HostFacts): EngineVerdicts {
     const detail = `${name} has userns-remap, under which it does not start a witness`;
     return { engine: fail(detail, 'take userns-remap out of daemon.json, or use another engine') };
   }
-  const audit = witnessOf(engine);
+  const audit = checkEngineAudit(engine);
   return {
     engine: ok(engine.selinux ? `${name}, with SELinux: Kali is confined, and the recorder is not` : name),
     ...(audit && { 'engine audit': audit }),
@@ -34,7 +34,7 @@ export function checkEngine({ engine }: HostFacts): EngineVerdicts {
   };
 }
 
-function witnessOf({ name, rootless, elsewhere, kernel }: EngineFacts): Verdict | undefined {
+function checkEngineAudit({ name, rootless, elsewhere, kernel }: EngineFacts): Check | undefined {
   if (rootless) {
     return fail(
       'the engine is rootless, so the kernel refuses its witness',

@@ -17,7 +17,7 @@ export type NoEngine = 'not-installed' | 'denied' | 'silent';
 
 export interface HostFacts {
   engine: EngineFacts | NoEngine;
-  /** A string says why this system cannot be asked, nor run a local lab. */
+  /** A string says why there are no facts. Such a system cannot run a local lab either. */
   linux: LinuxFacts | string;
 }
 
@@ -33,7 +33,7 @@ export async function gatherFacts(settings: Settings): Promise<HostFacts> {
   } catch {
     return { engine, linux: 'its addons do not load here' };
   }
-  // Importing this loads koffi.
+  // Imported only now, because it loads koffi.
   const { linuxFacts } = await import('./linux-facts.js');
   const dataFolder = typeof engine === 'string' || engine.elsewhere ? undefined : engine.dataFolder;
   return { engine, linux: linuxFacts(settings, dataFolder) };

@@ -10,7 +10,7 @@ import { isAccountedTo } from '../../record/witness/accton.js';
 import { isOfWitness } from '../../record/witness/auditd.js';
 import { otherReaders } from '../../record/witness/readers.js';
 import { rootPath } from '../local/root.js';
-import { nodeIsPortable } from '../local/stage.js';
+import { nodeIsPortable } from '../local/runtime.js';
 
 export interface Disk {
   path: string;

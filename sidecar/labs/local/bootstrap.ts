@@ -7,7 +7,7 @@ import { say } from './say.js';
 
 export const SUITE = 'trixie';
 const SCRIPTS = join(PACKAGE_FOLDER, 'sidecar/labs/local');
-/** mmdebstrap's own stages, among the thousands of lines from apt and dpkg. */
+/** mmdebstrap's own steps, among the thousands of lines from apt and dpkg. */
 const PROGRESS_LINE =
   /^I: (fetching|running apt-get update|downloading|extracting|installing|running --customize-hook)/;
 const ERROR_LINES = 15;
@@ -95,7 +95,7 @@ export async function bootstrap(scratch: string, packages: string[]): Promise<st
   // In namespaces of its own, an interrupted build leaves neither mounts nor processes behind.
   const isolated = ['--mount', '--pid', '--fork', '--kill-child', '--mount-proc'];
   const build = execa('unshare', [...isolated, 'sh', join(SCRIPTS, 'mmdebstrap.sh'), ...options, SUITE, root], {
-    // After `su`, Debian's PATH lacks chroot's folder. The causes above are told by their English.
+    // After `su`, Debian's PATH lacks chroot's folder. `CAUSES` matches messages in English.
     env: {
       IMAGE_FOLDER,
       SCRIPTS,

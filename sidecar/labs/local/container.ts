@@ -8,7 +8,7 @@ import { PATHS } from '../../base/paths.js';
 import { Service, type Child } from '../../record/supervisor/service.js';
 import type { Bind, Entry } from './enter.js';
 import type { Folders } from './folders.js';
-import { RUNTIME_BINARY } from './stage.js';
+import { RUNTIME_BINARY } from './runtime.js';
 
 export interface ContainerSpec extends Pick<Entry, 'hostname' | 'binds' | 'capabilities'> {
   name: string;
@@ -23,7 +23,7 @@ export interface ContainerSpec extends Pick<Entry, 'hostname' | 'binds' | 'capab
 const GRACE_MS = 10_000;
 const LOG_TAIL_LINES = 10;
 const BASE_ENV = { PATH: '/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin', HOME: '/root' };
-const NODE: Bind = { source: process.execPath, target: join(PATHS.runtime, RUNTIME_BINARY) };
+const NODE: Bind = { from: process.execPath, target: join(PATHS.runtime, RUNTIME_BINARY) };
 
 /** One container of the local lab, started again whenever it dies. */
 export class Container {
@@ -72,7 +72,7 @@ export class Container {
     const { spec } = this;
     const log = openSync(this.logPath, 'a');
     if (this.exitCode === undefined) this.logStart = fstatSync(log).size;
-    // The staged copy, because a rebuild or an upgrade may replace the package under a running lab.
+    // The lab's own copy, because a rebuild or an upgrade may replace the package under a running lab.
     const argv = [join(this.layers[0]!, PATHS.runtime, 'dist/cli.js'), 'lab-enter'];
     const input = JSON.stringify(this.entry());
     // Detached, so that Ctrl-C reaches the lab alone, which stops its containers in order.

@@ -17,7 +17,7 @@ import { withLab } from './lab.js';
 import { TARGET_ADDRESS } from './network.js';
 import { say } from './say.js';
 
-/** The report has every row. */
+/** The demo prints these two parts of the timeline. The report has all of it. */
 const QUESTIONS = {
   [`What reached the target? (timeline --host ${TARGET_ADDRESS})`]: { hosts: [TARGET_ADDRESS] },
   'What happened to /tmp/loot? (timeline --path /tmp/loot)': { paths: ['/tmp/loot'] },

@@ -73,8 +73,8 @@ export function parseEngine(json: string): Engine | undefined {
 export const SPOOL_VOLUME = 'aptl-capture-spool';
 
 /**
- * Which file of compose/mounts/ applies. Plain `docker compose up` takes `no-host` for every engine on macOS, and
- * labs must agree in order to share a witness.
+ * Which file of compose/mounts/ applies. Plain `docker compose up` takes `no-host` for every engine on macOS, so this
+ * does too: labs can share a witness only if they have the same spool.
  */
 export function mountsName({ name, rootless }: Engine, env = process.env): string {
   const onMac = env.__CF_USER_TEXT_ENCODING && !isRemote(env);
@@ -83,11 +83,11 @@ export function mountsName({ name, rootless }: Engine, env = process.env): strin
 
 export const isRemote = (env = process.env): boolean => /^(ssh|tcp):/.test(env.DOCKER_HOST ?? '');
 
-/** The values of `--volume` that give the sidecar and the witness what that file does. */
+/** The `--volume` values that give the sidecar and the witness the same mounts as the file in compose/mounts/. */
 export function recorderMounts(engine: Engine, env = process.env): Record<'sidecar' | 'witness', string[]> {
   const bindsHost = mountsName(engine, env) === 'host';
-  const source = env.APTL_SPOOL || (bindsHost ? PATHS.spool : SPOOL_VOLUME);
-  const spool = `${source === 'private_spool' ? SPOOL_VOLUME : source}:${PATHS.spool}`;
+  const folderOrVolume = env.APTL_SPOOL || (bindsHost ? PATHS.spool : SPOOL_VOLUME);
+  const spool = `${folderOrVolume === 'private_spool' ? SPOOL_VOLUME : folderOrVolume}:${PATHS.spool}`;
   return { sidecar: [`${spool}:ro`], witness: [spool, ...(bindsHost ? ['/var/log:/host/var/log:ro'] : [])] };
 }
 

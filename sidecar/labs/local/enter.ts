@@ -4,7 +4,7 @@ import { unlessMissing } from '../../base/errors.js';
 import * as linux from '../../linux/namespaces.js';
 
 export interface Bind {
-  source: string;
+  from: string;
   target: string;
   writable?: boolean;
 }
@@ -58,8 +58,8 @@ export function enterContainer(entry: Entry): void {
   changeToNewRoot(entry);
   mountDevices();
   mountKernelViews();
-  for (const { source, target, writable } of entry.binds) {
-    bind(source, join('.', target), writable ? ['nodev', 'nosuid'] : ['nodev', 'nosuid', 'ro']);
+  for (const { from, target, writable } of entry.binds) {
+    bind(from, join('.', target), writable ? ['nodev', 'nosuid'] : ['nodev', 'nosuid', 'ro']);
   }
   linux.pivotToWorkingFolder();
   if (!entry.mayGainPrivileges) linux.forbidNewPrivileges();
@@ -108,11 +108,11 @@ function mountNew(type: string, target: string, flags: linux.MountFlag[], option
   linux.mount(type, target, flags, options);
 }
 
-function bind(source: string, target: string, flags: linux.MountFlag[]): void {
-  const isFolder = statSync(source).isDirectory();
+function bind(from: string, target: string, flags: linux.MountFlag[]): void {
+  const isFolder = statSync(from).isDirectory();
   mkdirSync(isFolder ? target : dirname(target), { recursive: true });
   if (!existsSync(target)) writeFileSync(target, '');
-  linux.mount(source, target, ['bind']);
+  linux.mount(from, target, ['bind']);
   // The kernel ignores every other flag in the call that makes a bind mount.
-  linux.mount(source, target, ['remount', 'bind', ...flags]);
+  linux.mount(from, target, ['remount', 'bind', ...flags]);
 }

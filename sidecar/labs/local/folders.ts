@@ -17,7 +17,7 @@ export interface Folders {
 
 /** Makes this lab's folders, and locks them until the process ends. */
 export async function createFolders(kept: string | undefined): Promise<Folders> {
-  if (kept !== undefined) claim(resolve(kept));
+  if (kept !== undefined) lockKeptFolder(resolve(kept));
   const run = await createRunFolder();
   const lab = kept === undefined ? join(run, 'lab') : resolve(kept);
   for (const name of ['captures', 'state', 'logs', 'bin']) privateFolder(join(lab, name));
@@ -37,7 +37,7 @@ export async function removeTree(path: string): Promise<void> {
   await execa('rm', ['-rf', '--one-file-system', path], { reject: false, detached: true });
 }
 
-function claim(folder: string): void {
+function lockKeptFolder(folder: string): void {
   mkdirSync(folder, { recursive: true });
   if (tryLockFolder(folder)) return;
   throw new CaptureError('LAB_DIR_BUSY', `another lab is running in ${folder}: stop it, or give another --dir`);

@@ -18,7 +18,7 @@ import { createNetwork, HOSTS } from './network.js';
 import { ensureRoot } from './root.js';
 import { say } from './say.js';
 import { adminSocketOf, containerSpecs } from './specs.js';
-import { shareTree, stageProgram } from './stage.js';
+import { makeWorldReadable, assembleProgram } from './runtime.js';
 import { TARGET_READY_FILE } from './target.js';
 
 export interface LabOptions {
@@ -36,7 +36,7 @@ export interface RunningLab {
 }
 
 const START_LIMIT_MS = 30_000;
-/** The sidecar reports a witness that is later than this as degraded, and the lab is still of use. */
+/** After this the lab starts without the witness, and the sidecar reports audit and pacct as degraded. */
 const WITNESS_LIMIT_MS = 3000;
 const EXIT_USAGE = 2;
 
@@ -78,9 +78,9 @@ class Lab {
     const target = this.launch(specs.target);
     writeClientFiles(folders, root, network.client, settings.sshPort);
 
-    const witnessed = () => witness?.exitCode !== undefined || readWitnessStatus(settings.spool).beatUs > 0;
-    if (witness) await poll(witnessed, WITNESS_LIMIT_MS);
-    if (witness) sayWhatTheHostSees(readWitnessStatus(settings.spool));
+    const witnessHasReported = () => witness?.exitCode !== undefined || readWitnessStatus(settings.spool).beatUs > 0;
+    if (witness) await poll(witnessHasReported, WITNESS_LIMIT_MS);
+    if (witness) sayWitnessWarnings(readWitnessStatus(settings.spool));
     const sidecar = this.launch(specs.sidecar);
     await waitUntilUp(kali, () => readInside(kali, KALI_READY_FILE).includes('sshd=ok'));
     await waitUntilUp(target, () => readInside(target, TARGET_READY_FILE) !== '');
@@ -112,16 +112,16 @@ class Lab {
 
   /** What this lab lays over the cached root: the product, and the names of its hosts. */
   private writeLayer(): void {
-    stageProgram(join(this.layer, PATHS.runtime));
+    assembleProgram(join(this.layer, PATHS.runtime));
     mkdirSync(join(this.layer, 'etc'));
     writeFileSync(join(this.layer, 'etc/hosts'), HOSTS);
     writeFileSync(join(this.layer, 'etc/hostname'), 'kali\n');
     writeFileSync(join(this.layer, 'etc/resolv.conf'), 'nameserver 127.0.0.1\n');
-    shareTree(this.layer);
+    makeWorldReadable(this.layer);
   }
 }
 
-function sayWhatTheHostSees({ audit, pacct, beatUs }: WitnessStatus): void {
+function sayWitnessWarnings({ audit, pacct, beatUs }: WitnessStatus): void {
   if (audit.readers?.length) say(readersWarning(audit.readers));
   for (const [name, { cause }] of Object.entries({ audit, pacct }))
     if (cause && beatUs > 0) say(`${name} is degraded: ${cause.detail}`);

@@ -52,7 +52,12 @@ export const namespacePath = (fd: number): string => `/proc/${process.pid}/fd/${
 
 /** Joins Kali to the target and to the SSH client, each by a veth pair. The host's network is not touched. */
 export function createNetwork(root: string): Network {
-  const network = { kali: createQuiet(), target: createQuiet(), client: createQuiet(), witness: createQuiet() };
+  const network = {
+    kali: createQuietNamespace(),
+    target: createQuietNamespace(),
+    client: createQuietNamespace(),
+    witness: createQuietNamespace(),
+  };
   const [loader, ...ip] = rootProgram(root, 'usr/bin/ip');
   const configure = (fd: number, commands: string[]) =>
     inNamespace('net', fd, () => execaSync(loader, [...ip, '-batch', '-'], { input: commands.join('\n') }));
@@ -68,7 +73,7 @@ export function createNetwork(root: string): Network {
   return network;
 }
 
-function createQuiet(): number {
+function createQuietNamespace(): number {
   const fd = createNetworkNamespace();
   inNamespace('net', fd, () => {
     for (const [name, value] of Object.entries(SYSCTLS))

@@ -36,12 +36,12 @@ export function containerSpecs(
   network: Network,
   settings: Settings,
 ): Record<'kali' | 'target' | 'sidecar' | 'witness', ContainerSpec> {
-  const spool = { source: privateFolder(settings.spool), target: settings.spool };
-  const socket = { source: privateFolder(join(folders.run, 'socket')), target: dirname(settings.socket) };
-  chmodSync(socket.source, 0o755);
+  const spool = { from: privateFolder(settings.spool), target: settings.spool };
+  const socket = { from: privateFolder(join(folders.run, 'socket')), target: dirname(settings.socket) };
+  chmodSync(socket.from, 0o755);
   const operations = privateFolder(join(folders.run, 'operations'));
   chownSync(operations, KALI_UID, KALI_UID);
-  const keys = (name: string) => ({ source: join(folders.run, 'keys', name), target: KEYS_FOLDER });
+  const keys = (name: string) => ({ from: join(folders.run, 'keys', name), target: KEYS_FOLDER });
   const hostLogs = [settings.hostAuditLog, settings.hostPacct].map(dirname).filter(existsSync);
 
   return {
@@ -52,7 +52,7 @@ export function containerSpecs(
       network: network.kali,
       capabilities: [...SSHD_CAPABILITIES, ...OTHER_DOCKER_DEFAULTS, 'NET_ADMIN'],
       mayGainPrivileges: true,
-      binds: [socket, keys('kali'), { source: operations, target: '/home/kali/operations', writable: true }],
+      binds: [socket, keys('kali'), { from: operations, target: '/home/kali/operations', writable: true }],
       env: variables(/^APTL_CAPTURE_(SOCKET|SSH_PORT|ALLOW_FORWARDING|LOG_LEVEL)$/),
     },
     target: {
@@ -73,9 +73,9 @@ export function containerSpecs(
       binds: [
         spool,
         { ...socket, writable: true },
-        { source: join(folders.lab, 'captures'), target: settings.root, writable: true },
-        { source: join(folders.lab, 'state'), target: settings.state, writable: true },
-        { source: privateFolder(dirname(adminSocketOf(folders))), target: dirname(PATHS.adminSocket), writable: true },
+        { from: join(folders.lab, 'captures'), target: settings.root, writable: true },
+        { from: join(folders.lab, 'state'), target: settings.state, writable: true },
+        { from: privateFolder(dirname(adminSocketOf(folders))), target: dirname(PATHS.adminSocket), writable: true },
       ],
       env: variables(/^APTL_CAPTURE_(?!ADMIN_SOCKET$)|^KUBERNETES_SERVICE_HOST$/),
     },
@@ -86,7 +86,7 @@ export function containerSpecs(
       network: network.witness,
       sharesHostPids: true,
       capabilities: ['AUDIT_CONTROL', 'AUDIT_WRITE', 'SYS_PACCT'],
-      binds: [{ ...spool, writable: true }, ...hostLogs.map((source) => ({ source, target: HOST_ROOT + source }))],
+      binds: [{ ...spool, writable: true }, ...hostLogs.map((from) => ({ from, target: HOST_ROOT + from }))],
       env: { ...variables(/^APTL_CAPTURE_(?!PROFILE$)/), APTL_CAPTURE_HOST_ROOT: HOST_ROOT },
     },
   };

@@ -28,7 +28,8 @@ const AdminRequest = z.discriminatedUnion('type', [
 ]);
 export type AdminRequest = z.infer<typeof AdminRequest>;
 
-export interface Status extends Pick<RecorderStatus, 'losses' | 'sealed'> {
+export interface Status extends Pick<RecorderStatus, 'sealed'> {
+  gapTotals: RecorderStatus['losses'];
   health: Health;
   openSessions: number;
   refusals: Record<string, number>;

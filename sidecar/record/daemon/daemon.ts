@@ -36,7 +36,7 @@ function adminHandlers({ settings, recorder, feed, admission }: ServerParts, ser
       const health = healthOf(status, feed.overflowingSinceMs);
       return {
         health,
-        losses: status.losses,
+        gapTotals: status.losses,
         sealed: status.sealed,
         openSessions,
         refusals,

@@ -3,6 +3,7 @@ import { close, closeAll, isMemfd, pread } from '../../linux/descriptors.js';
 import type { Open } from '../../channel/protocol/messages.js';
 import { areChannelEnds, ChannelEnds } from '../../channel/relay/ends.js';
 
+/** What a wrapper hands over with `open`: the channel, and the command and input from before the relay began. */
 export interface Handoff {
   ends: ChannelEnds;
   preamble: { command: Uint8Array | null; typed: Uint8Array; echoed: Uint8Array };

@@ -9,7 +9,7 @@ import { run } from '../../fixtures/lab.js';
 const inPackage = (name) => join(PACKAGE_FOLDER, name);
 const node = (args, options) => run('env', ['-u', 'NODE_OPTIONS', process.execPath, ...args], options);
 
-t.test("the image's context builds and stages a runtime whose addon needs no new glibc", async (t) => {
+t.test("the image's context builds and assembles a runtime whose addon needs no new glibc", async (t) => {
   const cwd = t.testdir();
   await pipeline(imageContext(), extract({ cwd, strict: true }));
   for (const file of ['compose/Dockerfile', 'package-lock.json']) {
@@ -26,7 +26,7 @@ t.test("the image's context builds and stages a runtime whose addon needs no new
   writeFileSync(join(pty, 'build/Release/pty.node'), 'compiled on this host, for GLIBC_2.42');
 
   t.match(await node(['scripts/build.mjs'], { cwd }), { exitCode: 0 });
-  t.match(await node(['dist/cli.js', 'stage', 'staged'], { cwd }), { exitCode: 0 });
-  const addon = readFileSync(join(cwd, 'staged/node_modules/node-pty/build/Release/pty.node'), 'latin1');
+  t.match(await node(['dist/cli.js', 'stage', 'runtime'], { cwd }), { exitCode: 0 });
+  const addon = readFileSync(join(cwd, 'runtime/node_modules/node-pty/build/Release/pty.node'), 'latin1');
   t.equal(Math.max(...addon.match(/(?<=GLIBC_2\.)\d+/g).map(Number)), 28);
 });

@@ -11,7 +11,7 @@ export const RUNTIME_BINARY = 'bin/runtime';
 
 export const UNPORTABLE_NODE = `${process.execPath} needs shared libraries that the containers lack: use a build from nodejs.org, NodeSource or nvm`;
 
-/** Spares a sixth of Node's start. Random hash seeds guard a server's tables, and the wrapper has none to flood. */
+/** Spares a sixth of Node's start. V8's hash seed is then not random, but the wrapper has no table for Kali to flood. */
 const WRAPPER_FLAG = '--no-rehash-snapshot';
 const LAUNCHER = `#!${PATHS.runtime}/${RUNTIME_BINARY}\nimport('../dist/cli.js');\n`;
 /** The packages that cannot be bundled, and the parts of them that run. */
@@ -25,7 +25,7 @@ const PTY_ADDON = 'build/Release/pty.node';
 const NOT_NEEDED = /^(doc|vendor|musl_.*)$|\.(map|test\.js|cc|hh|inc)$/;
 
 /** Assembles what the containers hold at /opt/aptl-capture, except for the Node binary. */
-export function stageProgram(folder: string): void {
+export function assembleProgram(folder: string): void {
   if (!nodeIsPortable()) throw new CaptureError('STAGE_SHARED_NODE', UNPORTABLE_NODE);
   mkdirSync(join(folder, 'bin'), { recursive: true });
   cpSync(join(PACKAGE_FOLDER, 'dist'), join(folder, 'dist'), { recursive: true });
@@ -55,17 +55,17 @@ function ptyAddon(): string {
   return existsSync(published!) ? published! : compiled!;
 }
 
-/** The wrapper runs as kali, and a strict umask leaves both the package and its copies to their owner. */
-export function shareTree(folder: string): void {
+/** The wrapper runs as kali, but under a strict umask only their owner can read the package and its copies. */
+export function makeWorldReadable(folder: string): void {
   execaSync('chmod', ['-R', 'a+rX,go-w', '--', folder]);
 }
 
 /** Assembles all that an image needs: the program, a copy of this Node, and the scripts that prepare Kali. */
-export function stageRuntime(folder: string): void {
-  stageProgram(folder);
+export function assembleRuntime(folder: string): void {
+  assembleProgram(folder);
   cpSync(IMAGE_FOLDER, join(folder, 'image'), { recursive: true });
   copyFileSync(process.execPath, join(folder, RUNTIME_BINARY));
-  shareTree(folder);
+  makeWorldReadable(folder);
 }
 
 function packageFolder(name: string): string {
