@@ -197,12 +197,13 @@ for (const relayer of ['sidecar', 'wrapper']) {
 
   t.test(`a terminal, relayed by the ${relayer}: the shell gets its resizes and its hang-up`, async (t) => {
     const { lab, sidecar } = await start(t);
-    const { terminal, exit } = lab.execOnTerminal("trap 'stty size' WINCH; echo ready; while sleep 0.02; do :; done");
+    const traps = "trap 'stty size' WINCH; trap 'exit 42' HUP";
+    const { terminal, exit } = lab.execOnTerminal(`${traps}; echo ready; for _ in {1..1000}; do sleep 0.02; done`);
     await terminal.until('ready');
     resize(terminal.fd, { cols: 100, rows: 30 });
     await terminal.until('30 100');
     terminal.close();
-    t.strictSame(await exit(), { code: null, signal: 1 });
+    t.strictSame(await exit(), { code: 42, signal: null });
     if (relayer === 'sidecar') t.match(await sidecar.first('close'), { reason: 'disconnect' });
   });
 }
