@@ -25,5 +25,9 @@ t.test('every verb has --help and --version, and exits 2 on wrong usage', async 
 t.test('with no sidecar, health fails and the others say where to run them', async (t) => {
   const health = await cli('health', '--json');
   t.match([health.exitCode, JSON.parse(health.stdout)], [1, { status: 'failed', cause: /ENOENT/ }]);
-  t.match(await cli('mode'), { exitCode: 1, stderr: /docker exec/ });
+  t.match(await cli('prune', '--older-than', '30 Days'), { exitCode: 1, stderr: /docker exec/ });
+  t.match(await cli('prune', '--older-than', '30'), {
+    exitCode: 2,
+    stderr: /--older-than "30" has no unit.*BAD_DURATION/,
+  });
 });

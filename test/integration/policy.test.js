@@ -119,12 +119,12 @@ t.test('losing a required source ends the enforced sessions, and marks the obser
   });
   const ssh = await lab.connect();
   await lab.cli('mode', 'watched', 'observe', '--for', '1h');
-  const losses = {
+  const faults = {
     packets: async () => process.kill(await pidOf(lab, 'tcpdump'), 'SIGSTOP'),
     terminal: (channels) => channels.forEach((channel) => channel.write('x'.repeat(60_000))),
     sidecar: async () => process.kill(await pidOf(lab, 'daemon'), 'SIGKILL'),
   };
-  for (const [name, lose] of Object.entries(losses)) {
+  for (const [name, lose] of Object.entries(faults)) {
     const [enforced, observed] = [session(lab), session(lab, { run: 'watched' })];
     const channels = [await ssh.exec('cat', enforced), await ssh.exec('cat', observed)];
     await waitFor(() => enforced.exists() && observed.exists());
