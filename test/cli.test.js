@@ -1,8 +1,8 @@
 import t from 'tap';
 import { VERBS } from '../sidecar/cli/catalog.js';
-import { CLI, run } from './fixtures/lab.js';
+import { runCli } from './fixtures/lab.js';
 
-const cli = (...args) => run(process.execPath, [CLI, ...args], { env: { APTL_CAPTURE_ADMIN_SOCKET: '/nonexistent' } });
+const cli = (...args) => runCli(args, { env: { APTL_CAPTURE_ADMIN_SOCKET: '/nonexistent' } });
 
 t.test('every verb has --help and --version, and exits 2 on wrong usage', async (t) => {
   for (const verb of [[], ...Object.keys(VERBS).map((name) => [name])]) {
