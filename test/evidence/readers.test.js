@@ -198,7 +198,7 @@ for (const [Reader, contents, recordCount, reportCount, offsets] of RESUMING) {
         for (const record of reader.read(files)) if (keep(record) && --most === 0) break;
       });
       for (const record of reader.finish()) keep(record);
-      return { records, reports };
+      return { records, reports: reports.sort() };
     }
     const atOnce = (length) => (read) => {
       for (const name of names) writeFileSync(join(dir, name), Buffer.from(contents[name]).subarray(0, length));
@@ -237,3 +237,27 @@ for (const [Reader, contents, recordCount, reportCount, offsets] of RESUMING) {
     holds(t, fc.nat(600), isLikeACutFile, few);
   });
 }
+
+t.test('a segment is followed while a later one exists, as when each run has its own', async (t) => {
+  const event = Buffer.from(shell.exec(1000, ['id']));
+  for (const [Reader, before, added] of [
+    [AuditReader, event, event],
+    [PacctReader, exits[0], exits[0]],
+    [PcapReader, capture.subarray(0, 100), capture.subarray(24, 100)],
+  ]) {
+    const dir = t.testdir({ a: before, b: before });
+    const reader = new Reader(t.fail);
+    const read = (...names) =>
+      [...reader.read(names.map((name) => join(dir, name)))].map((record) => basename((record.at ?? record).file));
+    t.same(read('a', 'b'), ['a', 'b']);
+    appendFileSync(join(dir, 'a'), added);
+    t.same([read('a', 'b'), read('b'), read('a', 'b'), [...reader.finish()]], [['a'], [], [], []], Reader.name);
+  }
+});
+
+t.test('an audit line that is too long is reported, and the next is read', async (t) => {
+  const dir = t.testdir({ a: `${'x'.repeat(3_000_000)}\n${shell.exec(1000, ['id'])}` });
+  const reports = [];
+  const events = [...new AuditReader((_file, why) => reports.push(why)).readAll([join(dir, 'a')])];
+  t.same([events.map(({ at }) => at.offset), reports], [[3_000_001], ['line 1 is not an audit record']]);
+});

@@ -2,7 +2,7 @@ import { EventAssembler, type AuditEvent } from '../../formats/audit/assemble.js
 import { decodeEvent, type DecodedEvent } from '../../formats/audit/decode.js';
 import type { OnUnreadable } from './chunks.js';
 import type { Cursor, LimitOf, Position } from './cursor.js';
-import { SegmentReader } from './segments.js';
+import { SegmentReader, type SegmentRecords } from './segments.js';
 
 /** The kernel's longest record is under 9 kB. */
 const MAX_LINE_BYTES = 1024 * 1024;
@@ -18,45 +18,46 @@ export class AuditReader extends SegmentReader<StoredAuditEvent> {
     (event) => this.#whole.push(event),
     (event) => this.#starts.set(event, { file: this.#file, offset: this.#lineOffset }),
   );
+  /** Where the line that the assembler is being given starts. */
   #file = '';
   #lineOffset = 0;
-  #lineNumber = 0;
-  #isOverlong = false;
 
-  protected next(cursor: Cursor): StoredAuditEvent | undefined {
-    this.#file = cursor.path;
-    while (this.#whole.length === 0) {
-      this.#lineOffset = cursor.offset;
-      const line = cursor.line('latin1', MAX_LINE_BYTES);
-      if (line !== undefined) this.#addLine(line);
-      else if (cursor.waiting < MAX_LINE_BYTES) break;
-      else {
-        cursor.take(cursor.waiting);
-        this.#isOverlong = true;
+  protected open(cursor: Cursor): SegmentRecords<StoredAuditEvent> {
+    let lineNumber = 0;
+    let isOverlong = false;
+    const addLine = (line: string, offset: number): void => {
+      lineNumber++;
+      this.#file = cursor.path;
+      this.#lineOffset = offset;
+      if (isOverlong || line.length >= MAX_LINE_BYTES || (line !== '' && !this.#assembler.push(line))) {
+        this.onUnreadable(cursor.path, `line ${lineNumber} is not an audit record`);
       }
-    }
-    return this.#nextWhole();
-  }
-
-  protected endSegment(cursor: Cursor): void {
-    if (cursor.waiting > 0 || this.#isOverlong) {
-      this.#addLine(cursor.rest('latin1'));
-      this.onUnreadable(cursor.path, `line ${this.#lineNumber} has no end, and may be cut short`);
-    }
-    this.#lineNumber = 0;
+      isOverlong = false;
+    };
+    const next = (): StoredAuditEvent | undefined => {
+      while (this.#whole.length === 0) {
+        const { offset } = cursor;
+        const line = cursor.line('latin1', MAX_LINE_BYTES);
+        if (line !== undefined) addLine(line, offset);
+        else if (cursor.waiting < MAX_LINE_BYTES) break;
+        else {
+          cursor.take(cursor.waiting);
+          isOverlong = true;
+        }
+      }
+      return this.#nextWhole();
+    };
+    const end = (): void => {
+      if (cursor.waiting === 0 && !isOverlong) return;
+      addLine(cursor.rest('latin1'), cursor.offset);
+      this.onUnreadable(cursor.path, `line ${lineNumber} has no end, and may be cut short`);
+    };
+    return { next, end };
   }
 
   protected override nextHeld(): StoredAuditEvent | undefined {
     this.#assembler.flush();
     return this.#nextWhole();
-  }
-
-  #addLine(line: string): void {
-    this.#lineNumber++;
-    if (this.#isOverlong || line.length >= MAX_LINE_BYTES || (line !== '' && !this.#assembler.push(line))) {
-      this.onUnreadable(this.#file, `line ${this.#lineNumber} is not an audit record`);
-    }
-    this.#isOverlong = false;
   }
 
   #nextWhole(): StoredAuditEvent | undefined {

@@ -16,7 +16,7 @@ export type LimitOf = (file: string) => number;
 
 /** Reads forward through a file that may still grow, or be absent. It holds no descriptor between calls. */
 export class Cursor {
-  readonly #unread = new LineSplitter();
+  #unread = new LineSplitter();
   readonly #limitOf: LimitOf | undefined;
   #readTo: number;
 
@@ -65,6 +65,8 @@ export class Cursor {
   }
 
   #read(most: number): boolean {
+    // A reader keeps a cursor for each of thousands of segments, so one at its file's end lets go of its last block.
+    if (this.waiting === 0) this.#unread = new LineSplitter();
     const fd = isFile(this.path) ? unlessMissing(() => openSync(this.path, 'r')) : undefined;
     if (fd === undefined) return false;
     try {

@@ -1,12 +1,16 @@
 import { decodePacct, PACCT_RECORD_SIZE, PACCT_VERSION, type PacctRecord } from '../../formats/pacct.js';
 import type { OnUnreadable } from './chunks.js';
 import type { Cursor, LimitOf, Position } from './cursor.js';
-import { SegmentReader } from './segments.js';
+import { SegmentReader, type SegmentRecords } from './segments.js';
 
 export type StoredPacctRecord = PacctRecord & { at: Position; offset: number };
 
 export class PacctReader extends SegmentReader<StoredPacctRecord> {
-  protected next(cursor: Cursor): StoredPacctRecord | undefined {
+  protected open(cursor: Cursor): SegmentRecords<StoredPacctRecord> {
+    return { next: () => this.#next(cursor), end: () => this.#end(cursor) };
+  }
+
+  #next(cursor: Cursor): StoredPacctRecord | undefined {
     for (let bytes; (bytes = cursor.take(PACCT_RECORD_SIZE));) {
       const record = decodePacct(bytes, 0);
       const offset = cursor.offset - PACCT_RECORD_SIZE;
@@ -20,7 +24,7 @@ export class PacctReader extends SegmentReader<StoredPacctRecord> {
     return undefined;
   }
 
-  protected endSegment({ path, offset, waiting }: Cursor): void {
+  #end({ path, offset, waiting }: Cursor): void {
     if (waiting > 0) this.onUnreadable(path, `${waiting} stray bytes follow record ${offset / PACCT_RECORD_SIZE}`);
   }
 }

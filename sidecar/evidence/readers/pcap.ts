@@ -1,7 +1,7 @@
 import { PcapParser, type PcapPacket } from '../../formats/packets/pcap-file.js';
 import type { OnUnreadable } from './chunks.js';
 import { Cursor, type LimitOf, type Position } from './cursor.js';
-import { SegmentReader } from './segments.js';
+import { SegmentReader, type SegmentRecords } from './segments.js';
 
 /** A packet is its own `Position`, which saves an object for each. */
 export type StoredPacket = PcapPacket & Position;
@@ -11,29 +11,30 @@ const CHUNK_BYTES = 64 * 1024;
 
 /** Reads a chunk only when the packets of the one before have been taken. */
 export class PcapReader extends SegmentReader<StoredPacket> {
-  #parser = new PcapParser();
-  #packets: StoredPacket[] = [];
-  #taken = 0;
-  #isDamageReported = false;
-
-  protected next(cursor: Cursor): StoredPacket | undefined {
-    while (this.#taken === this.#packets.length) {
-      this.#packets = [];
-      this.#taken = 0;
-      const { damage } = this.#parser;
-      if (damage && !this.#isDamageReported) this.onUnreadable(cursor.path, damage);
-      this.#isDamageReported = damage !== undefined;
-      const chunk = damage ? undefined : cursor.takeUpTo(CHUNK_BYTES);
-      if (!chunk) return undefined;
-      this.#packets = this.#parser.push(chunk, cursor.path);
-    }
-    return this.#packets[this.#taken++];
-  }
-
-  protected endSegment(cursor: Cursor): void {
-    const cut = cursor.offset - this.#parser.wholeBytes;
-    if (cut > 0 && !this.#parser.damage) this.onUnreadable(cursor.path, `its last ${cut} bytes are a cut record`);
-    this.#parser = new PcapParser();
+  protected open(cursor: Cursor): SegmentRecords<StoredPacket> {
+    const parser = new PcapParser();
+    let packets: StoredPacket[] = [];
+    let taken = 0;
+    let reportedAt: number | undefined;
+    const reportOnce = (why: string): void => {
+      if (reportedAt !== parser.wholeBytes) this.onUnreadable(cursor.path, why);
+      reportedAt = parser.wholeBytes;
+    };
+    const next = (): StoredPacket | undefined => {
+      while (taken === packets.length) {
+        [packets, taken] = [[], 0];
+        if (parser.damage) return void reportOnce(parser.damage);
+        const chunk = cursor.takeUpTo(CHUNK_BYTES);
+        if (!chunk) return undefined;
+        packets = parser.push(chunk, cursor.path);
+      }
+      return packets[taken++];
+    };
+    const end = (): void => {
+      const cut = cursor.offset - parser.wholeBytes;
+      if (cut > 0) reportOnce(`its last ${cut} bytes are a cut record`);
+    };
+    return { next, leave: end, end };
   }
 }
 

@@ -3,14 +3,28 @@ import { isFile } from '../files.js';
 import type { OnUnreadable } from './chunks.js';
 import { Cursor, type LimitOf } from './cursor.js';
 
+/** Reads one segment's records from its cursor. */
+export interface SegmentRecords<T> {
+  /** The next whole record, or nothing while there is none. */
+  next(): T | undefined;
+  /** Called each time that the reader moves on to a later segment. */
+  leave?(): void;
+  /** Reports what is left of a segment that will not grow. */
+  end(): void;
+}
+
+interface Segment<T> {
+  cursor: Cursor;
+  records?: SegmentRecords<T>;
+  isEnded?: boolean;
+}
+
 /**
- * Reads a source's segments in order, and resumes where it stopped, also if its caller stopped early.
- * A segment is known by its base name, which it keeps when it moves to the archive. Only the last may still grow.
+ * Reads a source's segments in order, and resumes where it stopped, also if its caller stopped early. Any segment may
+ * still grow, since the lab keeps one open for each run. It is known by its base name, which it keeps in the archive.
  */
 export abstract class SegmentReader<T> {
-  readonly #finished = new Set<string>();
-  #files: string[] = [];
-  #cursor: Cursor | undefined;
+  readonly #segments = new Map<string, Segment<T>>();
 
   constructor(
     protected readonly onUnreadable: OnUnreadable,
@@ -19,59 +33,54 @@ export abstract class SegmentReader<T> {
 
   /** The records that have been written since the last call. `files` is the whole list as it is now. */
   read(files: string[]): Generator<T> {
-    this.#files = files;
-    return this.#records(false);
+    this.#add(files);
+    return this.#readNew(files);
   }
 
   /** The remaining records, once nothing more will be written. A cut last record is reported. */
-  finish(): Generator<T> {
-    return this.#records(true);
+  *finish(): Generator<T> {
+    for (const segment of this.#segments.values()) {
+      if (segment.isEnded) continue;
+      const records = (segment.records ??= this.open(segment.cursor));
+      for (let record; (record = records.next());) yield record;
+      segment.isEnded = true;
+      records.end();
+    }
+    for (let record; (record = this.nextHeld());) yield record;
   }
 
   /** Every record of files that are finished. */
   readAll(files: string[]): Generator<T> {
-    this.#files = files;
+    this.#add(files);
     return this.finish();
   }
 
-  /** The segment's next whole record, or nothing while it has none. */
-  protected abstract next(cursor: Cursor): T | undefined;
-
-  /** Reports what is left of a segment that will not grow, and makes ready for another. */
-  protected abstract endSegment(cursor: Cursor): void;
+  protected abstract open(cursor: Cursor): SegmentRecords<T>;
 
   /** A record that was still held when the last segment ended. */
   protected nextHeld(): T | undefined {
     return undefined;
   }
 
-  *#records(isFinal: boolean): Generator<T> {
-    const files = this.#files;
-    const current = this.#cursor;
-    if (current && !files.some((file) => basename(file) === basename(current.path))) {
-      for (let record; (record = this.next(current));) yield record;
-      this.#end(current);
+  *#readNew(files: string[]): Generator<T> {
+    const listed = new Set(files);
+    for (const segment of this.#segments.values()) {
+      if (segment.isEnded) continue;
+      const records = (segment.records ??= this.open(segment.cursor));
+      for (let record; (record = records.next());) yield record;
+      const { path } = segment.cursor;
+      if (path === files.at(-1)) continue;
+      // It has moved since it was listed. Later segments wait for the next list, which will have its new path.
+      if (listed.has(path) && !isFile(path)) return;
+      records.leave?.();
     }
-    for (const file of files) {
-      const name = basename(file);
-      if (this.#finished.has(name)) continue;
-      // A file that has appeared before the one in hand is read after it.
-      if (this.#cursor && basename(this.#cursor.path) !== name) continue;
-      const wasInHand = this.#cursor !== undefined;
-      const cursor = (this.#cursor ??= new Cursor(file, 0, this.limitOf));
-      cursor.path = file;
-      for (let record; (record = this.next(cursor));) yield record;
-      // A file that is absent has moved since it was listed, and the next list will have its new path.
-      if (!isFinal && (file === files.at(-1) || !isFile(file))) return;
-      this.#end(cursor);
-      if (wasInHand) return yield* this.#records(isFinal);
-    }
-    if (isFinal) for (let record; (record = this.nextHeld());) yield record;
   }
 
-  #end(cursor: Cursor): void {
-    this.endSegment(cursor);
-    this.#finished.add(basename(cursor.path));
-    this.#cursor = undefined;
+  #add(files: string[]): void {
+    for (const file of files) {
+      const known = this.#segments.get(basename(file));
+      if (known) known.cursor.path = file;
+      else this.#segments.set(basename(file), { cursor: new Cursor(file, 0, this.limitOf) });
+    }
   }
 }

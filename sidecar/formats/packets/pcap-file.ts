@@ -25,7 +25,7 @@ export class PcapParser {
   readonly #stream = Object.assign(new EventEmitter(), { pause: ignore, resume: ignore });
   readonly #parser = pcapParser.parse(this.#stream);
   readonly #parse = this.#stream.listeners('data')[0] as (bytes: Buffer) => void;
-  #packets: PcapPacket[] = [];
+  readonly #packets: PcapPacket[] = [];
   #linkType = 0;
   #file = '';
 
@@ -60,10 +60,15 @@ export class PcapParser {
   push(chunk: Buffer, file: string): PcapPacket[] {
     this.#file = file;
     // Left to itself, pcap-parser joins chunks with `new Buffer`, which prints a deprecation warning.
-    const bytes = this.#parser.buffer?.length ? Buffer.concat([this.#parser.buffer, chunk]) : chunk;
+    const bytes = this.#parser.buffer ? Buffer.concat([this.#parser.buffer, chunk]) : chunk;
     this.#parser.buffer = null;
-    this.#packets = [];
     this.#parse(bytes);
-    return this.#packets;
+    this.#releaseChunk();
+    return this.#packets.splice(0);
+  }
+
+  /** Even an empty slice would keep the whole chunk in memory. */
+  #releaseChunk(): void {
+    if (this.#parser.buffer?.length === 0) this.#parser.buffer = null;
   }
 }
