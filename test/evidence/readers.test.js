@@ -108,6 +108,9 @@ t.test('the terminal reader', async (t) => {
 
   const files = ['pty/typescript', 'pty/timing'].map((file) => join(recording.folder, file));
   const contents = files.map((file) => readFileSync(file));
+  const offsets = (limitOf) => [...readTerminal(recording.folder, limitOf)].flatMap(({ offset }) => offset ?? []);
+  const expected = ['Password', 'x\r', 'no\n', 'zz'].map((text) => contents[0].indexOf(text));
+  t.same([offsets(), offsets(() => 1000)], [expected, expected.slice(0, 3)]);
   holds(
     t,
     fc.nat(80),
@@ -123,7 +126,7 @@ t.test('the terminal reader', async (t) => {
   );
 
   recording.append('pty/timing', 'O 1 x\n');
-  t.throws(() => [...readTerminal(recording.folder)], { code: 'BAD_TIMING', message: /timing:7 / });
+  t.throws(() => [...readTerminal(recording.folder)], { code: 'BAD_TIMING', message: /timing:10 / });
 });
 
 t.test("MCP-red's files", async (t) => {
