@@ -24,23 +24,56 @@ const nativeAddons = ['koffi', 'node-pty'].map((name) => ({
   message: 'Only sidecar/linux/ makes system calls.',
 }));
 
-const importRules = Object.entries(IMPORTS).map(([folder, allowed]) => ({
-  files: [folder === 'kali' ? 'kali/**/*.ts' : `sidecar/${folder}/**/*.ts`],
-  rules: {
-    'no-restricted-imports': [
-      'error',
-      {
-        paths: folder === 'linux' ? [] : nativeAddons,
-        patterns: Object.keys(IMPORTS)
-          .filter((other) => other !== folder && !allowed.includes(other))
-          .map((other) => ({
-            regex: `^(\\.\\./)+(sidecar/)?${other}/`,
-            message: `${folder}/ does not import from ${other}/.`,
-          })),
-      },
-    ],
-  },
-}));
+/** The stages of sidecar/review/, in the same way. In `kinds/`, only the files that describe an event may use `redact/`. */
+const STAGES = {
+  model: [],
+  analysis: ['model'],
+  redact: ['model', 'analysis'],
+  kinds: ['model', 'analysis'],
+  present: ['model', 'analysis', 'redact', 'kinds'],
+};
+const DESCRIBING = ['*/describe.ts', 'describer.ts', 'endpoints.ts'].map((file) => `sidecar/review/kinds/${file}`);
+
+const refusedFrom = (table, folder, allowed = table[folder]) =>
+  Object.keys(table)
+    .filter((other) => other !== folder && !allowed.includes(other))
+    .map((other) => ({
+      regex: `^(\\.\\./)+(sidecar/)?${other}/`,
+      message: `${folder}/ does not import from ${other}/.`,
+    }));
+const importRule = (files, patterns, paths = nativeAddons) => ({
+  files,
+  rules: { 'no-restricted-imports': ['error', { paths, patterns }] },
+});
+const stageRule = (files, ...stage) =>
+  importRule(files, [...refusedFrom(IMPORTS, 'review'), ...refusedFrom(STAGES, ...stage)]);
+
+const importRules = [
+  ...Object.keys(IMPORTS).map((folder) =>
+    importRule(
+      [folder === 'kali' ? 'kali/**/*.ts' : `sidecar/${folder}/**/*.ts`],
+      refusedFrom(IMPORTS, folder),
+      folder === 'linux' ? [] : nativeAddons,
+    ),
+  ),
+  ...Object.keys(STAGES).map((stage) => stageRule([`sidecar/review/${stage}/**/*.ts`], stage)),
+  stageRule(DESCRIBING, 'kinds', [...STAGES.kinds, 'redact']),
+];
+
+const CAST_TO_REDACTED = {
+  selector:
+    ':matches(TSAsExpression, TSTypeAssertion) > .typeAnnotation Identifier[name=/^(Redacted|Json|JsonObject)$/]',
+  message: 'Only sidecar/review/redact/ makes Redacted text.',
+};
+const WRITES_OUT = {
+  selector: "MemberExpression[object.name='process'][property.name=/^std(out|err)$/], Identifier[name='console']",
+  message: 'Review writes only through present/output.ts, which takes Redacted text.',
+};
+const redactionRules = [
+  { files: ['sidecar/review/**/*.ts'], refused: [CAST_TO_REDACTED, WRITES_OUT] },
+  { files: ['sidecar/review/redact/**/*.ts'], refused: [WRITES_OUT] },
+  { files: ['sidecar/review/present/output.ts'], refused: [CAST_TO_REDACTED] },
+].map(({ files, refused }) => ({ files, rules: { 'no-restricted-syntax': ['error', ...refused] } }));
 
 export default ts.config(
   { ignores: ['dist', '.tap', '.aptl'] },
@@ -56,4 +89,5 @@ export default ts.config(
     },
   },
   importRules,
+  redactionRules,
 );

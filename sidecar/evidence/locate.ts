@@ -147,12 +147,20 @@ export function unownedCopies({ labs, sessions, leftOut }: Evidence): Segment[] 
   );
 }
 
-/** The files that no session owns, oldest first. A file only grows, so its longest copy stands for all. */
-export function unownedFiles(evidence: Evidence): Record<Segment['source'], string[]> {
-  const longest = new Map<string, Segment & { size: number }>();
+/**
+ * The files that no session owns, oldest first. A file only grows, so its longest copy stands for all, among those of
+ * the highest `rank`. A copy with no rank is passed over.
+ */
+export function unownedFiles(
+  evidence: Evidence,
+  rankOf: (path: string) => number | undefined = () => 0,
+): Record<Segment['source'], string[]> {
+  const longest = new Map<string, Segment & { rank: number; size: number }>();
   for (const copy of unownedCopies(evidence)) {
-    const size = lstatSync(copy.path, { throwIfNoEntry: false })?.size ?? -1;
-    if (size > (longest.get(copy.name)?.size ?? -1)) longest.set(copy.name, { ...copy, size });
+    const [rank, size] = [rankOf(copy.path), lstatSync(copy.path, { throwIfNoEntry: false })?.size];
+    if (rank === undefined || size === undefined) continue;
+    const best = longest.get(copy.name);
+    if (!best || (rank - best.rank || size - best.size) > 0) longest.set(copy.name, { ...copy, rank, size });
   }
   const files: Record<Segment['source'], string[]> = { audit: [], pacct: [], packets: [] };
   for (const { source, path } of [...longest.values()].sort((a, b) => compare(a.name, b.name)))

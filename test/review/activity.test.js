@@ -2,159 +2,107 @@ import { appendFileSync, cpSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import t from 'tap';
-import { locate } from '../../sidecar/evidence/locate.js';
-import { Exits } from '../../sidecar/review/analysis/exits.js';
 import { Folding } from '../../sidecar/review/analysis/folding.js';
-import { readActivity } from '../../sidecar/review/analysis/activity.js';
-import { mergeCaptures } from '../../sidecar/review/analysis/packets.js';
 import { Sorter } from '../../sidecar/review/analysis/sorter.js';
-import { openSubject } from '../../sidecar/review/model/subject.js';
-import { at, engagement, probes, range, record } from '../fixtures/engagement.js';
+import { Exits } from '../../sidecar/review/model/exits.js';
+import { CaptureMerge } from '../../sidecar/review/model/packets.js';
+import { at, engagement, range, record } from '../fixtures/engagement.js';
 import { gapOf, START, Volume } from '../fixtures/evidence.js';
-import {
-  auditProcess,
-  frame,
-  KALI,
-  pacctRecord,
-  pcapFile,
-  TARGET,
-  TCP,
-  tcpExchange,
-} from '../fixtures/kernel-records.js';
+import { KALI, pacctRecord, pcapFile, TARGET, TCP, tcpExchange } from '../fixtures/kernel-records.js';
 import { holds } from '../fixtures/property.js';
+import { pair, processOf, rowsOf, ties } from '../fixtures/review.js';
 
-function rowsOf(path, ...kinds) {
-  const { evidence, redactor } = openSubject(locate(path));
-  return [...readActivity(evidence, redactor, { kinds }).rows];
-}
-const ties = (rows) =>
-  rows.map(({ session, candidates, basis }) => `${session ?? candidates ?? '-'} ${basis ?? ''}`.trim());
-const web = (seconds, port = 40000) => tcpExchange(at(seconds), [KALI, port], [TARGET, 80]);
-const processOf = (ses, pid = ses * 10) => auditProcess({ ses, pid });
+const web = (seconds) => tcpExchange(at(seconds), [KALI, 40000], [TARGET, 80]);
 
-/** Sessions `a` and `b`, open at once, with these audit lines. */
-function pair(t, packets, a, b = [], options = {}) {
-  const volume = new Volume(t.testdir());
-  record(volume, { session: 'a', from: 0, to: 60, auditSession: 1, packets, audit: a, ...options.a });
-  record(volume, { session: 'b', from: 0.5, to: 60, auditSession: 2, packets, audit: b, ...options.b });
-  return volume;
-}
-
-t.test('each flow of an engagement is counted once, and tied by its own evidence', async (t) => {
-  const { folder } = engagement(t.testdir());
-  const flows = rowsOf(folder, 'flow');
+t.test('the program that really ran is named, unless its name says so', async (t) => {
+  const cases = [
+    ['ls', '/tmp/ls', 'runs /tmp/ls'],
+    ['ls', '/usr/local/bin/ls', 'runs /usr/local/bin/ls'],
+    ['n', '/usr/bin/nmap', 'runs /usr/bin/nmap'],
+    ['', '/usr/bin/nmap', 'runs /usr/bin/nmap'],
+    ['/tmp/nmap', '/usr/bin/nmap', 'runs /usr/bin/nmap'],
+    ['sh', '/usr/bin/dash', 'runs /usr/bin/dash'],
+    ['-bash', '/usr/bin/bash'],
+    ['/bin/ls', '/usr/bin/ls'],
+    ['ip', '/usr/sbin/ip'],
+    ['python3', '/usr/bin/python3.13'],
+    ['nc', '/usr/bin/nc.openbsd'],
+    ['./a.out', '/home/kali/a.out'],
+  ];
+  const audit = cases.map(([name, exe], index) => processOf(1, 100 + index, { exe }).exec(at(1 + index), [name]));
   t.strictSame(
-    flows.map(({ packets }) => packets),
-    [200, 6, 6, 6],
+    (await rowsOf(pair(t, [], audit).folder, 'command')).map(({ notes }) => /runs [^,]+/.exec(notes)?.[0]),
+    cases.map(([, , note]) => note),
   );
-  t.strictSame(ties(flows), [
-    'run1/scan raw-socket-lifetime',
-    'run1/web flow-matches-connect',
-    'run1/listener flow-matches-accept',
-    'run1/web flow-matches-connect',
-  ]);
-  t.hasStrict(flows[0], {
-    session: null,
-    tie: 'time_window_candidate',
-    targets: [{ ports: [[1, 100]], answered: [22, 80] }],
-  });
-  t.hasStrict(flows[3], { late: true, actor: { command: 'python3 job.py' } }, 'a job that outlived its session');
-  t.hasStrict(rowsOf(folder, 'command'), [
-    { exit: { code: 0 }, cpuMs: 150, uid: 0 },
-    { text: 'bash -c fetch' },
-    { exit: { code: 3 }, parent: { pid: 30 } },
-    { exit: { signal: 'SIGKILL' } },
-    { text: 'nc -l 4444' },
-  ]);
-  t.strictSame(rowsOf(join(folder, 'run1/idle'), 'flow', 'connection'), [], 'the bystander is given none of them');
 });
 
-t.test("a connect in another run keeps a flow out of this run's rows", async (t) => {
-  const overlaps = { runs: ['run2'], sessions: ['run2/b'], unlisted: 0 };
-  const { folder } = pair(t, web(1), [], [processOf(2).connect(at(1), TARGET, 80)], {
-    a: { seal: { overlaps } },
-    b: { run: 'run2' },
-  });
-  t.strictSame(rowsOf(join(folder, 'run1'), 'flow'), []);
-  t.strictSame(ties(rowsOf(join(folder, 'run2'), 'flow')), ['run2/b flow-matches-connect']);
+t.test('a file with no #! line ran as a script only if something shows that it did', async (t) => {
+  const refused = (pid, comm = 'bash') =>
+    processOf(1, pid, { comm, ppid: 5 }).call(at(1), 'execve', 'aptl_exec', {
+      exit: -8,
+      paths: [[`./s${pid}`, 'NORMAL']],
+    });
+  const audit = [
+    ...[refused(10), processOf(1, 11, { ppid: 10 }).exec(at(1), ['id'])],
+    ...[refused(20, 'sh'), processOf(1, 20, { ppid: 5 }).exec(at(1), ['/bin/sh', './s20'])],
+    ...[refused(30), refused(40), refused(50, 'python3')],
+  ];
+  const ended = (pid, code) => ({ pid, comm: 'x', start: at(1), status: code << 8, flags: 1 });
+  const pacct = [ended(30, 4), ended(40, 126), ended(50, 255)];
+  const rows = await rowsOf(pair(t, [], audit, [], { a: { pacct } }).folder, 'command');
+  t.strictSame(
+    rows.map(({ text, script, error, exit, parent }) => [text, script ?? error, exit?.code ?? parent?.command]),
+    [
+      ['./s10', true, undefined],
+      ['id', undefined, './s10'],
+      ['./s20', true, undefined],
+      ['/bin/sh ./s20', undefined, './s20'],
+      ['./s30', true, 4],
+      ['./s40', 'ENOEXEC', undefined],
+      ['./s50', 'ENOEXEC', undefined],
+    ],
+  );
 });
 
-t.test('attribution', async (t) => {
-  const [a, b] = [processOf(1), processOf(2)];
-  const connect = (process, seconds, exit) => process.connect(at(seconds), TARGET, 80, exit);
-  const inbound = tcpExchange(at(2), [TARGET, 50000], [KALI, 4444]);
-  const listen = [a.bind(at(1), '0.0.0.0', 4444), a.listen(at(1))];
-  const gone = { a: { pacct: [{ pid: 10, comm: 'nc', start: at(0.9), elapsed: 20 }] } };
-  const [WINDOW, A, B] = ['run1/a,run1/b session-window', 'run1/a flow-matches-connect', 'run1/b flow-matches-connect'];
-  const BOTH = 'run1/a,run1/b simultaneous-calls';
-  const cases = {
-    'no call explains it': [[WINDOW], web(1), []],
-    'one after the other': [[A, B], [...web(1), ...web(1.02, 40001)], [connect(a, 1)], [connect(b, 1.02)]],
-    'at the same moment': [[BOTH, BOTH], [...web(1.001), ...web(1.002, 40001)], [connect(a, 1)], [connect(b, 1)]],
-    'a connect explains one flow': [[A, WINDOW], [...web(1), ...web(1.5, 40001)], [connect(a, 1)]],
-    'an older connect that sent nothing': [[B], web(2), [connect(a, 1, 0)], [connect(b, 2)]],
-    'a connect long before': [[WINDOW], web(10), [connect(a, 1)]],
-    'a connect afterwards': [[WINDOW], web(1), [connect(a, 1.2)]],
-    'a connect that sent nothing': [[WINDOW], web(1), [connect(a, 1, -101)]],
-    'a stale connect and a raw socket': [[BOTH], probes(at(2), [80]), [connect(a, 1, 0)], [b.rawSocket(at(1.5))]],
-    'a connect beats a raw socket': [[A], web(2), [connect(a, 2)], [b.rawSocket(at(1))]],
-    'a connection that began earlier': [[WINDOW], web(1).slice(2), []],
-    'one in pcaps of format 1': [['-'], web(1).slice(2), [], [], { a: { format: 1 }, b: { format: 1 } }],
-    "a login to Kali's sshd": [['-'], tcpExchange(at(2), [TARGET, 50000], [KALI, 22], '', ''), []],
-    'a listener': [['run1/a flow-matches-listener'], inbound, listen, [b.rawSocket(at(1))]],
-    'a listener that had exited': [[WINDOW], inbound, [a.exec(at(0.9), ['nc']), ...listen], [], gone],
-    'a local listener on the same port': [[WINDOW], web(2), [a.bind(at(1), '0.0.0.0', 80), a.listen(at(1))]],
-  };
-  for (const [name, [expected, ...setup]] of Object.entries(cases)) {
-    t.test(name, async (t) => t.strictSame(ties(rowsOf(pair(t, ...setup).folder, 'flow')), expected));
-  }
-});
-
-t.test('a connect scan is one row of calls and one of flows, also past the size of the flow table', async (t) => {
-  const [nmap, ports] = [processOf(1), range(1, 10_000)];
-  const packets = ports.flatMap((port) => probes(at(1 + port / 1000), [port], [22]));
-  const calls = ports.map((port) => nmap.connect(at(1 + port / 1000), TARGET, port));
-  const rows = rowsOf(pair(t, packets, calls).folder, 'connection', 'flow');
-  const folded = { session: 'run1/a', count: 10_000, targets: [{ host: TARGET, ports: [[1, 10_000]] }] };
-  t.hasStrict(rows, [folded, { ...folded, packets: 20_000 }]);
-  t.equal(rows.length, 2);
-});
-
-t.test('two pings to one host are two flows', async (t) => {
-  const ping = (seconds, serial) => ({
-    time: at(seconds),
-    from: [KALI],
-    to: [TARGET],
-    protocol: 'icmp',
-    flags: 8,
-    serial,
-  });
-  t.hasStrict(rowsOf(pair(t, [ping(1, 7), ping(2, 7), ping(3, 8)], []).folder, 'flow'), [
-    { packets: 2 },
-    { packets: 1 },
+t.test("a process's long arguments are read from the evidence, and redacted before they are cut", async (t) => {
+  const process = processOf(1);
+  const audit = [process.exec(at(1), ['tool', '--password', 'x'.repeat(2000), 'after']), process.create(at(2), '/f')];
+  t.hasStrict(await rowsOf(pair(t, [], audit).folder, 'file'), [
+    { actor: { command: 'tool --password [REDACTED] after' } },
   ]);
 });
 
-t.test('an ICMP error is part of the flow that caused it', async (t) => {
-  const query = { time: at(1), from: [KALI, 40000], to: [TARGET, 53], protocol: 'udp' };
-  const error = {
-    time: at(1.001),
-    from: [TARGET],
-    to: [KALI],
-    protocol: 'icmp',
-    flags: 3,
-    payload: frame(query).subarray(20),
-  };
-  const rows = rowsOf(pair(t, [query, error], [processOf(1).connect(at(1), TARGET, 53, 0)]).folder, 'flow');
-  t.match(rows, [{ session: 'run1/a', packets: 2, text: /refused/ }]);
-  t.equal(rows.length, 1);
+t.test('each tool call of a reused id goes to its own attempt, also while the first one lingers', async (t) => {
+  const dir = t.testdir();
+  const volume = new Volume(join(dir, 'volume'));
+  record(volume, { session: 'main', from: 1, to: 100 });
+  record(volume, { session: 'main', attempt: 2, from: 10, to: 20, channel: 'c2' });
+  record(volume, { session: 'main', attempt: 3, from: 21, to: 30, channel: 'c2' });
+  volume.copyAsMcpRed(dir, 'run1', 'main');
+  const call = ([from, to]) =>
+    JSON.stringify({ time: at(to), tool_name: 'tool', duration_ms: (to - from) * 1000, session_id: 'main' });
+  const calls = [
+    [0.9, 1.1],
+    [2, 3],
+    [5, 8],
+    [9.9, 10.1],
+    [11, 12],
+    [19, 22],
+    [25, 26],
+  ];
+  mkdirSync(join(dir, 'runs/run1/mcp-side'));
+  writeFileSync(join(dir, 'runs/run1/mcp-side/tool-calls.jsonl'), calls.map(call).join('\n'));
+  t.strictSame(
+    ties(await rowsOf(join(dir, 'runs/run1'), 'tool-call')),
+    [1, 1, 1, 2, 2, 2, 3].map((n) => `run1/main${n > 1 ? `/attempt-${n}` : ''} tool-call-matches-attempt`),
+  );
 });
 
 t.test('an exit belongs to the last exec of its process, and not to a later process with its pid', async (t) => {
   const process = processOf(1);
   const audit = [process.exec(at(1), ['env', 'id']), process.exec(at(1.01), ['id']), process.exec(at(30), ['ls'])];
   const pacct = [1, 30].map((seconds) => ({ pid: 10, comm: 'x', start: at(seconds), status: seconds << 8 }));
-  const rows = rowsOf(pair(t, [], audit, [], { a: { pacct } }).folder, 'command');
+  const rows = await rowsOf(pair(t, [], audit, [], { a: { pacct } }).folder, 'command');
   t.strictSame(
     rows.map(({ exit, parent }) => [exit?.code, parent?.command]),
     [
@@ -173,7 +121,7 @@ t.test('an audit session number means nothing after a reboot', async (t) => {
     `_audit/audit-${START}.log`,
     [50, 150].map((seconds) => processOf(5).exec(at(seconds), ['job'])).join(''),
   );
-  t.strictSame(ties(rowsOf(volume.folder, 'command')), ['run1/before audit-session', '-']);
+  t.strictSame(ties(await rowsOf(volume.folder, 'command')), ['run1/before audit-session', '-']);
 });
 
 t.test("MCP-red's copies count once, and its calls find their sessions", async (t) => {
@@ -193,17 +141,19 @@ t.test("MCP-red's copies count once, and its calls find their sessions", async (
     call(21, 'sshpass -p [REDACTED] ssh root@target'),
   ];
   writeFileSync(join(run, 'mcp-side/tool-calls.jsonl'), `${lines.join('\r\n')}\r\n{"time":`);
-  t.strictSame(ties(rowsOf(run, 'tool-call')), ['run1/idle session-id', '-', 'run1/login tool-call-matches-command']);
-  t.strictSame(
-    rowsOf(run, 'gap')
-      .map(({ text }) => text)
-      .sort(),
-    ['tool-calls.jsonl: line 4: not JSON', 'tool-calls.jsonl: line 6: the last line is cut short'],
-  );
-  t.equal(rowsOf(run, 'connection').filter(({ late }) => late).length, 1);
+  t.strictSame(ties(await rowsOf(run, 'tool-call')), [
+    'run1/idle session-id',
+    '-',
+    'run1/login tool-call-matches-command',
+  ]);
+  t.strictSame((await rowsOf(run, 'gap')).map(({ text }) => text).sort(), [
+    'tool-calls.jsonl: line 4: not JSON',
+    'tool-calls.jsonl: line 6: the last line is cut short',
+  ]);
+  t.equal((await rowsOf(run, 'connection')).filter(({ late }) => late).length, 1);
   cpSync(join(run, 'kali-side/idle'), join(dir, 'alone'), { recursive: true });
   t.ok(
-    rowsOf(join(dir, 'alone'), 'flow').every(({ session }) => session === null),
+    (await rowsOf(join(dir, 'alone'), 'flow')).every(({ session }) => session === null),
     'a session copied out alone',
   );
 });
@@ -217,28 +167,29 @@ t.test("a run is shown the journal's gaps and unrecorded logins of its own time,
   record(volume, { run: 'run2', from: 100, to: 110, terminal: [['O', 'x', 10_000]] });
   gap(105, { count: 9 });
   record(volume, { run: '_unrecorded', kind: 'unrecorded', from: 105, to: 106, seal: { reason: 'unrecorded' } });
-  const gapsOf = (run) => rowsOf(join(volume.folder, run), 'gap').map(({ text }) => text);
-  t.strictSame(gapsOf('run1'), ['3 packets lost: kernel-drop']);
-  t.strictSame(gapsOf('run2').sort(), ['9 packets lost: kernel-drop', 'this login bypassed the recorder']);
+  const gapsOf = async (run) => (await rowsOf(join(volume.folder, run), 'gap')).map(({ text }) => text);
+  t.strictSame(await gapsOf('run1'), ['3 packets lost: kernel-drop']);
+  t.strictSame((await gapsOf('run2')).sort(), ['9 packets lost: kernel-drop', 'this login bypassed the recorder']);
 });
 
 t.test('link types give the same flows, and damage is a gap', async (t) => {
-  const { folder } = pair(t, [], []);
-  const rowsWith = (bytes, kind) => {
-    writeFileSync(join(folder, 'run1/a/pcap/session.pcap'), bytes);
-    return rowsOf(folder, kind);
+  const { folder } = new Volume(t.testdir()).open({ at: at(0) });
+  const rowsWith = async (bytes, kind) => {
+    writeFileSync(join(folder, 'pcap/session.pcap'), bytes);
+    return (await rowsOf(join(folder, '../..'), kind)).filter(({ error }) => error !== 'unsealed');
   };
-  const [flow] = rowsWith(pcapFile(web(1)), 'flow');
-  for (const type of [1, 113]) t.hasStrict(rowsWith(pcapFile(web(1), type), 'flow'), [{ ref: flow.ref, packets: 6 }]);
-  t.match(rowsWith(pcapFile(web(1), 105), 'gap'), [{ text: '6 packets left out: link type 105 is unsupported' }]);
-  t.match(rowsWith(pcapFile(web(1)).subarray(0, -5), 'gap'), [
+  const [flow] = await rowsWith(pcapFile(web(1)), 'flow');
+  for (const type of [1, 113])
+    t.hasStrict(await rowsWith(pcapFile(web(1), type), 'flow'), [{ ref: flow.ref, packets: 6 }]);
+  t.match(await rowsWith(pcapFile(web(1), 105), 'gap'), [{ text: '6 packets left out: link type 105 is unsupported' }]);
+  t.match(await rowsWith(pcapFile(web(1)).subarray(0, -5), 'gap'), [
     { text: /session.pcap: its last 71 bytes are a cut record/ },
   ]);
-  t.match(rowsWith(pcapFile(web(1)).fill(0xff, 32, 36), 'gap'), [{ text: /byte 24 has an impossible length/ }]);
-  t.match(rowsWith('this is no capture, only text', 'gap'), [{ text: /not a pcap file/ }]);
-  appendFileSync(join(folder, 'run1/a/audit/audit.log'), 'noise\n'.repeat(1000));
+  t.match(await rowsWith(pcapFile(web(1)).fill(0xff, 32, 36), 'gap'), [{ text: /byte 24 has an impossible length/ }]);
+  t.match(await rowsWith('this is no capture, only text', 'gap'), [{ text: /not a pcap file/ }]);
+  appendFileSync(join(folder, 'audit/audit.log'), 'noise\n'.repeat(1000));
   t.equal(
-    rowsWith(pcapFile([]), 'gap').length,
+    (await rowsWith(pcapFile([]), 'gap')).length,
     11,
     'a damaged file gives a few rows, and then says that there is more',
   );
@@ -261,9 +212,9 @@ t.test('overlapping stretches of one stream give each packet once, though times 
       const held = stretches.map(([start, length]) => stream.slice(start, start + length));
       const captures = held.map((packets, index) => {
         writeFileSync(join(dir, `${index}`), pcapFile(packets));
-        return { session: `${index}`, files: [join(dir, `${index}`)], onProblem: t.fail };
+        return { name: `${index}`, files: [join(dir, `${index}`)], isFinished: true, onUnreadable: t.fail };
       });
-      return [...mergeCaptures(captures)].length === new Set(held.flat()).size;
+      return [...new CaptureMerge().read(captures)].length === new Set(held.flat()).size;
     },
     { numRuns: 300 },
   );
@@ -301,7 +252,8 @@ t.test('exits that are read again are those that would have been held', async (t
   }));
   const file = join(t.testdir({ pacct: Buffer.concat(processes.map(pacctRecord)) }), 'pacct');
   const [paged, held] = [0, Infinity].map((maxHeld) => {
-    const exits = new Exits([file], t.fail, maxHeld);
+    const exits = new Exits(t.fail, { maxHeld });
+    exits.read([file], true);
     return [...processes, ...processes.toReversed()].map(({ pid, start }) => exits.find(pid, start)?.start);
   });
   t.notOk(paged.includes(undefined));
@@ -315,6 +267,6 @@ t.test('earlier scans are given out before too many targets are held', async (t)
     for (let port = 1; port <= 65535; port++) folding.add(`scan ${time}`, { time, until: time, host: TARGET, port });
   }
   t.ok(sizes.length >= 5);
-  folding.flush();
+  folding.advance(Infinity);
   t.strictSame(sizes, Array(20).fill(65535), 'and none is split');
 });

@@ -2,9 +2,10 @@
 import { join } from 'node:path';
 import fc from 'fast-check';
 import t from 'tap';
-import { Files } from '../../sidecar/review/analysis/files.js';
 import { Processes } from '../../sidecar/review/analysis/processes.js';
-import { PathSearch } from '../../sidecar/review/present/timeline/path-search.js';
+import { pathsOf } from '../../sidecar/review/kinds/file/event.js';
+import { FileChanges } from '../../sidecar/review/kinds/file/find.js';
+import { PathSearch } from '../../sidecar/review/kinds/file/path-search.js';
 import { EventAssembler } from '../../sidecar/formats/audit/assemble.js';
 import { decodeEvent } from '../../sidecar/formats/audit/decode.js';
 import { auditEvent, auditProcess } from '../fixtures/kernel-records.js';
@@ -12,11 +13,12 @@ import { holds } from '../fixtures/property.js';
 
 const CWD = 'ffffff9c';
 const CALLS = { open: 257, mkdir: 258, unlink: 263, rename: 264, symlink: 266, chmod: 268 };
-const redactor = { text: (text) => text, argv: (argv) => argv };
 
 function callsOf(events) {
   const calls = [];
-  const assembler = new EventAssembler((event) => calls.push({ ...decodeEvent(event), owner: {}, format: 2 }));
+  const assembler = new EventAssembler((event) =>
+    calls.push({ ...decodeEvent(event), owner: {}, format: 2, exitOf() {} }),
+  );
   for (const line of events.join('').trim().split('\n')) assembler.push(line);
   return calls;
 }
@@ -38,11 +40,14 @@ const create = (fd, name, folder, inode) =>
 const move = (from, to, inode) =>
   call('rename', [CWD, 0, CWD], 0, '/ 1 PARENT', '/ 1 PARENT', `${from} 5555 DELETE`, `${to} ${inode} CREATE`);
 
-function rowsOf(...events) {
-  const files = new Files(redactor);
-  return callsOf(events).flatMap((one) => files.rowOf(one, one.file) ?? []);
+function changesOf(...events) {
+  const files = new FileChanges();
+  return callsOf(events).flatMap((one) => files.of(one) ?? []);
 }
-const last = (...events) => rowsOf(...events).at(-1);
+function last(...events) {
+  const change = changesOf(...events).at(-1);
+  return { ...change, text: `${change.action} ${pathsOf(change)}` };
+}
 
 t.test('an open folder is followed through a rename, also when its open is stored late', async (t) => {
   const [opened, moved, made] = [openFolder('/a', 10, 3), move('/a', '/b', 10), create(3, 'f', 10, 1000)];
@@ -70,8 +75,8 @@ t.test('links that form a loop end', async (t) => {
 
 t.test('a search finds the rename of a folder above, and doubts a second name of its folder', async (t) => {
   const search = (path, ...events) => {
-    const searcher = new PathSearch([path], { sessions: [] });
-    return [rowsOf(...events).filter((row) => searcher.accepts(row)).length, searcher.doubts().length];
+    const searcher = new PathSearch([path]);
+    return [changesOf(...events).filter((row) => searcher.accepts(row)).length, searcher.doubts(false).linked];
   };
   t.strictSame(search('/a/f', move('/a', '/b', 10)), [1, 0]);
   const [linked, direct] = [create(CWD, '/bin/x', 20, 1000), create(CWD, '/usr/bin/y', 20, 1001)];
@@ -108,8 +113,8 @@ t.test('a walk of any tree gives each path', async (t) => {
     };
     visit(folders[0], '/top', '/top');
     return (
-      rowsOf(...events)
-        .map(({ paths }) => paths)
+      changesOf(...events)
+        .map(pathsOf)
         .join() === expected.join()
     );
   });
@@ -125,15 +130,10 @@ t.test('an orphan goes under the one process that lacks a child, or under the an
     [...starter(20, 'b'), ...starter(30, 'c'), run(21, 1, 'of-b'), run(31, 1, 'of-c')],
     [...starter(40, 'd'), run(41, 1, 'of-d')],
   ];
-  const rows = [];
-  const processes = new Processes(redactor, (row) => rows.push(row));
-  for (const one of callsOf(events.flat())) {
-    processes.see(one);
-    if (one.argv) processes.exec(one);
-  }
-  processes.flush();
+  const processes = new Processes();
+  const programs = callsOf(events.flat()).flatMap((one) => (processes.see(one), processes.started ?? []));
   t.strictSame(
-    rows.filter(({ orphan }) => orphan).map(({ text, parent }) => `${text} ${parent.command}`),
+    programs.filter(({ orphan }) => orphan).map(({ actor, parent }) => `${actor.command.argv} ${parent.command.argv}`),
     ['of-a a', 'of-b shell', 'of-c shell', 'of-d d'],
   );
 });

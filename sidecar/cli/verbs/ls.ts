@@ -1,10 +1,9 @@
 import type { Command } from 'commander';
 import { listSessions } from '../../review/present/ls.js';
-import { writeOut } from '../../review/present/output.js';
 
 export function define(command: Command): void {
   command
     .argument('<path>', 'a session, a harvested run or a volume')
     .option('--json', 'print one JSON object for each session')
-    .action((path: string, { json = false }: { json?: boolean }) => writeOut(listSessions(path, json)));
+    .action(listSessions);
 }

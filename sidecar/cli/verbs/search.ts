@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { search, type SearchOptions } from '../../review/present/search.js';
+import { search, type SearchOptions } from '../../review/present/search/search.js';
 import { limitHeapGrowth } from '../heap.js';
 
 export const errorStatus = 2;

@@ -19,6 +19,8 @@ export interface IpPacket {
   serial: number;
   /** What follows the transport header, by the IP header's count. */
   payloadBytes: number;
+  /** Set on every piece of a datagram that was fragmented. */
+  fragmentId?: number;
   /** For an ICMP error, the packet that it is about. */
   quoted?: IpPacket;
 }
@@ -57,6 +59,7 @@ function packetOf(bytes: Buffer): IpPacket {
     flags,
     serial: serial >>> 0,
     payloadBytes,
+    fragmentId: headers.isFragmented ? headers.fragmentId : undefined,
   };
 }
 

@@ -7,8 +7,8 @@ import { STATE } from '../../evidence/locate.js';
 import { describeHarvest, harvest } from '../../evidence/harvest/harvest.js';
 import { folderOrigin } from '../../evidence/harvest/origin.js';
 import { printable } from '../../base/printable.js';
+import { parseHosts } from '../../options/hosts.js';
 import { listSessions } from '../../review/present/ls.js';
-import { writeOut } from '../../review/present/output.js';
 import { writeReport } from '../../review/present/report/write.js';
 import { printTimeline } from '../../review/present/timeline/print.js';
 import { DEMO_RUN, runEngagement } from './engagement.js';
@@ -19,7 +19,7 @@ import { say } from './say.js';
 
 /** The demo prints these two parts of the timeline. The report has all of it. */
 const QUESTIONS = {
-  [`What reached the target? (timeline --host ${TARGET_ADDRESS})`]: { hosts: [TARGET_ADDRESS] },
+  [`What reached the target? (timeline --host ${TARGET_ADDRESS})`]: { hosts: parseHosts(TARGET_ADDRESS) },
   'What happened to /tmp/loot? (timeline --path /tmp/loot)': { paths: ['/tmp/loot'] },
 };
 
@@ -46,7 +46,7 @@ async function show(captures: string, stateDir: string): Promise<number> {
   const [run, report] = [join(stateDir, STATE.runs, DEMO_RUN), join(stateDir, 'report.html')];
   console.log(`\n${describeHarvest(result)}`);
   for (const problem of result.problems) say(problem);
-  await writeOut(listSessions(run, false));
+  await listSessions(run, {});
   for (const [question, filter] of Object.entries(QUESTIONS)) {
     console.log(`\n${question}`);
     await printTimeline(run, filter);

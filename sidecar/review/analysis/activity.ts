@@ -1,84 +1,129 @@
-import type { Evidence, Session } from '../../evidence/locate.js';
-import { endOf, lastOf, startOf } from '../../evidence/session.js';
-import type { Redactor } from '../redact/redactor.js';
+import { endOf, startOf } from '../../evidence/session.js';
+import { Calls } from '../model/calls.js';
+import { sessionsOf, type EventBase } from '../model/event.js';
+import { Gaps } from '../model/gaps.js';
+import type { Subject } from '../model/subject.js';
+import type { FindableKind, Finder } from './finder.js';
+import { Processes } from './processes.js';
 import { Sorter, timeKey } from './sorter.js';
-import { captureRef, commandOf, exitOf } from '../present/summary.js';
-import { readAudit } from './audit.js';
-import { readFlows } from './flows.js';
-import { Problems, readGaps } from './gaps.js';
-import { identified, KINDS, type Emit, type Kind, type Row } from './row.js';
-import { Scope } from './scope.js';
-import type { SocketUse } from './sockets.js';
-import { readCalls } from './tool-calls.js';
 
-export interface Activity {
-  /** In time order. They can be read once. */
-  rows: Iterable<Row>;
-  /** From the first row's start to the last one's end, in epoch milliseconds. */
-  span: { from: number; to: number };
-  /** Gaps that were found but not selected. */
-  hiddenGaps: number;
+/** A packet can wait a second in the kernel's ring, and the recorder then needs a moment to store it. */
+const RECORDING_LAG_MS = 1500;
+
+export interface Selection<Event extends EventBase> {
+  kinds: readonly Event['kind'][];
+  accepts?(event: Event): boolean;
 }
 
-export interface Selection {
-  kinds?: readonly Kind[];
-  accepts?: (row: Row) => boolean;
-}
-
-function sessionRow(session: Session, redactor: Redactor): Row {
-  return {
-    ref: captureRef(session),
-    time: startOf(session),
-    until: lastOf(session),
-    kind: 'session',
-    source: session.opening?.kind === 'unrecorded' ? 'audit' : 'terminal',
-    ...identified(session.label, 'session-id'),
-    text: commandOf(session, redactor),
-    exit: exitOf(session),
-  };
-}
-
-/** Duplicates are kept, so each after the first gets a number. Only rows of one time can share a ref. */
-function* withUniqueRefs(rows: Iterable<Row>): Generator<Row> {
+/** Duplicates are kept, so each after the first gets a number. Only events of one time can share a ref. */
+function* withUniqueRefs<Event extends EventBase>(events: Iterable<Event>): Generator<Event> {
   let [previous, copies] = ['', 0];
-  for (const row of rows) {
-    copies = row.ref === previous ? copies + 1 : 1;
-    previous = row.ref;
-    yield copies === 1 ? row : { ...row, ref: `${row.ref}.${copies}` };
+  for (const event of events) {
+    copies = event.ref === previous ? copies + 1 : 1;
+    previous = event.ref;
+    yield copies === 1 ? event : { ...event, ref: `${event.ref}.${copies}` };
   }
 }
 
-/** Everything that the evidence says was done, from all of its sources. */
-export function readActivity(evidence: Evidence, redactor: Redactor, selection: Selection = {}): Activity {
-  const { kinds = KINDS, accepts = () => true } = selection;
-  const scope = new Scope(evidence);
-  const sorter = new Sorter<Row>();
-  const activity = { rows: withUniqueRefs(sorter.sorted()), span: { from: Infinity, to: 0 }, hiddenGaps: 0 };
+/** Everything that the evidence says was done. It reads a finished run with `finish`, and follows a live one with `update`. */
+export class Activity<Event extends EventBase> {
+  /** From the first event's start to the last one's end, in epoch milliseconds. */
+  readonly interval = { from: Infinity, to: 0 };
+  /** Gaps that were found but not selected. */
+  hiddenGaps = 0;
+  /** Every record up to this time has been read. An event that still goes on, as a command does until it exits, comes later. */
+  completeUpTo = -Infinity;
+  private readonly processes = new Processes();
+  private readonly finders: Finder[] = [];
+  private readonly calls: Calls | undefined;
+  private found = new Sorter<Event>();
 
-  const emit: Emit = (row) => {
-    if (!scope.includes(row)) return;
-    if (!kinds.includes(row.kind) || !accepts(row)) {
-      if (row.kind === 'gap') activity.hiddenGaps++;
-      return;
+  constructor(
+    private readonly subject: Subject,
+    private readonly kinds: Record<string, FindableKind<Event>>,
+    private readonly selection: Selection<Event>,
+  ) {
+    const { finders, processes } = this;
+    const gaps = new Gaps(subject, (gap) => finders.forEach((finder) => finder.gap?.(gap)));
+    const wantsGaps = selection.kinds.includes('gap');
+    for (const [name, kind] of Object.entries(kinds)) {
+      if (name !== 'gap' && !selection.kinds.includes(name) && !(wantsGaps && kind.findsGaps)) continue;
+      finders.push(kind.find({ subject, processes, gaps }, (event) => this.take(event)));
     }
-    const session = scope.find(row.session);
-    if (session && row.time > endOf(session) && row.kind !== 'gap' && row.source !== 'mcp') row.late = true;
-    else if (session) row.offset = Math.max(0, Math.round(row.time - startOf(session))) / 1000;
-    if (row.time > 0) activity.span.from = Math.min(activity.span.from, row.time);
-    activity.span.to = Math.max(activity.span.to, row.until ?? row.time);
-    // Within one tick of the kernel's clock, serial numbers give the order: a shorter one is smaller.
-    const rank = row.kind === 'session' ? 0 : row.ref.length;
-    sorter.add(`${timeKey(row.time)} ${`${rank}`.padStart(3, '0')} ${row.ref}`, row);
-  };
+    const listeners = finders.filter((finder) => finder.call);
+    if (listeners.length === 0 && !wantsGaps) return;
+    this.calls = new Calls(subject, gaps, {
+      call(call) {
+        processes.see(call);
+        for (const finder of listeners) finder.call!(call);
+      },
+      sessionEnded: () => processes.sessionEnded(),
+    });
+  }
 
-  const problems = new Problems(scope, redactor, emit);
-  const uses = new Sorter<SocketUse>();
-  // A pcap can hold a gap too: a cut record.
-  const needsPackets = kinds.includes('flow') || kinds.includes('gap');
-  for (const session of scope.sessions) emit(sessionRow(session, redactor));
-  readGaps(scope, problems);
-  readAudit(scope, redactor, problems, emit, (use) => needsPackets && uses.add(timeKey(use.time), use));
-  if (needsPackets) readFlows(scope, uses.sorted(), problems, emit);
-  for (const run of evidence.runs) readCalls(scope, run, redactor, problems, emit);
-  return activity;
+  /** On a live volume: the events that have ended since the last call, in time order. They can be read once. */
+  update(nowMs = Date.now()): Iterable<Event> {
+    this.subject.update();
+    return this.read(nowMs - RECORDING_LAG_MS);
+  }
+
+  /** All the remaining events, in time order. They can be read once. */
+  finish(): Iterable<Event> {
+    return this.read(Infinity);
+  }
+
+  private read(completeUpTo: number): Iterable<Event> {
+    this.calls?.read(completeUpTo === Infinity);
+    this.processes.advance(completeUpTo);
+    for (const finder of this.finders) finder.advance?.(completeUpTo);
+    this.completeUpTo = completeUpTo;
+    const { found } = this;
+    this.found = new Sorter();
+    return withUniqueRefs(this.withClients(found.sorted()));
+  }
+
+  /** Sessions are read one by one, so a server's clients are known only when all have been. */
+  private *withClients(events: Iterable<Event>): Generator<Event> {
+    for (const event of events) {
+      const hadServer = event.server !== undefined;
+      event.server &&= this.processes.servers.withClients(event.server, event.time);
+      if (!hadServer || (this.concerns(event) && this.isSelected(event))) yield event;
+    }
+  }
+
+  private take(event: Event): void {
+    const { subject, interval } = this;
+    const { kind, time } = event;
+    if (!event.server && !(this.concerns(event) && this.isSelected(event))) return;
+    const session = subject.find(event.session);
+    if (session && time > endOf(session) && kind !== 'gap' && event.source !== 'mcp') event.late = true;
+    else if (session) event.offset = Math.max(0, Math.round(time - startOf(session))) / 1000;
+    if (kind !== 'gap' && (subject.trust.wasChanged(event.at.file) || (session && subject.trust.isAltered(session))))
+      event.altered = true;
+    if (time > 0 && (!event.server || session)) {
+      interval.from = Math.min(interval.from, time);
+      interval.to = Math.max(interval.to, event.until ?? time);
+    }
+    // Within one tick of the kernel's clock, serial numbers give the order: a shorter one is smaller.
+    const rank = kind === 'session' ? 0 : event.ref.length;
+    this.found.add(`${timeKey(time)} ${`${rank}`.padStart(3, '0')} ${event.ref}`, event);
+  }
+
+  private concerns(event: Event): boolean {
+    const { subject } = this;
+    const isAskedAbout = (label: string): boolean => subject.find(label) !== undefined;
+    const labels = sessionsOf(event);
+    if (labels.length > 0) return labels.some(isAskedAbout) || (event.server?.clients?.some(isAskedAbout) ?? false);
+    return (
+      this.kinds[event.kind]!.showsUntied?.(event, subject) ??
+      (subject.evidence.layout !== 'session' && subject.covers(event.time, event.until))
+    );
+  }
+
+  private isSelected(event: Event): boolean {
+    const { selection } = this;
+    const isSelected = selection.kinds.includes(event.kind) && (selection.accepts?.(event) ?? true);
+    if (!isSelected && event.kind === 'gap') this.hiddenGaps++;
+    return isSelected;
+  }
 }

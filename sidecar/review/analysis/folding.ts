@@ -23,19 +23,23 @@ export interface Group<Member> {
   targets: TargetSet;
 }
 
-const MIN_FOLDED = 3;
+export const MIN_FOLDED = 3;
 /** A longer pause starts a new group. It is twice the delay of nmap's "sneaky" timing. */
 const MAX_PAUSE_MS = 30_000;
 /** Of all open groups together: 15 scans of every port, or a sweep of 90,000 hosts. */
 const MAX_WEIGHT = 1_000_000;
 const MAX_OPEN_GROUPS = 1024;
 
-/** Gathers contacts of one key that follow each other closely, so that a scan can be one row. */
+/** Gathers contacts of one key that follow each other closely, so that a scan can be one event. */
 export class Folding<Member extends Contact> {
   private readonly groups = new Map<string, Group<Member>>();
   private weight = 0;
 
-  constructor(private readonly emit: (group: Group<Member>) => void) {}
+  /** `minFolded` gives the number of members from which a group is one event. */
+  constructor(
+    private readonly emit: (group: Group<Member>) => void,
+    private readonly minFolded: (first: Member) => number = () => MIN_FOLDED,
+  ) {}
 
   add(key: string, member: Member): void {
     let group = this.groups.get(key);
@@ -49,7 +53,7 @@ export class Folding<Member extends Contact> {
       this.groups.set(key, group);
     }
     if (member.time < group.first.time) group.first = member;
-    if (++group.count >= MIN_FOLDED) group.members = undefined;
+    if (++group.count >= this.minFolded(group.first)) group.members = undefined;
     group.members?.push(member);
     group.until = Math.max(group.until, member.until);
     group.packets += member.packets;
@@ -60,8 +64,13 @@ export class Folding<Member extends Contact> {
     while (this.weight > MAX_WEIGHT) this.flush(this.groups.size >> 1);
   }
 
+  /** Emits the groups that nothing after this time can continue. */
+  advance(completeUpTo: number): void {
+    for (const [key, group] of this.groups) if (group.until + MAX_PAUSE_MS < completeUpTo) this.close(key, group);
+  }
+
   /** Emits all but the `keep` groups that were active last. */
-  flush(keep = 0): void {
+  private flush(keep: number): void {
     for (const [key, group] of [...this.groups].sort(([, a], [, b]) => a.until - b.until)) {
       if (this.groups.size <= keep) return;
       this.close(key, group);

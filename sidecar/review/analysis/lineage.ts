@@ -1,5 +1,6 @@
-import { keyOf, type Call } from './call.js';
-import type { Actor } from './row.js';
+import { processKey, type Call } from '../model/call.js';
+import type { Actor } from '../model/event.js';
+import { dropOlderHalf } from './bounded.js';
 
 /** A process, whether or not it has run a program of its own. */
 export interface Kin {
@@ -44,7 +45,7 @@ export class Lineage {
   private readonly sessions = new Map<number | undefined, Forkers>();
 
   of(call: Call, pid = call.pid): Kin | undefined {
-    const kin = this.processes.get(keyOf(call, pid));
+    const kin = this.processes.get(processKey(call, pid));
     return kin && call.time <= (kin.until ?? Infinity) ? kin : undefined;
   }
 
@@ -54,10 +55,9 @@ export class Lineage {
     const kin = known && (known.ran || !parent || known.parent === parent) ? known : this.add(parent, forkers);
     if (FORKS.has(call.syscall) && call.success) this.count(kin, 1, forkers);
     // A shell that lives long is the last to be forgotten.
-    this.processes.delete(keyOf(call));
-    if (call.syscall !== 'exit_group') this.processes.set(keyOf(call), kin);
-    if (this.processes.size > MAX_PROCESSES)
-      for (const key of [...this.processes.keys()].slice(0, MAX_PROCESSES / 2)) this.processes.delete(key);
+    this.processes.delete(processKey(call));
+    if (call.syscall !== 'exit_group') this.processes.set(processKey(call), kin);
+    dropOlderHalf(this.processes, MAX_PROCESSES);
   }
 
   private add(known: Kin | undefined, forkers: Forkers): Kin {

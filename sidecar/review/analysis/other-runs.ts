@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { LAB_FOLDERS } from '../../evidence/layout.js';
-import { unownedCopies, type Evidence, type Segment } from '../../evidence/locate.js';
-import { readJournals } from '../model/subject.js';
+import { unownedCopies, type Segment } from '../../evidence/locate.js';
+import type { Subject } from '../model/subject.js';
 
 const kindOf = (name: string): string => name.split('-')[0]!;
 const startOf = (name: string): number => Number(/\d+/.exec(name)?.[0]);
@@ -15,8 +15,7 @@ function holdsOnly({ source, path }: Segment, auditSessions: Set<number | null>)
  * The names of the unowned segments that may hold what another run did. The journal says so of those that are one run's.
  * Any other is safe only if it had ended before another run began, or if audit ties all of it to this run's sessions.
  */
-export function segmentsOfOthers(evidence: Evidence, run: string): Set<string> {
-  const { history } = readJournals(evidence);
+export function segmentsOfOthers({ evidence, examination: { history } }: Subject, run: string): Set<string> {
   const others = [...history.sessions.values()].filter(
     (session) => ![run, LAB_FOLDERS.unrecorded].includes(session.run),
   );

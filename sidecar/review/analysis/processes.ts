@@ -1,80 +1,65 @@
 import { isDeepStrictEqual } from 'node:util';
-import { shorten } from '../present/format.js';
-import type { Redactor } from '../redact/redactor.js';
-import { errorOf, keyOf, rowOf, type Call } from './call.js';
-import { latestEnd, type Exits, type ProcessExit } from './exits.js';
+import { errorOf, execArgv, isExec, processKey, refOf, type Call } from '../model/call.js';
+import type { Actor, Command } from '../model/event.js';
+import { latestEnd, type ProcessExit } from '../model/exits.js';
 import { Lineage } from './lineage.js';
-import type { Actor, Emit, Row } from './row.js';
-import { shellQuote } from '../../base/quote.js';
+import { Servers } from './servers.js';
 
-/** Past either, the oldest is forgotten, and what it does later is shown under its program's name. */
+/** Past this many, the older half are forgotten, and what one does later is shown under its program's name. */
 const MAX_KNOWN_PROCESSES = 20_000;
-const MAX_KNOWN_CHARACTERS = 12 * 1024 * 1024;
-const MAX_ACTOR_CHARACTERS = 120;
+const MAX_COPIED_CHARACTERS = 512;
 /** This long after a process ended, its pid is taken to be another one's. */
 const PID_REUSE_MS = 1000;
 
-interface Process {
-  /** As JSON. It is held back, because an exit belongs to a process's last exec alone. */
-  row: string;
-  time: number;
+/** One process, from an exec until its next exec or its end. */
+export interface Program {
   actor: Actor;
+  time: number;
   comm: string | undefined;
+  /** The command that started it, through any subshells. */
+  parent: Actor | undefined;
+  /** Its parent had exited, so `parent` is the nearest command that it is known to descend from. */
+  orphan: true | undefined;
   exit: ProcessExit | undefined;
+  exitOf: Call['exitOf'];
+  /** The kernel refused the file for having no `#!` line or known format. A shell then runs it as a script. */
+  refused?: { file: string; hasActed: boolean };
 }
 
-const quote = (word: string): string => (/^[\w@%+=:,./[\]-]+$/.test(word) ? word : shellQuote(word));
-const goneAt = (exit: ProcessExit, execTime: number): number => latestEnd(exit, execTime) + PID_REUSE_MS;
+/** `exit` is the process's, if this was its last program and accounting has the record. */
+type OnEnd = (program: Program, exit: ProcessExit | undefined) => void;
 
-/** Turns execs into rows, and remembers what each pid is running. */
+const goneAt = ({ exit, time }: Program): number => (exit ? latestEnd(exit, time) + PID_REUSE_MS : Infinity);
+
+function commandOf(call: Call): Command {
+  const argv = execArgv(call);
+  const length = argv.reduce((sum, argument) => sum + argument.length + 1, 0);
+  return length > MAX_COPIED_CHARACTERS ? { execAt: call.at } : { argv };
+}
+
+/** Knows what each pid is running, and what started it. */
 export class Processes {
-  private readonly known = new Map<string, Process>();
-  /** Keys added since `retire` was last called. */
+  readonly servers = new Servers();
+  /** The program that the latest call started, if it did. */
+  started: Program | undefined;
+  private readonly known = new Map<string, Program>();
+  /** Keys added since `sessionEnded` was last called. */
   private readonly recent = new Set<string>();
   private readonly lineage = new Lineage();
-  private characters = 0;
+  private readonly listeners: OnEnd[] = [];
+  private refusedCount = 0;
 
-  constructor(
-    private readonly redactor: Redactor,
-    private readonly emit: Emit,
-  ) {}
+  onEnd(listener: OnEnd): void {
+    this.listeners.push(listener);
+  }
 
   /** Every call comes here first. Format 1 has no forks, so there a parent is known only by its exec. */
   see(call: Call): void {
     if (call.format > 1 && call.ppid !== undefined) this.lineage.see(call);
-  }
-
-  exec(call: Call, exit: ProcessExit | undefined): void {
-    // A search of PATH fails once for each folder.
-    if (errorOf(call) === 'ENOENT') return;
-    const argv = this.redactor.argv(call.argv ?? [call.paths[0]?.name ?? call.exe ?? '?']);
-    const kin = this.lineage.of(call);
-    const row = rowOf(call, 'command', argv.map(quote).join(' '), {
-      argv,
-      cwd: call.cwd && this.redactor.text(call.cwd),
-      // A program chooses the name that it gives in argv[0].
-      exe: call.success && call.exe ? this.redactor.text(call.exe) : undefined,
-      ppid: call.ppid,
-      parent: kin?.actor ?? (this.find(call, call.pid) ?? this.find(call, call.ppid))?.actor,
-      orphan: kin?.orphan,
-    });
-    if (call.success === false) return this.emit(row);
-
-    const key = keyOf(call);
-    const before = this.known.get(key);
-    if (before) this.release(key, before, !isDeepStrictEqual(before.exit, exit));
-    // A slice of the log would keep its whole chunk alive.
-    const [command, comm] = JSON.parse(
-      JSON.stringify([shorten(row.text, MAX_ACTOR_CHARACTERS), call.comm]),
-    ) as string[];
-    const actor = { pid: call.pid ?? 0, command: command!, ref: row.ref };
-    if (kin) Object.assign(kin, { actor, orphan: undefined, ran: true, until: exit && goneAt(exit, row.time) });
-    const process = { row: JSON.stringify(row), time: row.time, actor, comm: comm ?? undefined, exit };
-    this.known.set(key, process);
-    this.recent.add(key);
-    this.characters += process.row.length;
-    if (this.known.size >= MAX_KNOWN_PROCESSES || this.characters >= MAX_KNOWN_CHARACTERS)
-      this.flush(this.known.size >> 1);
+    call.server = this.servers.see(call);
+    if (this.refusedCount > 0) this.noteScriptActivity(call);
+    const starts = isExec(call) && (call.success !== false || errorOf(call) === 'ENOEXEC');
+    this.started = starts ? this.start(call) : undefined;
   }
 
   /** Who made a call. A child that has not called exec still runs its parent's command. */
@@ -82,50 +67,89 @@ export class Processes {
     const pid = call.pid ?? 0;
     const own = this.find(call, pid);
     const parent = own ? undefined : this.find(call, call.ppid);
-    const process = own ?? (parent?.comm === call.comm ? parent : undefined);
-    const actor = own?.actor ?? this.lineage.of(call)?.actor ?? process?.actor;
-    return actor ? { ...actor, pid } : { pid, command: this.redactor.text(call.exe ?? call.comm ?? '?') };
+    const actor =
+      own?.actor ?? this.lineage.of(call)?.actor ?? (parent?.comm === call.comm ? parent?.actor : undefined);
+    return actor ? { ...actor, pid } : { pid, command: { program: call.exe ?? call.comm ?? '?' } };
   }
 
-  /** When the caller had ended at the latest, if accounting says. */
-  endOf(call: Call): number | undefined {
-    const process = this.find(call, call.pid);
-    return process?.exit && latestEnd(process.exit, process.time);
+  /** The command from which an exec is made. */
+  parentOf(call: Call): Pick<Program, 'parent' | 'orphan'> {
+    const kin = this.lineage.of(call);
+    return {
+      parent: kin?.actor ?? (this.find(call, call.pid) ?? this.find(call, call.ppid))?.actor,
+      orphan: kin?.orphan,
+    };
   }
 
-  /** Emits the rows of the processes that ended within a session, by its `exits`, and keeps those that may act later. */
-  retire(exits: Exits): void {
-    for (const key of this.recent) {
-      const process = this.known.get(key)!;
-      if (exits.find(process.actor.pid, process.time)) this.release(key, process, true);
-    }
+  /** When the caller had ended at the latest, if accounting says so by now. */
+  endOf(call: Call): () => number | undefined {
+    const { pid = 0, exitOf } = call;
+    const { time } = this.find(call, pid) ?? call;
+    return () => {
+      const exit = exitOf(pid, time);
+      return exit && latestEnd(exit, time);
+    };
+  }
+
+  /** Lets go of the processes that ended within the session that was just read, and keeps those that may act later. */
+  sessionEnded(): void {
+    for (const key of this.recent) if (this.known.get(key)!.exit?.isLate === false) this.release(key, true);
     this.recent.clear();
   }
 
-  /** Emits the rows of all but the newest `keep` processes. */
-  flush(keep = 0): void {
-    for (const [key, process] of this.known) {
-      if (this.known.size <= keep) return;
-      this.release(key, process, true);
+  /** Lets go of the processes that have ended by this time, which at the end of the evidence is all. */
+  advance(completeUpTo: number): void {
+    for (const [key, program] of this.known) {
+      program.exit ??= program.exitOf(program.actor.pid, program.time);
+      if (goneAt(program) <= completeUpTo + PID_REUSE_MS) this.release(key, true);
     }
   }
 
-  private find(call: Call, pid: number | undefined): Process | undefined {
-    const process = this.known.get(keyOf(call, pid));
-    const reused = process?.exit && call.time > goneAt(process.exit, process.time);
-    return reused ? undefined : process;
+  /** Lets go of the older half, whether or not they have ended. */
+  forgetOlderHalf(): void {
+    for (const key of [...this.known.keys()].slice(0, this.known.size >> 1)) this.release(key, true);
   }
 
-  private release(key: string, { row: json, exit }: Process, ended: boolean): void {
-    const row = JSON.parse(json) as Row;
-    this.characters -= json.length;
+  private start(call: Call): Program {
+    const { pid = 0, time, exitOf } = call;
+    const key = processKey(call);
+    // A slice of the log would keep its whole chunk alive.
+    const [command, comm] = JSON.parse(JSON.stringify([commandOf(call), call.comm])) as [Command, string | null];
+    const actor = { pid, command, ref: refOf(call) };
+    const exit = exitOf(pid, time);
+    const program: Program = { actor, time, comm: comm ?? undefined, ...this.parentOf(call), exit, exitOf };
+    if (call.success === false) {
+      program.refused = { file: structuredClone(execArgv(call)[0]!), hasActed: false };
+      this.refusedCount++;
+    }
+    const before = this.known.get(key);
+    if (before?.refused && !before.refused.hasActed && before === this.find(call, pid)) program.parent = before.parent;
+    if (before) this.release(key, !isDeepStrictEqual((before.exit ??= exitOf(pid, before.time)), exit));
+    const kin = this.lineage.of(call);
+    if (kin) Object.assign(kin, { actor, orphan: undefined, ran: true, until: exit && goneAt(program) });
+    if (this.known.size >= MAX_KNOWN_PROCESSES) this.forgetOlderHalf();
+    this.known.set(key, program);
+    this.recent.add(key);
+    return program;
+  }
+
+  /** bash runs a script with no `#!` line in the same process. dash and execvp(3) hand it to /bin/sh. */
+  private noteScriptActivity(call: Call): void {
+    const [own, parent] = [this.find(call, call.pid)?.refused, this.find(call, call.ppid)?.refused];
+    if (parent) parent.hasActed = true;
+    if (own && call.success && call.syscall !== 'exit_group') own.hasActed ||= call.argv?.includes(own.file) ?? true;
+  }
+
+  private find(call: Call, pid: number | undefined): Program | undefined {
+    const program = this.known.get(processKey(call, pid));
+    return program && call.time <= goneAt(program) ? program : undefined;
+  }
+
+  private release(key: string, hasEnded: boolean): void {
+    const program = this.known.get(key)!;
     this.known.delete(key);
     this.recent.delete(key);
-    if (ended && exit) {
-      row.exit = { code: exit.code, signal: exit.signal };
-      row.cpuMs = exit.cpuMs;
-      row.until = Math.max(row.time, latestEnd(exit, row.time));
-    }
-    this.emit(row);
+    if (program.refused) this.refusedCount--;
+    for (const listener of this.listeners) listener(program, hasEnded ? program.exit : undefined);
   }
 }

@@ -1,8 +1,8 @@
 import { closeSync, mkdtempSync, openSync, readSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { StringDecoder } from 'node:string_decoder';
-import { batched } from '../present/output.js';
+import { batched } from '../../base/batches.js';
+import { LineSplitter } from '../../formats/lines.js';
 
 const MAX_HELD_CHARACTERS = 4 * 1024 * 1024;
 /** This many files are merged into one, so that reading them back takes few buffers. */
@@ -19,14 +19,13 @@ function spill(lines: Iterable<string>): number {
 }
 
 function* readBack(fd: number): Generator<string> {
-  const chunk = Buffer.allocUnsafe(READ_BYTES);
-  const decoder = new StringDecoder();
+  const lines = new LineSplitter();
   try {
-    for (let rest = '', position = 0, length; (length = readSync(fd, chunk, { position })) > 0; position += length) {
-      const lines = decoder.write(chunk.subarray(0, length)).split('\n');
-      lines[0] = rest + lines[0];
-      rest = lines.pop()!;
-      yield* lines;
+    for (let position = 0, length = 1; length > 0; position += length) {
+      const chunk = Buffer.allocUnsafe(READ_BYTES);
+      length = readSync(fd, chunk, { position });
+      lines.push(chunk.subarray(0, length));
+      for (let line; (line = lines.line()) !== undefined;) yield line;
     }
   } finally {
     closeSync(fd);

@@ -1,24 +1,9 @@
-import { plural } from '../../base/amounts.js';
-import type { Target } from './row.js';
+import type { Target } from '../model/event.js';
 
-const MAX_NAMED = 6;
 const HOST_WEIGHT = 10;
 
-export const endpoint = (host: string, port: number | string): string =>
-  port === 0 || port === '' ? host : `${host.includes(':') ? `[${host}]` : host}:${port}`;
-
-const portCount = (ports: Target['ports']): number => ports.reduce((sum, [low, high]) => sum + high - low + 1, 0);
-
-export const hasPort = ({ ports }: Target, port: number): boolean =>
-  ports.some(([low, high]) => low <= port && port <= high);
-
-export const listSome = (names: (string | number)[], separator = ', '): string =>
-  names.slice(0, MAX_NAMED).join(separator) + (names.length > MAX_NAMED ? ` and ${names.length - MAX_NAMED} more` : '');
-
-export const formatPorts = (ports: Target['ports']): string =>
-  ports.length > MAX_NAMED
-    ? plural(portCount(ports), 'port')
-    : ports.map(([low, high]) => (low === high ? low : `${low}-${high}`)).join(',');
+export const hasPortIn = ({ ports }: Target, [from, to]: [number, number]): boolean =>
+  ports.some(([low, high]) => low <= to && from <= high);
 
 /** Joins ranges that touch or overlap. */
 export function mergePorts(ranges: Target['ports']): Target['ports'] {
@@ -31,18 +16,11 @@ export function mergePorts(ranges: Target['ports']): Target['ports'] {
   return merged;
 }
 
-export function describeTargets(targets: Target[]): string {
-  const one = ({ host, ports }: Target): string =>
-    ports.length > MAX_NAMED ? `${host} (${formatPorts(ports)})` : endpoint(host, formatPorts(ports));
-  if (targets.length <= MAX_NAMED) return targets.map(one).join(', ');
-  const ports = formatPorts(mergePorts(targets.flatMap((target) => target.ports)));
-  return plural(targets.length, 'host') + (ports && ` (${ports})`);
-}
-
 /** A set of hosts and ports. Port 0 stands for a protocol that has none. */
 export class TargetSet {
   private readonly hosts = new Map<string, { ports: Set<number>; answered?: Set<number> }>();
   size = 0;
+  answeredCount = 0;
 
   /** Its memory, in units of one port's. */
   get weight(): number {
@@ -54,7 +32,9 @@ export class TargetSet {
     if (!known) this.hosts.set(host, (known = { ports: new Set() }));
     if (!known.ports.has(port)) this.size++;
     known.ports.add(port);
-    if (answered) (known.answered ??= new Set()).add(port);
+    if (!answered || known.answered?.has(port)) return;
+    (known.answered ??= new Set()).add(port);
+    this.answeredCount++;
   }
 
   list(): Target[] {

@@ -17,7 +17,7 @@ import type { Verification } from '../../evidence/verify/verify.js';
 import { segmentsOfOthers } from '../analysis/other-runs.js';
 import { writeOutputFile } from './output.js';
 import { writeReport } from './report/write.js';
-import { openSubject, runIdOf } from '../model/subject.js';
+import { runIdOf, Subject } from '../model/subject.js';
 
 export const SECRETS_WARNING =
   'The raw evidence in this bundle is not redacted: it holds every password, key and token that was typed, printed or sent.';
@@ -77,9 +77,13 @@ async function harvested({ runs: [run], labs: [volume] }: Evidence, scratch: str
 }
 
 /** The run's own evidence, the names of the segments that it lacks, and the paths of all that is not its own. */
-function withoutOtherRuns(located: Evidence, run: string): { own: Evidence; leftOut: string[]; paths: Set<string> } {
-  const { evidence } = openSubject(located);
-  const leftOut = new Set([...leftOutOf(located), ...segmentsOfOthers(evidence, run)]);
+async function withoutOtherRuns(
+  located: Evidence,
+  run: string,
+): Promise<{ own: Evidence; leftOut: string[]; paths: Set<string> }> {
+  const subject = await Subject.open(located, { alone: true });
+  const { evidence } = subject;
+  const leftOut = new Set([...leftOutOf(located), ...segmentsOfOthers(subject, run)]);
   const kept = new Set(evidence.sessions);
   const paths = [
     ...unownedCopies(located).flatMap(({ name, path }) => (leftOut.has(name) ? path : [])),
@@ -99,7 +103,7 @@ export async function writeBundle(path: string, output: string, keyFile?: string
   }
   return withScratch(tmpdir(), async (scratch) => {
     const folder = await harvested(evidence, scratch);
-    const { own, leftOut, paths } = withoutOtherRuns(locate(folder), run);
+    const { own, leftOut, paths } = await withoutOtherRuns(locate(folder), run);
     const verification = await writeReport(own, join(scratch, 'report.html'), keyFile);
     mkdirSync(join(scratch, STATE.labs), { mode: FOLDER_MODE });
     const notes = {
@@ -113,7 +117,7 @@ export async function writeBundle(path: string, output: string, keyFile?: string
       [scratch, [...Object.keys(notes), 'report.html']],
     ]);
     await pipeline(entries, createGzip({ level: 1, chunkSize: 1 << 18 }), (bytes) =>
-      writeOutputFile(output, evidence, bytes),
+      writeOutputFile(output, evidence, { rawEvidence: bytes }),
     );
     return verification;
   });

@@ -1,35 +1,42 @@
+// What `replay` and `export` share.
 import { CaptureError } from '../../base/errors.js';
-import { locate, sessionOf, sessionsAround, type Evidence, type Session } from '../../evidence/locate.js';
-import { startOf } from '../../evidence/session.js';
+import { sessionOf, sessionsAround, type Session } from '../../evidence/locate.js';
+import { lastOf, startOf } from '../../evidence/session.js';
+import { forOption } from '../../options/parser.js';
+import { parseTimeInSession } from '../../options/time.js';
+import { Subject } from '../model/subject.js';
+import { own, words } from '../redact/words.js';
 import { warn } from './output.js';
-import { stateOf } from './summary.js';
-import { parseTime } from './timeline/filter.js';
+import type { Review } from './review.js';
+import { shortfallOf } from './sessions.js';
 
 /** The one session at `path`, which must have been recorded. */
-export function openRecording(path: string): { evidence: Evidence; session: Session } {
-  const evidence = locate(path);
-  const session = sessionOf(evidence);
+export async function openRecording(path: string, alone = true): Promise<{ subject: Subject; session: Session }> {
+  const subject = await Subject.open(path, { alone });
+  const session = sessionOf(subject.evidence);
   if (session.opening?.kind === 'unrecorded') {
     throw new CaptureError('NOT_RECORDED', `${session.label} has no terminal or packets: timeline shows its commands`);
   }
-  return { evidence, session };
+  return { subject, session };
 }
 
-export function warnIfIncomplete(session: Session, evidence: Evidence): void {
-  const state = stateOf(session);
-  if (state === 'complete') return;
+export function warnIfIncomplete(review: Review, session: Session): void {
+  const { evidence, trust } = review.subject;
+  const shortfall = shortfallOf(session, trust);
+  if (!shortfall) return;
   const channel = session.opening?.channel;
   const next = sessionsAround(evidence).find(
     ({ opening, attempt }) => channel && opening?.channel === channel && attempt > session.attempt,
   );
-  warn(
-    `${session.label} is not complete (${state}): ${next ? `it goes on in ${next.folder}` : 'verify says what is missing'}`,
-  );
+  const { describer } = review;
+  const remedy = next ? words`it goes on in ${describer.text(next.folder)}` : own('verify says what is missing');
+  warn(words`${describer.text(session.label)} is not complete (${shortfall}): ${remedy}`);
 }
 
-/** Microseconds into a session, from a duration or from a time as `timeline` and `search` print it. */
-export function parseMoment(option: string, text: string, session: Session): number {
-  const duration = /^\d+(?:\.\d+)?$/.test(text) ? `+${text}s` : /^[\d.]+[a-z]/.test(text) ? `+${text}` : text;
-  // Times are printed to the millisecond, and the whole of that millisecond is meant.
-  return (parseTime(option, duration, startOf(session)) - startOf(session) + 1) * 1000 - 1;
+/** The microseconds into a session that a time names, from the end of its first millisecond to the end of its last. */
+export function parseMoment(option: string, text: string, session: Session): { fromUs: number; toUs: number } {
+  const start = startOf(session);
+  const parse = forOption(option, (time) => parseTimeInSession(time, start, lastOf(session)), 'BAD_FILTER');
+  const { from, to } = parse(text);
+  return { fromUs: (from - start + 1) * 1000 - 1, toUs: (to - start + 1) * 1000 - 1 };
 }

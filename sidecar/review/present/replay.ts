@@ -1,16 +1,17 @@
 import { constants } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { parseDuration } from '../../options/duration.js';
 import { UsageError } from '../../base/errors.js';
 import { isFile } from '../../evidence/files.js';
 import { FILES } from '../../evidence/layout.js';
 import { readCommand, readSession } from '../../evidence/session.js';
-import { warn, writeOut } from './output.js';
-import { redactorFor } from '../redact/learn.js';
-import { Display, type DisplayEvent } from '../redact/terminal/display.js';
-import { openRecording, parseMoment, warnIfIncomplete } from './recording.js';
 import { RESET } from '../model/terminal/sanitize.js';
+import type { Redacted } from '../redact/redacted.js';
+import type { DisplayEvent } from '../redact/terminal/display.js';
+import { own, slice, words } from '../redact/words.js';
+import { isTerminal, warn, writeNow, writeOut } from './output.js';
+import { openRecording, parseMoment, warnIfIncomplete } from './recording.js';
+import { Review } from './review.js';
 
 const POLL_MS = 50;
 const MAX_HELD = 64 * 1024;
@@ -18,8 +19,9 @@ const LONGEST_TIMER_MS = 2 ** 31 - 1;
 const SCREEN_SWITCH = /\x1b\[\?(?:47|1047|1049)[hl]/g;
 
 export interface ReplayOptions {
-  speed: string;
-  idleLimit: string;
+  speed: number;
+  /** In milliseconds. */
+  idleLimit: number;
   start?: string;
   follow?: boolean;
 }
@@ -33,12 +35,12 @@ interface Pace {
 
 /** The viewer's terminal, which is left as it was found however the replay ends. */
 class Viewer {
-  #held = '';
-  #restore = RESET;
+  #held = own('');
+  #restore: Redacted | undefined = own(RESET);
   #atLineStart = true;
 
   constructor() {
-    if (!process.stdout.isTTY) return;
+    if (!isTerminal()) return;
     process.once('exit', () => this.restore());
     for (const signal of ['SIGINT', 'SIGTERM'] as const)
       process.once(signal, () => process.exit(128 + constants.signals[signal]));
@@ -59,7 +61,7 @@ class Viewer {
             await sleep(Math.min(due - performance.now(), LONGEST_TIMER_MS));
           }
         }
-        this.#held += event.text;
+        this.#held = words`${this.#held}${event.text}`;
         if (this.#held.length >= MAX_HELD) await this.#flush();
       }
     } finally {
@@ -68,51 +70,47 @@ class Viewer {
   }
 
   restore(): void {
-    if (process.stdout.isTTY && this.#restore) process.stdout.write(this.#restore + (this.#atLineStart ? '' : '\n'));
-    this.#restore = '';
+    if (isTerminal() && this.#restore) writeNow(words`${this.#restore}${own(this.#atLineStart ? '' : '\n')}`);
+    this.#restore = undefined;
   }
 
   async #flush(): Promise<void> {
     const text = this.#held;
     if (text === '') return;
-    this.#held = '';
-    const screen = text.match(SCREEN_SWITCH)?.at(-1);
-    if (screen) this.#restore = (screen.endsWith('h') ? screen.replace('h', 'l') : '') + RESET;
+    this.#held = own('');
+    const screen = [...text.matchAll(SCREEN_SWITCH)].at(-1);
+    if (screen) {
+      const mode = slice(text, screen.index, screen.index + screen[0].length - 1);
+      this.#restore = screen[0].endsWith('h') ? words`${mode}l${own(RESET)}` : own(RESET);
+    }
     this.#atLineStart = text.endsWith('\n');
-    await writeOut([text]);
+    await writeOut({ text: [text] });
   }
 }
 
-function parseSpeed(text: string): number {
-  if (Number(text) > 0) return Number(text);
-  throw new UsageError('BAD_SPEED', `--speed ${JSON.stringify(text)}: give a number above 0, such as 0.5 or 4`);
-}
-
-export async function replay(path: string, options: ReplayOptions): Promise<void> {
-  const { evidence, session } = openRecording(path);
-  const pace = {
-    speed: parseSpeed(options.speed),
-    idleLimitUs: 1000 * parseDuration(options.idleLimit.replace(/^[\d.]+$/, '$&s')),
-    startUs: options.start ? parseMoment('--start', options.start, session) : options.follow ? Infinity : 0,
-  };
+export async function replay(path: string, { speed, idleLimit, start, follow }: ReplayOptions): Promise<void> {
+  const { subject, session } = await openRecording(path);
+  const startUs = start ? parseMoment('--start', start, session).fromUs : follow ? Infinity : 0;
+  const pace = { speed, idleLimitUs: 1000 * idleLimit, startUs };
   const isOpen = (): boolean =>
     isFile(join(session.folder, FILES.events)) && !isFile(join(session.folder, FILES.manifest));
-  if (options.follow && isOpen() && evidence.runs[0]?.harvested) {
+  if (follow && isOpen() && subject.evidence.runs[0]?.harvested) {
     throw new UsageError(
       'NOT_LIVE',
       `${path} is a harvested copy, which does not grow: follow the session on its volume`,
     );
   }
-  const redactor = redactorFor(evidence, options.follow ? session : undefined);
+  const review = new Review(subject, follow ? session : undefined);
   const command = readCommand(session);
-  if (command) warn(`replaying: ${redactor.text(command)}`);
+  if (command) warn(words`replaying: ${review.redactor.text(command)}`);
 
-  const [display, viewer] = [new Display(session, redactor), new Viewer()];
+  const [display, viewer] = [review.display(session), new Viewer()];
   for (let live = true; live; pace.startUs = Infinity) {
-    live = Boolean(options.follow) && isOpen();
+    live = Boolean(follow) && isOpen();
     await viewer.play(display.events(live), pace);
     if (live) await sleep(POLL_MS);
   }
   viewer.restore();
-  warnIfIncomplete(readSession(session.folder, session.place), evidence);
+  review.warnOfDamage(session, display);
+  warnIfIncomplete(review, readSession(session.folder, session.place));
 }

@@ -1,8 +1,8 @@
 import type { Session } from '../../../evidence/locate.js';
 import type { ClockContext } from '../../../evidence/schema.js';
 import { startOf } from '../../../evidence/session.js';
-import { formatTime } from '../format.js';
-import { captureRef } from '../summary.js';
+import { formatTime } from '../../../base/amounts.js';
+import { captureRef } from '../../kinds/session/find.js';
 
 export interface ProjectedClock {
   source_kind: string;

@@ -1,36 +1,34 @@
-import serialize from 'canonicalize';
-import { UsageError } from '../../../base/errors.js';
 import { readAccount } from '../../../evidence/account.js';
 import { isId, UNBOUND_RUN } from '../../../evidence/layout.js';
-import { locate, type Evidence, type Session } from '../../../evidence/locate.js';
+import type { Session } from '../../../evidence/locate.js';
 import { sha256 } from '../../../evidence/signature.js';
-import { readActivity } from '../../analysis/activity.js';
-import type { Kind, Row, Tie } from '../../analysis/row.js';
 import { Sorter } from '../../analysis/sorter.js';
-import { openSubject, runIdOf } from '../../model/subject.js';
-import { captureRef } from '../summary.js';
+import { gapReason } from '../../kinds/gap/sentence.js';
+import type { KindName, ReviewEvent } from '../../kinds/list.js';
+import { captureRef } from '../../kinds/session/find.js';
+import type { Tie } from '../../model/event.js';
+import type { Redacted } from '../../redact/redacted.js';
+import { code, own } from '../../redact/words.js';
+import type { Review } from '../review.js';
 import { clockRef, measuredClock, OBSERVER_EFFECTS, unmeasuredClock, type ProjectedClock } from './clocks.js';
 import { termsOf } from './terms.js';
 
-// The package's types declare an ES default export, which its CommonJS code does not have.
-const canonicalize = serialize as unknown as (value: unknown) => string;
+type NodeKind = 'attempt-run' | 'action' | 'capture' | 'evidence';
+type Node = { ref: Redacted; ref_kind: Redacted };
+type Edge = Record<'source_ref' | 'target_ref' | 'association_method' | 'confidence_or_status', Redacted> &
+  Record<'rule_id' | 'clock_context_ref', Redacted | null> & { disclosure_refs: Redacted[] };
 
-interface Node {
-  ref: string;
-  ref_kind: 'attempt-run' | 'action' | 'capture' | 'evidence';
+/** An edge before its words have been through the redactor. */
+interface Link {
+  from: string;
+  to: string;
+  rule?: string;
+  clock?: string;
+  disclosures?: string[];
 }
 
-interface Edge {
-  source_ref: string;
-  target_ref: string;
-  association_method: Tie;
-  rule_id: string | null;
-  clock_context_ref: string | null;
-  confidence_or_status: string;
-  disclosure_refs: string[];
-}
-
-const NODE_KINDS: Partial<Record<Kind, Node['ref_kind']>> = {
+/** An event of any other kind is evidence. */
+const NODE_KINDS: Partial<Record<KindName, NodeKind>> = {
   session: 'capture',
   command: 'action',
   'tool-call': 'action',
@@ -39,133 +37,117 @@ const NODE_KINDS: Partial<Record<Kind, Node['ref_kind']>> = {
 /** A space sorts before every character of an id, so joined fields sort as they do one by one. */
 const keyOf = (fields: (string | null)[]): string => fields.map((field) => field ?? '').join(' ');
 
-function disclosuresOf(row: Row): string[] {
-  const reason = row.error !== undefined && isId(`gap.${row.error}`) ? row.error : 'other';
-  return [
-    row.kind === 'gap' && (reason === 'clock-step' ? reason : `gap.${reason}`),
-    row.kind === 'claim' && 'workload-claim',
-    row.late && 'outlived-session',
-    row.incomplete && 'incomplete-event',
-    (row.count ?? 1) > 1 && row.kind !== 'gap' && 'folded',
-  ].filter((disclosure) => typeof disclosure === 'string');
+export const runRefOf = (run: string): string => `run-${sha256(run).slice(0, 16)}`;
+
+function gapDisclosure(reason: string): string {
+  if (reason === 'clock-step') return reason;
+  return isId(`gap.${reason}`) ? `gap.${reason}` : 'gap.other';
 }
 
-class Projection {
+const disclosuresOf = (event: ReviewEvent): string[] =>
+  [
+    event.kind === 'gap' && gapDisclosure(gapReason(event.cause)),
+    event.kind === 'claim' && 'workload-claim',
+    event.late && 'outlived-session',
+    event.altered && 'altered-evidence',
+    event.server && 'under-shared-server',
+    'incomplete' in event && event.incomplete && 'incomplete-event',
+    'count' in event && (event.count ?? 1) > 1 && 'folded',
+  ].filter((disclosure) => typeof disclosure === 'string');
+
+/** The nodes, edges, clocks and disclosures of one run. */
+export class Projection {
   readonly nodes = new Sorter<Node>();
   readonly edges = new Sorter<Edge>();
-  readonly clocks = new Map<string, ProjectedClock>();
-  readonly disclosures = new Set(Object.values(OBSERVER_EFFECTS));
-  private readonly sessions: Map<string, Session>;
+  readonly clocks = new Map<string, Record<keyof ProjectedClock, Redacted | null>>();
+  readonly disclosures = new Set<Redacted>();
   private readonly runRef: string;
 
-  constructor(evidence: Evidence, run: string) {
-    this.runRef = `run-${sha256(run).slice(0, 16)}`;
+  constructor(
+    private readonly review: Review,
+    run: string,
+  ) {
+    this.runRef = runRefOf(run);
     this.addNode(this.runRef, 'attempt-run');
-    this.sessions = new Map(evidence.sessions.map((session) => [session.label, session]));
-    for (const session of evidence.sessions) {
+    this.disclose(Object.values(OBSERVER_EFFECTS));
+    for (const session of review.subject.sessions) {
       const { opening } = readAccount(session.folder);
       for (const context of opening?.clocks ?? []) this.addClock(measuredClock(context, session));
-      for (const disclosure of opening ? termsOf(opening) : []) this.disclosures.add(disclosure);
+      if (opening) this.disclose(termsOf(opening));
     }
   }
 
-  add(row: Row): void {
-    const { ref, tie, basis = null } = row;
-    const disclosures = disclosuresOf(row);
-    this.addNode(ref, NODE_KINDS[row.kind] ?? 'evidence');
-    const session = row.session === null ? undefined : this.sessions.get(row.session);
-    if (row.kind === 'session') return this.addCapture(session!);
+  add(event: ReviewEvent): void {
+    const { ref, tie, basis, server } = event;
+    const disclosures = disclosuresOf(event);
+    this.addNode(ref, NODE_KINDS[event.kind] ?? 'evidence');
+    const session = this.review.subject.find(event.session);
+    if (event.kind === 'session') return this.addCapture(session!);
 
     if (session) {
-      const edge = { source_ref: ref, target_ref: captureRef(session), disclosure_refs: disclosures };
-      if (tie === 'declared_rule') this.addEdge(tie, 'matched', { ...edge, rule_id: basis });
-      else this.addEdge(tie, basis ?? 'gap', edge);
-    } else if (row.candidates) this.addCandidates(row, row.candidates, disclosures);
-    else {
-      const edge = { source_ref: ref, target_ref: this.runRef, disclosure_refs: disclosures };
-      this.addEdge(tie, row.kind === 'gap' ? 'gap' : 'orphan', edge);
-    }
+      const link = { from: ref, to: captureRef(session), disclosures };
+      if (tie === 'declared_rule') this.addEdge(tie, 'matched', { ...link, rule: basis });
+      else this.addEdge(tie, basis ?? 'gap', link);
+    } else if (event.candidates) this.addCandidates(event, event.candidates, basis!, disclosures);
+    else if (!server)
+      this.addEdge(tie, event.kind === 'gap' ? 'gap' : 'orphan', { from: ref, to: this.runRef, disclosures });
+    if (server?.clients) this.addCandidates(event, server.clients, 'server-client', disclosures);
+    if (event.kind !== 'command') return;
 
-    // Format 1 has no forks, so its tree has holes.
-    if (row.parent?.ref && (session?.opening?.format ?? 1) > 1) {
-      const edge = { source_ref: ref, target_ref: row.parent.ref, rule_id: 'audit-process-ancestry' };
-      this.addEdge('declared_rule', 'matched', edge);
-    }
-    if (row.cpuMs !== undefined) {
-      this.addNode(`pacct-${ref}`, 'evidence');
-      const edge = { source_ref: `pacct-${ref}`, target_ref: ref, rule_id: 'pacct-pid-and-start' };
-      this.addEdge('declared_rule', 'matched', edge);
-    }
+    // Format 1 has no forks, so its tree is not whole.
+    if (event.parent?.ref && (session?.opening?.format ?? 1) > 1)
+      this.addEdge('declared_rule', 'matched', { from: ref, to: event.parent.ref, rule: 'audit-process-ancestry' });
+    if (event.cpuMs === undefined) return;
+    this.addNode(`pacct-${ref}`, 'evidence');
+    this.addEdge('declared_rule', 'matched', { from: `pacct-${ref}`, to: ref, rule: 'pacct-pid-and-start' });
   }
 
   private addCapture(session: Session): void {
-    const edge = { source_ref: captureRef(session), target_ref: this.runRef };
+    const link = { from: captureRef(session), to: this.runRef };
     const carried = session.opening && session.opening.kind !== 'unrecorded' && session.run !== UNBOUND_RUN;
-    if (carried) this.addEdge('explicit_identifier', 'run-id', edge);
-    else this.addEdge('gap_or_unknown', 'orphan', edge);
+    if (carried) this.addEdge('explicit_identifier', 'run-id', link);
+    else this.addEdge('gap_or_unknown', 'orphan', link);
   }
 
-  private addCandidates({ ref, source, basis }: Row, labels: string[], disclosures: string[]): void {
-    const sessions = labels.flatMap((label) => this.sessions.get(label) ?? []);
-    const disclosure_refs = sessions.length < labels.length ? [...disclosures, 'candidate-in-other-run'] : disclosures;
+  private addCandidates({ ref, source }: ReviewEvent, labels: string[], window: string, given: string[]): void {
+    const sessions = labels.flatMap((label) => this.review.subject.find(label) ?? []);
+    const disclosures = sessions.length < labels.length ? [...given, 'candidate-in-other-run'] : given;
     for (const session of sessions) {
-      const clock_context_ref = clockRef(source, session);
-      if (!this.clocks.has(clock_context_ref)) this.addClock(unmeasuredClock(source, session));
-      const edge = { source_ref: ref, target_ref: captureRef(session), clock_context_ref, disclosure_refs };
-      this.addEdge('time_window_candidate', basis!, edge);
+      const clock = clockRef(source, session);
+      if (!this.clocks.has(clock)) this.addClock(unmeasuredClock(source, session));
+      this.addEdge('time_window_candidate', window, { from: ref, to: captureRef(session), clock, disclosures });
     }
   }
 
   private addClock(clock: ProjectedClock): void {
-    this.clocks.set(clock.source_id, clock);
+    const fields = Object.entries(clock).map(([name, value]) => [name, value === null ? null : this.term(value)]);
+    this.clocks.set(clock.source_id, Object.fromEntries(fields));
   }
 
-  private addNode(ref: string, ref_kind: Node['ref_kind']): void {
-    this.nodes.add(keyOf([ref, ref_kind]), { ref, ref_kind });
+  private addNode(ref: string, kind: NodeKind): void {
+    this.nodes.add(keyOf([ref, kind]), { ref: code(ref), ref_kind: own(kind) });
   }
 
-  private addEdge(method: Tie, status: string, given: Pick<Edge, 'source_ref' | 'target_ref'> & Partial<Edge>): void {
-    const { source_ref, target_ref, rule_id = null, clock_context_ref = null } = given;
-    const disclosure_refs = (given.disclosure_refs ?? []).toSorted();
-    for (const disclosure of disclosure_refs) this.disclosures.add(disclosure);
-    const edge = { source_ref, target_ref, association_method: method, rule_id, clock_context_ref };
-    this.edges.add(keyOf([...Object.values(edge), status, ...disclosure_refs]), {
-      ...edge,
-      confidence_or_status: status,
-      disclosure_refs,
-    });
+  private addEdge(method: Tie, status: string, { from, to, rule, clock, disclosures = [] }: Link): void {
+    const edge = {
+      source_ref: code(from),
+      target_ref: code(to),
+      association_method: own(method),
+      rule_id: this.review.describer.term(rule) ?? null,
+      clock_context_ref: clock ? code(clock) : null,
+      confidence_or_status: this.term(status),
+    };
+    const disclosure_refs = this.disclose(disclosures).sort();
+    this.edges.add(keyOf([...Object.values(edge), ...disclosure_refs]), { ...edge, disclosure_refs });
   }
-}
 
-function* list(values: Iterable<unknown>): Generator<string> {
-  let separator = '';
-  yield '[';
-  for (const value of values) {
-    yield separator + canonicalize(value);
-    separator = ',';
+  private disclose(ids: string[]): Redacted[] {
+    const terms = ids.map((id) => this.term(id));
+    for (const term of terms) this.disclosures.add(term);
+    return terms;
   }
-  yield ']';
-}
 
-/** APTL's projection of one run, as the pieces of one RFC 8785 text. */
-export function* correlate(path: string): Generator<string> {
-  const { evidence, redactor } = openSubject(locate(path));
-  if (evidence.runs.length !== 1 || evidence.layout === 'session') {
-    const example = evidence.runs[0] ? `, such as ${evidence.runs[0].folder}` : '';
-    throw new UsageError('NOT_A_RUN', `${path} is not one run: give a run's folder${example}`);
+  private term(text: string): Redacted {
+    return this.review.describer.term(text);
   }
-  const id = runIdOf(evidence)!;
-  const projection = new Projection(evidence, id);
-  for (const row of readActivity(evidence, redactor).rows) projection.add(row);
-  const clocks = [...projection.clocks.keys()].sort().map((ref) => projection.clocks.get(ref));
-  const runId = isId(id) && redactor.text(id) === id ? id : `run-${sha256(id).slice(0, 16)}`;
-
-  // The lists can outgrow memory, so the outer object is written here, with its members in RFC 8785's order.
-  yield '{"clock_contexts":';
-  yield* list(clocks);
-  yield `,"disclosures":${canonicalize([...projection.disclosures].sort())},"edges":`;
-  yield* list(projection.edges.sorted());
-  yield ',"nodes":';
-  yield* list(projection.nodes.sorted());
-  yield `,"run_id":${canonicalize(runId)},"schema_version":"aptl-correlation/v1"}`;
 }

@@ -1,6 +1,9 @@
-import { formatBytes, plural } from '../../../base/amounts.js';
-import type { Row } from '../../analysis/row.js';
-import { endpoint, formatPorts, listSome, mergePorts } from '../../analysis/targets.js';
+import { mergePorts } from '../../analysis/targets.js';
+import { endpoint, formatPorts } from '../../kinds/endpoints.js';
+import type { Describer } from '../../kinds/describer.js';
+import type { ReviewEvent } from '../../kinds/list.js';
+import type { Redacted } from '../../redact/redacted.js';
+import { code, formatBytes, join, listSome, plural } from '../../redact/words.js';
 import { html, type Markup } from './html.js';
 
 const MAX_ENTRIES = 500;
@@ -8,14 +11,14 @@ const MAX_LINKS = 4;
 const BY_NUMBER = new Intl.Collator('en', { numeric: true });
 
 interface Entry {
-  hosts: string;
-  ports: string;
-  protocols: Set<string>;
-  answered: Set<string>;
+  hosts: Redacted;
+  ports: Redacted;
+  protocols: Set<Redacted>;
+  answered: Set<Redacted | number>;
   flows: number;
   bytes: number;
   sessions: Set<string>;
-  /** Sessions whose raw socket was open. Those that were merely open are not worth naming here. */
+  /** Sessions that had a socket which can have sent it. Those that were merely open are not named. */
   candidates: Set<string>;
 }
 
@@ -24,22 +27,26 @@ export class Hosts {
   private readonly entries = new Map<string, Entry>();
   private leftOut = 0;
 
-  add(row: Row): void {
-    const { targets, kind } = row;
-    if (!targets || (kind !== 'flow' && row.syscall !== 'connect')) return;
-    const hosts = listSome(targets.map(({ host }) => host));
-    const ports = formatPorts(mergePorts(targets.flatMap((target) => target.ports)));
-    const entry = this.entryFor(hosts, ports);
+  constructor(private readonly describer: Describer) {}
+
+  add(event: ReviewEvent): void {
+    if (event.kind !== 'flow' && !(event.kind === 'connection' && event.action === 'connect')) return;
+    const { targets, session, basis, candidates = [] } = event;
+    const hosts = listSome(
+      targets.map(({ host }) => code(host)),
+      ', ',
+    );
+    const entry = this.entryFor(hosts, formatPorts(mergePorts(targets.flatMap((target) => target.ports))));
     if (!entry) return void this.leftOut++;
-    if (row.session) entry.sessions.add(row.session);
-    if (row.basis !== 'session-window') for (const label of row.candidates ?? []) entry.candidates.add(label);
-    if (kind !== 'flow') return;
-    entry.protocols.add(row.protocol!);
-    entry.flows += row.count!;
-    entry.bytes += row.bytes!;
+    if (session) entry.sessions.add(session);
+    if (basis !== 'session-window') for (const label of candidates) entry.candidates.add(label);
+    if (event.kind !== 'flow') return;
+    entry.protocols.add(this.describer.term(event.protocol));
+    entry.flows += event.count;
+    entry.bytes += event.bytes;
     for (const { host, answered } of targets) {
-      if (answered?.length === 0) entry.answered.add(host);
-      for (const port of answered ?? []) entry.answered.add(targets.length > 1 ? endpoint(host, port) : `${port}`);
+      if (answered?.length === 0) entry.answered.add(code(host));
+      for (const port of answered ?? []) entry.answered.add(targets.length > 1 ? endpoint(host, port) : port);
     }
   }
 
@@ -56,8 +63,8 @@ export class Hosts {
         return html`<tr>
           <td class="code">${hosts}</td>
           <td class="code">${ports}</td>
-          <td>${[...protocols].join(', ')}</td>
-          <td class="code">${listSome([...answered])}</td>
+          <td>${join([...protocols], ', ')}</td>
+          <td class="code">${listSome([...answered], ', ')}</td>
           <td class="number">${flows}</td>
           <td class="number">${formatBytes(bytes)}</td>
           <td>
@@ -87,10 +94,10 @@ export class Hosts {
       ${this.leftOut > 0 && html`<p class="cap">This table holds the first ${MAX_ENTRIES} entries. <code>aptl-capture timeline</code> has ${plural(this.leftOut, 'more row')}.</p>`}`;
   }
 
-  private entryFor(hosts: string, ports: string): Entry | undefined {
+  private entryFor(hosts: Redacted, ports: Redacted): Entry | undefined {
     const key = `${hosts} ${ports}`;
     if (!this.entries.has(key) && this.entries.size < MAX_ENTRIES) {
-      const sets = { protocols: new Set<string>(), answered: new Set<string>() };
+      const sets = { protocols: new Set<Redacted>(), answered: new Set<Redacted | number>() };
       this.entries.set(key, { hosts, ports, ...sets, flows: 0, bytes: 0, sessions: new Set(), candidates: new Set() });
     }
     return this.entries.get(key);

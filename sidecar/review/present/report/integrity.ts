@@ -1,65 +1,72 @@
-import { formatBytes, plural } from '../../../base/amounts.js';
 import { isUnconfirmed, type Finding } from '../../../evidence/verify/findings.js';
 import { describeFinding } from '../../../evidence/verify/summary.js';
 import type { Verification } from '../../../evidence/verify/verify.js';
-import type { Row } from '../../analysis/row.js';
-import { formatTime } from '../format.js';
-import type { Redactor } from '../../redact/redactor.js';
+import type { Describer } from '../../kinds/describer.js';
+import type { GapEvent } from '../../kinds/gap/find.js';
+import type { ReviewEvent } from '../../kinds/list.js';
+import type { Redacted } from '../../redact/redacted.js';
+import { code, formatBytes, formatTime, join, own, plural, words } from '../../redact/words.js';
+import { textOf } from '../rows.js';
 import { html, type Markup } from './html.js';
 
 const MAX_LISTED = 200;
 const LEVELS: Finding['level'][] = ['altered', 'incomplete', 'note'];
 
-const VERDICTS: Record<Verification['verdict'] | 'unconfirmed', [title: string, meaning: string]> = {
+/** Each has a title and a meaning. */
+const VERDICTS = {
   intact: ['Intact', 'Every file matches its signed record, and no loss was recorded.'],
   incomplete: ['Incomplete', 'Parts are missing, or not yet signed and so not verified. The rest is as it was signed.'],
   unconfirmed: ['Not confirmed', 'No change was found, but a key or format is not a known one.'],
   altered: ['Altered', 'Files differ from their signed records. Do not rely on what follows.'],
-};
+} as const;
 
-const more = (count: number, verb: string): Markup | false =>
+const more = (count: number, verb: Redacted): Markup | false =>
   count > MAX_LISTED &&
   html`<p class="cap">These are the first ${MAX_LISTED} of ${count}. <code>aptl-capture ${verb}</code> lists all.</p>`;
 
 /** Whether the evidence can be trusted, and what it lacks. */
 export class Integrity {
-  private readonly gaps: Row[] = [];
+  private readonly gaps: GapEvent[] = [];
   private gapCount = 0;
 
-  add(row: Row): void {
-    if (row.kind === 'gap' && ++this.gapCount <= MAX_LISTED) this.gaps.push(row);
+  add(event: ReviewEvent): void {
+    // The list of findings has the others.
+    if (event.kind === 'gap' && event.cause.type !== 'finding' && ++this.gapCount <= MAX_LISTED) this.gaps.push(event);
   }
 
-  render(verification: Verification, redactor: Redactor, linkTo: (label: string) => Markup): Markup {
+  render(verification: Verification, describer: Describer, linkTo: (label: string) => Markup): Markup {
     const { verdict, keys, files, bytes } = verification;
     const [title, meaning] = VERDICTS[isUnconfirmed(verification.findings) ? 'unconfirmed' : verdict];
     // The table of gaps has these.
     const findings = verification.findings
       .filter(({ code }) => code !== 'GAP')
       .sort((a, b) => LEVELS.indexOf(a.level) - LEVELS.indexOf(b.level));
-    const signers = keys.map(({ id, trusted }) => `${id} (${trusted ? 'trusted' : 'checked against no trusted key'})`);
+    const signers = keys.map(
+      ({ id, trusted }) => words`${code(id)} (${own(trusted ? 'trusted' : 'checked against no trusted key')})`,
+    );
     const findingItems = findings
       .slice(0, MAX_LISTED)
       .map(
         (finding) =>
           html`<li>
-            <span class="badge ${finding.level}">${finding.level}</span> ${redactor.text(describeFinding(finding))}
+            <span class="badge ${own(finding.level)}">${own(finding.level)}</span>
+            ${describer.redactor.ownText(describeFinding(finding))}
           </li>`,
       );
     const gapRows = this.gaps.map(
-      ({ time, source, session, text }) =>
+      (gap) =>
         html`<tr>
-          <td class="code">${formatTime(time)}</td>
-          <td>${source}</td>
-          <td>${session ? linkTo(session) : 'the lab'}</td>
-          <td>${text}</td>
+          <td class="code">${formatTime(gap.time)}</td>
+          <td>${own(gap.source)}</td>
+          <td>${gap.session ? linkTo(gap.session) : own('the lab')}</td>
+          <td>${textOf(gap, describer)}</td>
         </tr>`,
     );
-    return html`<section id="integrity" class="verdict ${verdict}">
-      <h2><strong>${title}</strong> ${meaning}</h2>
+    return html`<section id="integrity" class="verdict ${own(verdict)}">
+      <h2><strong>${own(title)}</strong> ${own(meaning)}</h2>
       <p class="quiet">
         ${plural(files, 'file')}, ${formatBytes(bytes)}, checked when this report was written.
-        ${signers.length > 0 && `Signed by ${signers.join(', ')}.`} ${this.gapCount === 0 && 'No gaps.'}
+        ${signers.length > 0 && words`Signed by ${join(signers, ', ')}.`} ${this.gapCount === 0 && own('No gaps.')}
       </p>
       ${
         findings.length > 0 &&
@@ -67,7 +74,7 @@ export class Integrity {
           ${findingItems}
         </ul>`
       }
-      ${more(findings.length, 'verify')}
+      ${more(findings.length, own('verify'))}
       ${
         this.gapCount > 0 &&
         html`<div class="scroll">
@@ -86,7 +93,7 @@ export class Integrity {
           </table>
         </div>`
       }
-      ${more(this.gapCount, 'timeline --kind gap')}
+      ${more(this.gapCount, own('timeline --kind gap'))}
     </section>`;
   }
 }

@@ -1,13 +1,25 @@
 import { gzipSync } from 'node:zlib';
-import { formatBytes, plural } from '../../../base/amounts.js';
-import type { Evidence, Session } from '../../../evidence/locate.js';
-import { isComplete, lastOf, startOf } from '../../../evidence/session.js';
-import type { Row } from '../../analysis/row.js';
-import { formatDuration, formatTime, shorten } from '../format.js';
-import type { Redactor } from '../../redact/redactor.js';
-import { commandOf, exitOf, sessionNamer, stateOf } from '../summary.js';
-import { asciicast } from '../export/asciicast.js';
-import { exitText } from '../timeline/describe.js';
+import type { Session } from '../../../evidence/locate.js';
+import { lastOf, startOf } from '../../../evidence/session.js';
+import { exitText } from '../../kinds/describer.js';
+import type { ReviewEvent } from '../../kinds/list.js';
+import { sessionEvent } from '../../kinds/session/find.js';
+import type { Redacted } from '../../redact/redacted.js';
+import {
+  encoded,
+  formatBytes,
+  formatDuration,
+  formatTime,
+  join,
+  own,
+  plural,
+  shorten,
+  slice,
+  words,
+} from '../../redact/words.js';
+import { castOf } from '../export/asciicast.js';
+import type { Review } from '../review.js';
+import { commandOf, shortfallOf, stateOf } from '../sessions.js';
 import { Allowance } from './allowance.js';
 import { html, type Markup } from './html.js';
 import type { SessionBar } from './picture.js';
@@ -20,7 +32,7 @@ const MAX_COMMAND_CHARACTERS = 4000;
 const MAX_LISTED_CHARACTERS = 120;
 
 interface Panel {
-  anchor: string;
+  anchor: Redacted;
   session?: Session;
   leaves: Leaf[];
   rows: number;
@@ -29,29 +41,28 @@ interface Panel {
 /** The list of sessions, and for each a template that the page shows when it is chosen. */
 export class Panels {
   private readonly panels = new Map<string, Panel>();
-  private readonly untied: Panel = { anchor: 'untied', leaves: [], rows: 0 };
+  private readonly untied: Panel = { anchor: own('untied'), leaves: [], rows: 0 };
   private readonly rowAllowance = new Allowance({ ...ROW_LIMITS });
   private readonly castAllowance = new Allowance({ ...CAST_LIMITS });
-  private readonly nameOf: (label: string) => string;
+  private readonly nameOf: (label: string) => Redacted;
 
-  constructor(
-    private readonly evidence: Evidence,
-    private readonly redactor: Redactor,
-  ) {
-    this.nameOf = sessionNamer(evidence, redactor);
-    evidence.sessions.slice(0, MAX_SESSIONS).forEach((session, index) => {
-      this.panels.set(session.label, { anchor: `s${index + 1}`, session, leaves: [], rows: 0 });
+  constructor(private readonly review: Review) {
+    this.nameOf = review.describer.name;
+    review.subject.sessions.slice(0, MAX_SESSIONS).forEach((session, index) => {
+      this.panels.set(session.label, { anchor: words`s${index + 1}`, session, leaves: [], rows: 0 });
     });
   }
 
-  add(row: Row): void {
-    if (row.kind === 'session') return;
-    // A raw socket's holder is shown its candidates. A session that was merely open is not.
-    const labels = row.session ? [row.session] : row.basis === 'session-window' ? [] : (row.candidates ?? []);
+  add(event: ReviewEvent): void {
+    if (event.kind === 'session') return;
+    const { session, basis, candidates = [], server } = event;
+    // A flow is listed under each session whose socket can have sent it, but not under those that were merely open.
+    const labels = session ? [session, ...(server?.clients ?? [])] : basis === 'session-window' ? [] : candidates;
     const panels = labels.flatMap((label) => this.panels.get(label) ?? []);
-    for (const panel of row.session ? panels : [...panels, this.untied]) {
-      const whole = panel.leaves.length === panel.rows++;
-      if (whole && this.rowAllowance.grant(panel.leaves.length, 1)) panel.leaves.push(leafOf(row, this.nameOf));
+    for (const panel of session ? panels : [...panels, this.untied]) {
+      const isWhole = panel.leaves.length === panel.rows++;
+      if (isWhole && this.rowAllowance.grant(panel.leaves.length, 1))
+        panel.leaves.push(leafOf(event, this.review.describer));
     }
   }
 
@@ -70,12 +81,14 @@ export class Panels {
   }
 
   renderList(): Markup {
-    const total = this.evidence.sessions.length;
+    const { subject, describer } = this.review;
+    const total = subject.sessions.length;
     const items = [...this.panels].map(([label, { anchor, session }]) => {
+      const shortfall = shortfallOf(session!, subject.trust);
       return html`<a href="#${anchor}">
-        <time>${formatTime(startOf(session!)).slice(11, 19)}</time> <b>${this.nameOf(label)}</b>
-        ${!isComplete(session!) && html`<span class="badge incomplete">${stateOf(session!)}</span>`}
-        <code>${shorten(commandOf(session!, this.redactor), MAX_LISTED_CHARACTERS)}</code>
+        <time>${slice(formatTime(startOf(session!)), 11, 19)}</time> <b>${this.nameOf(label)}</b>
+        ${shortfall && html`<span class="badge incomplete">${shortfall}</span>`}
+        <code>${shorten(commandOf(session!, describer), MAX_LISTED_CHARACTERS)}</code>
       </a>`;
     });
     const { anchor, rows } = this.untied;
@@ -102,28 +115,37 @@ export class Panels {
   }
 
   private heading(session: Session): Markup {
-    const exit = exitOf(session);
+    const { subject, describer } = this.review;
+    const exit = describer.exit(sessionEvent(session).exit);
     const facts = [formatTime(startOf(session)), formatDuration(Math.max(0, lastOf(session) - startOf(session)))];
     return html`<h3>
         ${this.nameOf(session.label)}
-        <span class="quiet">${[...facts, ...(exit ? [exitText(exit)] : []), stateOf(session)].join(' · ')}</span>
+        <span class="quiet"
+          >${join([...facts, ...(exit ? [exitText(exit)] : []), stateOf(session, subject.trust)], ' · ')}</span
+        >
       </h3>
-      <p class="invoked"><code>${shorten(commandOf(session, this.redactor), MAX_COMMAND_CHARACTERS)}</code></p>`;
+      <p class="invoked"><code>${shorten(commandOf(session, describer), MAX_COMMAND_CHARACTERS)}</code></p>`;
   }
 
   /** Nothing for a session that showed nothing. */
   private player(session: Session): Markup | undefined {
-    const lines: string[] = [];
+    const { review } = this;
+    const display = review.display(session);
+    const lines: Redacted[] = [];
     let length = 0;
     let cut = false;
-    for (const line of asciicast(session, this.redactor)) {
+    for (const line of castOf(session, display, review.redactor)) {
       cut = lines.length > 0 && !this.castAllowance.grant(length, line.length);
       if (cut) break;
       lines.push(line);
       length += line.length;
     }
-    if (lines.length < 2 && !cut) return undefined;
-    return html`${lines.length > 1 && html`<div class="player" data-cast="${gzipSync(lines.join('')).toString('base64')}"></div>`}
+    const damage = display.damage.map(
+      (why) => html`<p class="cap">The recording is damaged: ${review.describer.term(why)}.</p>`,
+    );
+    if (lines.length < 2 && !cut && damage.length === 0) return undefined;
+    const cast = encoded(lines, (texts) => gzipSync(texts.join('')).toString('base64'));
+    return html`${lines.length > 1 && html`<div class="player" data-cast="${cast}"></div>`} ${damage}
     ${cut && html`<p class="cap">Playback stops after ${formatBytes(length)} of the recording. <code>aptl-capture replay</code> plays all.</p>`}`;
   }
 }

@@ -1,7 +1,6 @@
-import { plural } from '../../../base/amounts.js';
-import type { Activity } from '../../analysis/activity.js';
-import type { Row } from '../../analysis/row.js';
-import { formatDuration, formatTime } from '../format.js';
+import type { ReviewEvent } from '../../kinds/list.js';
+import type { Redacted } from '../../redact/redacted.js';
+import { formatDuration, formatTime, join, own, plural, slice, words } from '../../redact/words.js';
 import { html, type Markup } from './html.js';
 
 const LANES = {
@@ -10,7 +9,7 @@ const LANES = {
   audit: 'system calls',
   pacct: 'process exits',
   packets: 'packets',
-};
+} as const;
 type Lane = keyof typeof LANES;
 
 const WIDTH = 1200;
@@ -23,8 +22,8 @@ const SESSION_TRACKS = 3;
 const TICKS = 6;
 
 export interface SessionBar {
-  anchor: string;
-  name: string;
+  anchor: Redacted;
+  name: Redacted;
   from: number;
   to: number;
 }
@@ -37,13 +36,13 @@ export class Picture {
   private readonly from: number;
   private readonly length: number;
 
-  constructor({ from, to }: Activity['span']) {
+  constructor({ from, to }: { from: number; to: number }) {
     this.from = Math.min(from, to);
     this.length = Math.max(1, to - this.from);
   }
 
-  add(row: Row): void {
-    const { kind, source, time, until = time } = row;
+  add(event: ReviewEvent): void {
+    const { kind, source, time, until = time } = event;
     if (source === 'journal' || kind === 'session') return;
     if (kind === 'gap') {
       const bins = this.gaps.get(source) ?? new Set();
@@ -51,8 +50,8 @@ export class Picture {
       this.gaps.set(source, bins);
     } else if (kind === 'command') {
       this.count('audit', time, time, 1);
-      if (row.cpuMs !== undefined) this.count('pacct', until, until, 1);
-    } else this.count(source, time, until, row.packets ?? row.count ?? 1);
+      if (event.cpuMs !== undefined) this.count('pacct', until, until, 1);
+    } else this.count(source, time, until, kind === 'flow' ? event.packets : ('count' in event && event.count) || 1);
   }
 
   render(sessions: SessionBar[]): Markup {
@@ -62,7 +61,7 @@ export class Picture {
     const height = lanes.length * LANE_HEIGHT;
     const drawn = lanes.map(
       (lane, index) =>
-        html`<g class="lane ${lane}" transform="translate(0 ${index * LANE_HEIGHT})">
+        html`<g class="lane ${own(lane)}" transform="translate(0 ${index * LANE_HEIGHT})">
           <rect
             class="track"
             x="${LABEL_WIDTH}"
@@ -70,11 +69,11 @@ export class Picture {
             width="${WIDTH - LABEL_WIDTH}"
             height="${LANE_HEIGHT - 2}"
           ></rect>
-          <text x="0" y="20">${LANES[lane]}</text>
+          <text x="0" y="20">${own(LANES[lane])}</text>
           ${this.gapMarks(lane)}${lane === 'terminal' ? this.sessionBars(sessions) : this.bars(lane)}
         </g>`,
     );
-    const label = `${plural(lanes.length, 'lane')} over ${formatDuration(this.length)}`;
+    const label = words`${plural(lanes.length, 'lane')} over ${formatDuration(this.length)}`;
     return html`<svg id="picture" viewBox="0 0 ${WIDTH} ${height + AXIS_HEIGHT}" aria-label="${label}">
       ${drawn}${this.axis(height)}
     </svg>`;
@@ -98,18 +97,18 @@ export class Picture {
   private bars(lane: Lane): Markup {
     const bins = [...(this.bins.get(lane) ?? [])];
     const most = Math.log1p(Math.max(...bins));
-    const bar = (amount: number, bin: number): string => {
+    const bar = (amount: number, bin: number): Redacted => {
       const height = Math.round(5 + (Math.log1p(amount) / most) * (LANE_HEIGHT - 11));
-      return amount > 0 ? `M${this.xOf(bin)} ${LANE_HEIGHT - 3}v-${height}h${BIN_WIDTH - 1}v${height}z` : '';
+      return amount > 0 ? words`M${this.xOf(bin)} ${LANE_HEIGHT - 3}v-${height}h${BIN_WIDTH - 1}v${height}z` : own('');
     };
-    return html`<path d="${bins.map(bar).join('')}"></path>`;
+    return html`<path d="${join(bins.map(bar), '')}"></path>`;
   }
 
   private gapMarks(lane: Lane): Markup | undefined {
     const marks = [...(this.gaps.get(lane) ?? [])].map(
-      (bin) => `M${this.xOf(bin)} 1h${BIN_WIDTH}v${LANE_HEIGHT - 2}h-${BIN_WIDTH}z`,
+      (bin) => words`M${this.xOf(bin)} 1h${BIN_WIDTH}v${LANE_HEIGHT - 2}h-${BIN_WIDTH}z`,
     );
-    return marks.length > 0 ? html`<path class="gap" d="${marks.join('')}"><title>A gap</title></path>` : undefined;
+    return marks.length > 0 ? html`<path class="gap" d="${join(marks, '')}"><title>A gap</title></path>` : undefined;
   }
 
   private sessionBars(sessions: SessionBar[]): Markup[] {
@@ -129,12 +128,13 @@ export class Picture {
 
   private axis(y: number): Markup[] {
     // Show the date for a run of days, and milliseconds for one of moments.
-    const [start, end] = this.length > 86_400_000 ? [5, 16] : [11, this.length < 12_000 ? 23 : 19];
+    const label = (time: Redacted): Redacted =>
+      this.length > 86_400_000
+        ? words`${slice(time, 5, 10)} ${slice(time, 11, 16)}`
+        : slice(time, 11, this.length < 12_000 ? 23 : 19);
     return Array.from({ length: TICKS + 1 }, (_, tick) => {
-      const time = formatTime(this.from + (this.length * tick) / TICKS)
-        .slice(start, end)
-        .replace('T', ' ');
-      const anchor = tick === 0 ? 'start' : tick === TICKS ? 'end' : 'middle';
+      const time = label(formatTime(this.from + (this.length * tick) / TICKS));
+      const anchor = own(tick === 0 ? 'start' : tick === TICKS ? 'end' : 'middle');
       return html`<text class="tick" x="${this.xOf((BINS * tick) / TICKS)}" y="${y + 16}" text-anchor="${anchor}"
         >${time}</text
       >`;

@@ -1,29 +1,35 @@
-import { TICK_MS } from '../../analysis/attribution.js';
-import type { Row } from '../../analysis/row.js';
-import { formatTime, shorten } from '../format.js';
-import { notesOf, TIE_WORDS } from '../timeline/describe.js';
+import { COARSE_MS } from '../../../base/clock.js';
+import type { Describer } from '../../kinds/describer.js';
+import type { ReviewEvent } from '../../kinds/list.js';
+import type { Redacted } from '../../redact/redacted.js';
+import { formatTime, join, own, shorten, slice, words } from '../../redact/words.js';
+import { rowOf, TIE_WORDS } from '../rows.js';
 import { html, type Markup } from './html.js';
 
 /** page.css has a class for each. */
 const MAX_DEPTH = 8;
 const MAX_TEXT_CHARACTERS = 600;
 
-/** What the tree needs of a row. A row itself can be megabytes of arguments. */
-export interface Leaf extends Pick<Row, 'ref' | 'time' | 'kind' | 'source' | 'tie' | 'basis' | 'text'> {
+/** What the tree needs of an event, which itself can be megabytes of arguments. */
+export interface Leaf extends Pick<ReviewEvent, 'ref' | 'time' | 'kind' | 'source' | 'tie'> {
+  basis: Redacted | undefined;
+  text: Redacted;
   parent: string | undefined;
-  notes: string;
-  /** Said only where the row does not hang under its process. */
-  by: string | undefined;
+  notes: Redacted;
+  /** Said only where the event does not hang under its process. */
+  by: Redacted | undefined;
 }
 
-export function leafOf(row: Row, nameOf: (label: string) => string): Leaf {
-  const { ref, time, kind, source, tie, basis, actor } = row;
+export function leafOf(event: ReviewEvent, describer: Describer): Leaf {
+  const { ref, time, kind, source, tie, actor } = event;
+  const { text, notes } = rowOf(event, describer, false);
   return {
-    ...{ ref, time, kind, source, tie, basis },
-    text: shorten(row.text, MAX_TEXT_CHARACTERS),
-    parent: (row.parent ?? actor)?.ref,
-    notes: shorten(notesOf({ ...row, actor: undefined }, nameOf).join(', '), MAX_TEXT_CHARACTERS),
-    by: actor?.command,
+    ...{ ref, time, kind, source, tie },
+    basis: describer.term(event.basis),
+    text: shorten(text, MAX_TEXT_CHARACTERS),
+    parent: (event.kind === 'command' ? event.parent : actor)?.ref,
+    notes: shorten(join(notes, ', '), MAX_TEXT_CHARACTERS),
+    by: actor && describer.command(actor),
   };
 }
 
@@ -54,17 +60,20 @@ function inTreeOrder(leaves: Leaf[]): [Leaf, number][] {
  * after the line's time: audit's clock lags, and the command should be on the screen.
  */
 export function renderTree(leaves: Leaf[], start: number | undefined): Markup {
-  const lines = inTreeOrder(leaves).map(([{ time, kind, source, tie, basis, text, notes, by }, depth]) => {
-    const cells = html`<time>${formatTime(time).slice(11, 23)}</time>
+  const lines = inTreeOrder(leaves).map(([leaf, depth]) => {
+    const { time, tie, basis, text, notes, by } = leaf;
+    const [kind, source] = [own(leaf.kind), own(leaf.source)];
+    const remarks = [notes, depth === 0 && by ? words`by ${by}` : own('')].filter((remark) => remark !== '');
+    const cells = html`<time>${slice(formatTime(time), 11, 23)}</time>
       <span class="what d${Math.min(depth, MAX_DEPTH)}">
         ${kind !== 'command' && html`<span class="kind ${source}">${kind}</span>`} <code>${text}</code>
-        <span class="quiet">${[notes, depth === 0 && by && `by ${by}`].filter(Boolean).join(', ')}</span>
+        <span class="quiet">${join(remarks, ', ')}</span>
       </span>
       <span class="tie ${TIE_WORDS[tie]}" title="${basis}">${source} · ${TIE_WORDS[tie]}</span>`;
     return start === undefined
       ? html`<li class="${kind}"><div>${cells}</div></li>`
       : html`<li class="${kind}">
-          <button data-seek="${Math.max(0, Math.round(time - start + TICK_MS)) / 1000}">${cells}</button>
+          <button data-seek="${Math.max(0, Math.round(time - start + COARSE_MS)) / 1000}">${cells}</button>
         </li>`;
   });
   return html`<ol class="tree">

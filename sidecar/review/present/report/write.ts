@@ -2,69 +2,76 @@ import { createHash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { basename } from 'node:path';
-import { plural } from '../../../base/amounts.js';
-import { locate, type Evidence } from '../../../evidence/locate.js';
-import { verifyAll, type Verification } from '../../../evidence/verify/verify.js';
 import { VERSION } from '../../../base/version.js';
-import { readActivity } from '../../analysis/activity.js';
-import { USUAL_KINDS } from '../../analysis/row.js';
-import { formatDuration, formatTime } from '../format.js';
+import type { Evidence } from '../../../evidence/locate.js';
+import type { Verification } from '../../../evidence/verify/verify.js';
+import { Subject } from '../../model/subject.js';
+import type { Redacted } from '../../redact/redacted.js';
+import { encoded, formatDuration, formatTime, join, own, plural, words } from '../../redact/words.js';
 import { writeOutputFile } from '../output.js';
-import type { Redactor } from '../../redact/redactor.js';
-import { openSubject } from '../../model/subject.js';
+import { Review } from '../review.js';
 import { Hosts } from './hosts.js';
 import { html } from './html.js';
 import { Integrity } from './integrity.js';
 import { Panels } from './panels.js';
 import { Picture } from './picture.js';
 
-const PLAYER = 'asciinema-player/dist/bundle/asciinema-player';
+const PLAYER = own('asciinema-player/dist/bundle/asciinema-player');
 
-const readAssets = (...names: string[]): string =>
-  names.map((name) => readFileSync(createRequire(import.meta.url).resolve(name), 'utf8')).join('\n');
+/** The product's own scripts and styles. */
+const readAssets = (...names: Redacted[]): Redacted =>
+  encoded(names, (all) =>
+    all.map((name) => readFileSync(createRequire(import.meta.url).resolve(name), 'utf8')).join('\n'),
+  );
 
 /** Only the page's own script and style run, and nothing is fetched. The player's terminal is WebAssembly. */
-function policyFor(script: string, style: string): string {
-  const hash = (text: string): string => `'sha256-${createHash('sha256').update(text).digest('base64')}'`;
-  const sources = `script-src ${hash(script)} 'wasm-unsafe-eval'; style-src ${hash(style)}`;
-  return `default-src 'none'; ${sources}; base-uri 'none'; form-action 'none'`;
+function policyFor(script: Redacted, style: Redacted): Redacted {
+  const hash = (asset: Redacted): Redacted =>
+    words`'sha256-${encoded(asset, (text) => createHash('sha256').update(text).digest('base64'))}'`;
+  const sources = words`script-src ${hash(script)} 'wasm-unsafe-eval'; style-src ${hash(style)}`;
+  return words`default-src 'none'; ${sources}; base-uri 'none'; form-action 'none'`;
 }
 
-function subjectOf({ layout: scope, sessions, runs, path }: Evidence): string {
-  if (scope === 'session' && sessions[0]) return `Session ${sessions[0].label}`;
-  return runs.length === 1 ? `Run ${runs[0]!.run}` : `${plural(runs.length, 'run')} in ${basename(path)}`;
+function titleOf({ subject, redactor }: Review): Redacted {
+  const { layout, sessions, runs, path } = subject.evidence;
+  if (layout === 'session' && sessions[0]) return words`Session ${redactor.text(sessions[0].label)}`;
+  if (runs.length === 1) return words`Run ${redactor.text(runs[0]!.run)}`;
+  return words`${plural(runs.length, 'run')} in ${redactor.text(basename(path))}`;
 }
 
-function* renderPage(evidence: Evidence, redactor: Redactor, verification: Verification): Generator<string> {
-  const { rows, span } = readActivity(evidence, redactor, { kinds: USUAL_KINDS });
-  const [integrity, picture, hosts] = [new Integrity(), new Picture(span), new Hosts()];
-  const panels = new Panels(evidence, redactor);
+function* renderPage(review: Review): Generator<Redacted> {
+  const { subject, describer } = review;
+  const activity = review.activity();
+  const events = activity.finish();
+  const { from, to } = activity.interval;
+  const [integrity, picture, hosts] = [new Integrity(), new Picture({ from, to }), new Hosts(describer)];
+  const panels = new Panels(review);
   const counts = { command: 0, file: 0, packets: 0 };
-  for (const row of rows) {
-    for (const part of [integrity, picture, hosts, panels]) part.add(row);
-    if (row.kind === 'command' || row.kind === 'file') counts[row.kind]++;
-    counts.packets += row.packets ?? 0;
+  for (const event of events) {
+    for (const part of [integrity, picture, hosts, panels]) part.add(event);
+    if (event.kind === 'command' || event.kind === 'file') counts[event.kind]++;
+    if (event.kind === 'flow') counts.packets += event.packets;
   }
-  const subject = redactor.text(subjectOf(evidence));
+  const title = titleOf(review);
   const facts = [
-    ...(span.from <= span.to ? [formatTime(span.from), formatDuration(span.to - span.from)] : []),
-    plural(evidence.sessions.length, 'session'),
+    ...(from <= to ? [formatTime(from), formatDuration(to - from)] : []),
+    plural(subject.sessions.length, 'session'),
     plural(counts.command, 'command'),
     plural(counts.file, 'file change'),
     plural(counts.packets, 'packet'),
   ];
-  const script = readAssets(`${PLAYER}.min.js`, '#report-page/page.js');
-  const style = readAssets(`${PLAYER}.css`, '#report-page/page.css');
+  const script = readAssets(words`${PLAYER}.min.js`, own('#report-page/page.js'));
+  const style = readAssets(words`${PLAYER}.css`, own('#report-page/page.css'));
 
   const head = html`<meta charset="utf-8" />
     <meta http-equiv="Content-Security-Policy" content="${policyFor(script, style)}" />
     <meta name="viewport" content="width=device-width, initial-scale=1" />
-    <title>${subject} · aptl-capture</title>`;
+    <title>${title} · aptl-capture</title>`;
   const main = html`<header>
-      <h1>${subject}</h1>
-      <p class="quiet">${facts.join(' · ')}</p>
+      <h1>${title}</h1>
+      <p class="quiet">${join(facts, ' · ')}</p>
     </header>
-    ${integrity.render(verification, redactor, panels.linkTo)}
+    ${integrity.render(subject.examination.verification, describer, panels.linkTo)}
     <section>
       <h2>
         Timeline
@@ -86,18 +93,17 @@ function* renderPage(evidence: Evidence, redactor: Redactor, verification: Verif
     <footer class="quiet">
       A row is tied to its session by an <b>id</b> that SSH or the kernel carried, by a <b>rule</b> such as a matching
       connect, or only by a <b>window</b> of time. Secrets are redacted by pattern unless that was turned off, so read
-      this page before you share it. Written by aptl-capture ${VERSION}, with asciinema-player (Apache-2.0).
+      this page before you share it. Written by aptl-capture ${describer.term(VERSION)}, with asciinema-player
+      (Apache-2.0).
     </footer>`;
-  yield `<!doctype html>\n<html lang="en"><head>${head.text}<style>${style}</style></head><body>${main.text}\n`;
-  for (const template of panels.renderTemplates()) yield `${template.text}\n`;
-  yield `<script>${script}</script></body></html>\n`;
+  yield words`<!doctype html>\n<html lang="en"><head>${head.text}<style>${style}</style></head><body>${main.text}\n`;
+  for (const template of panels.renderTemplates()) yield words`${template.text}\n`;
+  yield words`<script>${script}</script></body></html>\n`;
 }
 
 /** Verifies the evidence at `path`, and writes one HTML file that needs nothing else. */
 export async function writeReport(path: string | Evidence, output: string, keyFile?: string): Promise<Verification> {
-  const located = typeof path === 'string' ? locate(path) : path;
-  const verification = await verifyAll([located], { keyFile });
-  const { evidence, redactor } = openSubject(located);
-  await writeOutputFile(output, evidence, renderPage(evidence, redactor, verification));
-  return verification;
+  const subject = await Subject.open(path, { keyFile });
+  await writeOutputFile(output, subject.evidence, { text: renderPage(new Review(subject)) });
+  return subject.examination.verification;
 }

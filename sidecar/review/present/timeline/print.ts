@@ -1,50 +1,55 @@
-import { plural } from '../../../base/amounts.js';
-import { locate, type Evidence } from '../../../evidence/locate.js';
-import { printable, printableJson } from '../../../base/printable.js';
-import { readActivity } from '../../analysis/activity.js';
-import type { Row } from '../../analysis/row.js';
-import { formatTime, shorten } from '../format.js';
+import { FORMAT_1_FOLDERS, type Doubts } from '../../kinds/file/path-search.js';
+import type { ReviewEvent } from '../../kinds/list.js';
+import { Subject } from '../../model/subject.js';
+import type { Redacted } from '../../redact/redacted.js';
+import { formatTime, join, jsonLine, own, plural, shorten, words } from '../../redact/words.js';
 import { warn, writeOut } from '../output.js';
-import type { Redactor } from '../../redact/redactor.js';
-import { openSubject } from '../../model/subject.js';
-import { sessionNamer } from '../summary.js';
-import { notesOf, TIE_WORDS } from './describe.js';
+import { Review } from '../review.js';
+import { jsonOf, rowOf, TIE_WORDS } from '../rows.js';
+import { tableLine } from '../table.js';
 import { selectionOf, type Filter } from './filter.js';
 
+const HEADINGS = (['TIME', 'SESSION', 'TIE', 'SOURCE', 'KIND', 'WHAT'] as const).map(own);
 const MAX_SESSION_WIDTH = 40;
 /** `--json` has the rest. */
 const MAX_TEXT_CHARACTERS = 2000;
 
-function* textLines(rows: Iterable<Row>, evidence: Evidence, redactor: Redactor): Generator<string> {
-  const nameOf = sessionNamer(evidence, redactor);
-  const longest = evidence.sessions.reduce((width, { label }) => Math.max(width, nameOf(label).length), 0);
+function* textLines(events: Iterable<ReviewEvent>, { subject, describer }: Review): Generator<Redacted> {
+  const longest = subject.sessions.reduce((width, { label }) => Math.max(width, describer.name(label).length), 0);
   const widths = [24, Math.min(MAX_SESSION_WIDTH, Math.max('SESSION'.length, longest)), 6, 8, 10];
-  const line = (...cells: string[]): string =>
-    `${printable(cells.map((cell, column) => cell.padEnd(widths[column] ?? 0)).join('  '))}\n`;
-  yield line('TIME', 'SESSION', 'TIE', 'SOURCE', 'KIND', 'WHAT');
-  for (const row of rows) {
-    const notes = notesOf(row, nameOf);
-    const what = shorten(row.text, MAX_TEXT_CHARACTERS) + (notes.length > 0 ? `  (${notes.join(', ')})` : '');
-    const session = row.session ? nameOf(row.session) : row.candidates ? '?' : '-';
-    yield line(formatTime(row.time), session, TIE_WORDS[row.tie], row.source, row.kind, what);
+  yield tableLine(HEADINGS, widths);
+  for (const event of events) {
+    const { time, session, candidates, tie, source, kind } = event;
+    const { text, notes } = rowOf(event, describer);
+    const shown = shorten(text, MAX_TEXT_CHARACTERS);
+    const what = notes.length > 0 ? words`${shown}  (${join(notes, ', ')})` : shown;
+    const whose = session ? describer.name(session) : own(candidates ? '?' : '-');
+    yield tableLine([formatTime(time), whose, TIE_WORDS[tie], own(source), own(kind), what], widths);
   }
 }
 
-function* jsonLines(rows: Iterable<Row>, evidence: Evidence, redactor: Redactor): Generator<string> {
-  const labelOf = sessionNamer({ ...evidence, runs: [] }, redactor);
-  for (const row of rows) {
-    const times = { time: formatTime(row.time), until: row.until && formatTime(row.until) };
-    const labels = { session: row.session && labelOf(row.session), candidates: row.candidates?.map(labelOf) };
-    yield `${printableJson({ ...row, ...times, ...labels })}\n`;
-  }
+function* jsonLines(events: Iterable<ReviewEvent>, { describer }: Review): Generator<Redacted> {
+  for (const event of events) yield jsonLine(jsonOf(event, describer));
+}
+
+function warnOfDoubts({ untold, linked, detours, isUnwatched }: Doubts): void {
+  const doubts = [
+    untold > 0 && words`the path of ${plural(untold, 'change')} cannot be told`,
+    linked > 0 && words`${plural(linked, 'change')} under other names may have reached it through a link`,
+    detours.length > 0 && words`${join(detours.map(own), ' and ')} can hide where a change went`,
+    isUnwatched && words`format 1 has changes only under ${join(FORMAT_1_FOLDERS.map(own), ', ')}`,
+  ].filter((doubt) => doubt !== false);
+  if (doubts.length > 0)
+    warn(words`--path may have missed some changes: ${join(doubts, '; ')}. See timeline --kind file`);
 }
 
 export async function printTimeline(path: string, options: Filter & { json?: boolean }): Promise<void> {
-  const { evidence, redactor } = openSubject(locate(path));
-  const selection = selectionOf(evidence, options);
-  const { rows, hiddenGaps } = readActivity(evidence, redactor, selection);
-  await writeOut((options.json ? jsonLines : textLines)(rows, evidence, redactor));
-  const doubts = selection.search?.doubts() ?? [];
-  if (doubts.length > 0) warn(`--path may have missed some changes: ${doubts.join('; ')}. See timeline --kind file`);
-  if (hiddenGaps > 0) warn(`the filter hides ${plural(hiddenGaps, 'gap')} in this evidence: see timeline --kind gap`);
+  const review = new Review(await Subject.open(path));
+  const { search, ...selection } = selectionOf(review, options);
+  const activity = review.activity(selection);
+  await writeOut({ text: (options.json ? jsonLines : textLines)(activity.finish(), review) });
+  if (search) warnOfDoubts(search.doubts(review.subject.sessions.some(({ opening }) => opening?.format === 1)));
+  if (activity.hiddenGaps > 0)
+    warn(words`the filter hides ${plural(activity.hiddenGaps, 'gap')} in this evidence: see timeline --kind gap`);
+  review.warnIfAltered();
 }

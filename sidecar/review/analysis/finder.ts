@@ -1,0 +1,30 @@
+import type { Call } from '../model/call.js';
+import type { EventBase } from '../model/event.js';
+import type { FoundGap, Gaps } from '../model/gaps.js';
+import type { Subject } from '../model/subject.js';
+import type { Processes } from './processes.js';
+
+/** What all finders share. */
+export interface Context {
+  subject: Subject;
+  processes: Processes;
+  gaps: Gaps;
+}
+
+/** Finds the events of one kind. It emits each once nothing more can be learned of it, in any order. */
+export interface Finder {
+  /** Each audited call: a session's in order, and then those of its jobs. `Processes` has seen it. */
+  call?(call: Call): void;
+  /** Each gap that a reader or another finder has come upon. */
+  gap?(gap: FoundGap): void;
+  /** Every call up to this time has been given. It is infinite when the evidence has ended. */
+  advance?(completeUpTo: number): void;
+}
+
+export interface FindableKind<Event extends EventBase = EventBase> {
+  find(context: Context, emit: (event: Event) => void): Finder;
+  /** It reads files of its own, in which it can come upon gaps. */
+  findsGaps?: boolean;
+  /** Whether to show an event of no session beside the sessions that were asked about. By default a run's are. */
+  showsUntied?(event: Event, subject: Subject): boolean | undefined;
+}

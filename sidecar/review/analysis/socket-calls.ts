@@ -1,0 +1,75 @@
+import { errorOf, processKey, type Call } from '../model/call.js';
+import { dropOlderHalf } from './bounded.js';
+
+export const SOCKET_CALLS = new Set(['socket', 'connect', 'bind', 'listen', 'accept', 'accept4']);
+
+/** `ping` is ICMP's datagram socket. `other` is a protocol such as SCTP. */
+export type SocketKind = 'tcp' | 'udp' | 'ping' | 'raw ICMP' | 'raw' | 'packet' | 'other';
+
+export interface Endpoint {
+  host: string;
+  port: number;
+}
+
+/** What a call did to an IP socket. `socket` is unknown where its `socket` call is not in the evidence, as in format 1. */
+export type SocketCall =
+  | { action: 'open'; socket: SocketKind }
+  | { action: 'connect'; socket?: SocketKind; peer: Endpoint }
+  | { action: 'bind' | 'listen'; socket?: SocketKind; local: Endpoint }
+  | { action: 'accept'; peer: Endpoint; local?: Endpoint };
+
+const FAMILY = { inet: 2, inet6: 10, packet: 17 };
+const TYPE = { stream: 1, datagram: 2, raw: 3, packet: 10 };
+const [ICMP, TCP, UDP] = [
+  [1, 58],
+  // 262 is Multipath TCP, which Go asks for first.
+  [0, 6, 262],
+  [0, 17],
+];
+const MAX_KNOWN_SOCKETS = 20_000;
+
+function kindOf([family = 0, flags = 0, protocol = 0]: number[]): SocketKind | undefined {
+  // The type's upper bits are SOCK_NONBLOCK and SOCK_CLOEXEC.
+  const type = flags & 0xf;
+  if (family === FAMILY.packet || type === TYPE.packet) return 'packet';
+  if (family !== FAMILY.inet && family !== FAMILY.inet6) return undefined;
+  if (type === TYPE.raw) return ICMP.includes(protocol) ? 'raw ICMP' : 'raw';
+  if (type === TYPE.datagram && ICMP.includes(protocol)) return 'ping';
+  if (type === TYPE.datagram && UDP.includes(protocol)) return 'udp';
+  return type === TYPE.stream && TCP.includes(protocol) ? 'tcp' : 'other';
+}
+
+/** Names a socket by its process and descriptor. */
+export const socketKey = (call: Call): string =>
+  `${processKey(call)} ${call.syscall === 'socket' ? call.exit : call.args?.[0]}`;
+
+/** Remembers each socket's kind and bound address, which later calls on it do not repeat. */
+export class SocketCalls {
+  private readonly known = new Map<string, { socket?: SocketKind; local?: Endpoint }>();
+
+  /** Nothing for a call on another family of socket, or one that did nothing. */
+  read(call: Call): SocketCall | undefined {
+    const { syscall = '', address, success } = call;
+    if (!SOCKET_CALLS.has(syscall)) return undefined;
+    const key = socketKey(call);
+    if (syscall === 'socket') {
+      const socket = kindOf(call.args ?? []);
+      if (success) dropOlderHalf(this.known.set(key, { socket }), MAX_KNOWN_SOCKETS);
+      return socket && { action: 'open', socket };
+    }
+    // The making of a Unix socket is not audited, so only its use shows that the descriptor is no longer an IP socket's.
+    if (address && address.family !== 'inet') this.known.delete(key);
+    const { socket, local } = this.known.get(key) ?? {};
+    if (syscall === 'listen') return local && { action: 'listen', socket, local };
+    if (address?.family !== 'inet') return undefined;
+    const endpoint = { host: address.host, port: address.port };
+    if (syscall === 'bind') {
+      if (success) dropOlderHalf(this.known.set(key, { socket, local: endpoint }), MAX_KNOWN_SOCKETS);
+      return { action: 'bind', socket, local: endpoint };
+    }
+    if (syscall !== 'connect') return success ? { action: 'accept', peer: endpoint, local } : undefined;
+    // A second call on a socket only asks how the first went.
+    const isRepeat = errorOf(call) === 'EALREADY' || errorOf(call) === 'EISCONN';
+    return isRepeat ? undefined : { action: 'connect', socket, peer: endpoint };
+  }
+}

@@ -1,0 +1,33 @@
+import type { Redacted } from '../../redact/redacted.js';
+import { code, own, plural, words } from '../../redact/words.js';
+import type { Describe } from '../describer.js';
+import { describeTargets, endpoint, targetsJson } from '../endpoints.js';
+import type { ConnectionEvent } from './find.js';
+
+function textOf(event: Extract<ConnectionEvent, { targets: unknown }>): Redacted {
+  const { targets, count } = event;
+  const [port] = targets[0]?.ports[0] ?? [];
+  if (count !== undefined) {
+    const verb = event.action === 'accept' ? words`accept ${code(event.client)} on` : own(event.action);
+    return words`${verb} ${describeTargets(targets)}, ${plural(count, 'call')}`;
+  }
+  if (event.action === 'accept')
+    return words`accept ${endpoint(event.client, event.clientPort)}${port ? words` on port ${port}` : own('')}`;
+  if (event.action !== 'listen') return words`${own(event.action)} ${describeTargets(targets)}`;
+  return words`listen on ${port ? describeTargets(targets) : own('a port that the kernel chose')}`;
+}
+
+export const describeConnection: Describe<ConnectionEvent> = (event, describer) => {
+  if (event.action === 'open') return describer.call(event, { text: words`open a ${own(event.socket)} socket` });
+  if (event.action === 'unix') {
+    const path = describer.text(event.path);
+    const text = words`${describer.term(event.syscall ?? '')} ${path}`;
+    return describer.call(event, { text, fields: { paths: [path] } });
+  }
+  const client = event.action === 'accept' ? code(event.client) : undefined;
+  return describer.call(event, {
+    text: textOf(event),
+    fields: { client, targets: targetsJson(event.targets), count: event.count },
+    notes: [client && own('timed from when it began to wait')],
+  });
+};

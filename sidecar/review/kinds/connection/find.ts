@@ -1,0 +1,96 @@
+import { dropOlderHalf } from '../../analysis/bounded.js';
+import type { Context, FindableKind, Finder } from '../../analysis/finder.js';
+import { Folding, type Contact, type Group } from '../../analysis/folding.js';
+import { SOCKET_CALLS, SocketCalls, socketKey, type Endpoint, type SocketKind } from '../../analysis/socket-calls.js';
+import { singleTarget } from '../../analysis/targets.js';
+import { callEvent, errorOf, processKey, type Call } from '../../model/call.js';
+import type { CallEvent, Target } from '../../model/event.js';
+
+/** `count` is set where several calls are folded into one event. */
+type IpDetails = { targets: Target[]; count?: number } & (
+  { action: 'connect' | 'bind' | 'listen' } | { action: 'accept'; client: string; clientPort: number }
+);
+type Details = IpDetails | { action: 'open'; socket: RawKind } | { action: 'unix'; path: string };
+
+/** A call on a socket. */
+export type ConnectionEvent = CallEvent<'connection'> & Details;
+
+const RAW_KINDS = ['packet', 'raw ICMP', 'raw'] as const;
+type RawKind = (typeof RAW_KINDS)[number];
+const MAX_KNOWN_OPENS = 10_000;
+
+type Foldable = Contact & { event: CallEvent<'connection'> & IpDetails };
+
+const targetOf = ({ host, port }: Endpoint): Target[] => singleTarget(host, port);
+
+class Connections implements Finder {
+  private readonly sockets = new SocketCalls();
+  private readonly opened = new Set<string>();
+  private readonly folding = new Folding<Foldable>((group) => this.emitGroup(group));
+
+  constructor(
+    private readonly context: Context,
+    private readonly emit: (event: ConnectionEvent) => void,
+  ) {}
+
+  call(call: Call): void {
+    const use = this.sockets.read(call);
+    if (!use) return this.unix(call);
+    if (use.action === 'open') this.open(call, use.socket);
+    else if (use.action === 'connect') this.connect(call, use.peer);
+    else if (use.action === 'accept') this.accept(call, use.peer, use.local);
+    else if (use.action === 'listen' || use.local.port !== 0)
+      this.emit(this.eventOf(call, { action: use.action, targets: targetOf(use.local) }));
+  }
+
+  advance(completeUpTo: number): void {
+    this.folding.advance(completeUpTo);
+  }
+
+  private eventOf<Own extends Details>(call: Call, details: Own): CallEvent<'connection'> & Own {
+    return Object.assign(callEvent(call, 'connection'), { actor: this.context.processes.actorOf(call) }, details);
+  }
+
+  private unix(call: Call): void {
+    const { address, syscall = '' } = call;
+    // Every look-up of a user or host first tries nscd's socket, which is seldom there.
+    if (address?.family !== 'unix' || address.path === '' || errorOf(call) === 'ENOENT') return;
+    if (SOCKET_CALLS.has(syscall)) this.emit(this.eventOf(call, { action: 'unix', path: address.path }));
+  }
+
+  private open(call: Call, kind: SocketKind): void {
+    const socket = RAW_KINDS.find((raw) => raw === kind);
+    if (!socket) return;
+    const event = this.eventOf(call, { action: 'open', socket });
+    // A scanner opens several of a kind, and only the first says anything new.
+    const key = `${event.actor!.ref} ${call.pid} ${socket} ${call.success}`;
+    if (this.opened.has(key)) return;
+    dropOlderHalf(this.opened.add(key), MAX_KNOWN_OPENS);
+    this.emit(event);
+  }
+
+  private connect(call: Call, peer: Endpoint): void {
+    // getaddrinfo connects to port 0 to learn a route.
+    if (peer.port === 0) return;
+    const event = this.eventOf(call, { action: 'connect', targets: targetOf(peer) });
+    if (event.error === 'EINPROGRESS') event.error = undefined;
+    this.fold(`connect ${processKey(call)}`, event, peer);
+  }
+
+  private accept(call: Call, peer: Endpoint, local: Endpoint = { host: '0.0.0.0', port: 0 }): void {
+    const details = { action: 'accept', client: peer.host, clientPort: peer.port, targets: targetOf(local) } as const;
+    this.fold(`accept ${socketKey(call)} ${peer.host}`, this.eventOf(call, details), local);
+  }
+
+  private fold(key: string, event: Foldable['event'], { host, port }: Endpoint): void {
+    const { time } = event;
+    this.folding.add(key, { event, time, until: time, host, port, answered: false, packets: 0, bytes: 0 });
+  }
+
+  private emitGroup({ first, members, count, until, targets }: Group<Foldable>): void {
+    if (members) for (const { event } of members) this.emit(event);
+    else this.emit({ ...first.event, targets: targets.list(), count, until, error: undefined });
+  }
+}
+
+export const connections: FindableKind<ConnectionEvent> = { find: (context, emit) => new Connections(context, emit) };

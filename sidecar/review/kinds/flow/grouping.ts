@@ -1,0 +1,112 @@
+// Which flows are folded into one event.
+import { sha256 } from '../../../evidence/signature.js';
+import { Folding, MIN_FOLDED, type Group } from '../../analysis/folding.js';
+import { singleTarget } from '../../analysis/targets.js';
+import { UNTIED } from '../../model/event.js';
+import type { FlowOwner } from './attribution.js';
+import type { FlowEvent } from './event.js';
+import { IDLE_MS, type Flow } from './flow-table.js';
+
+type OwnedFlow = Flow<FlowOwner>;
+type Totals = Pick<FlowEvent, 'until' | 'count' | 'packets' | 'bytes' | 'targets' | 'clientPort' | 'shape'>;
+
+/** Any exchange needs ARP or neighbour discovery. Asking for this many hosts is a sweep. */
+const MIN_SWEEP_HOSTS = 8;
+const ICMP6_HOUSEKEEPING = { first: 130, last: 143 };
+const MAX_PROBE_DATAGRAMS = 6;
+const MIN_SCAN_TARGETS = 3;
+/** A query over UDP looks like a probe, and a client of NTP or DNS asks several servers. */
+const MIN_UDP_SCAN_TARGETS = 10;
+/** Up to this many UDP flows are kept, so that those which turn out to be no scan can be shown peer by peer. */
+const MAX_KEPT_QUERIES = 64;
+
+const isHousekeeping = ({ protocol, firstFlags }: OwnedFlow): boolean =>
+  protocol === 'arp' ||
+  (protocol === 'icmp' && firstFlags >= ICMP6_HOUSEKEEPING.first && firstFlags <= ICMP6_HOUSEKEEPING.last);
+
+/** Whether it only asked if something is there. A scanned server may send its banner before the scanner hangs up. */
+function isProbe({ protocol, sentBytes, receivedBytes, lacksSyn, answered, packets }: OwnedFlow): boolean {
+  if (protocol === 'tcp') return sentBytes === 0 && !(lacksSyn && receivedBytes > 0);
+  return protocol !== 'udp' || !answered || packets <= MAX_PROBE_DATAGRAMS;
+}
+
+/** Of Kali's own sshd only the start and end of each connection are captured. No session that was open made them. */
+const isLogin = ({ owner, protocol, answered, sentBytes, receivedBytes }: OwnedFlow): boolean =>
+  owner.uninvited === true && protocol === 'tcp' && answered && sentBytes + receivedBytes === 0;
+
+function groupKey(flow: OwnedFlow): string {
+  const { attribution, actor } = flow.owner;
+  const who = `${attribution.session} ${attribution.basis} ${actor?.pid} ${attribution.candidates}`;
+  const isAlike = isProbe(flow) && flow.protocol !== 'fragment';
+  const what = isHousekeeping(flow) ? 'housekeeping' : isAlike ? 'probe' : `${flow.host} ${flow.port}`;
+  return `${who} ${flow.protocol} ${flow.client} ${what}`;
+}
+
+function eventOf(flow: OwnedFlow, totals: Totals): FlowEvent {
+  const { at, time, protocol, client, clientPort, host, port, owner } = flow;
+  const ref = `flow-${Math.round(time * 1000)}-${sha256([protocol, client, clientPort, host, port].join()).slice(0, 8)}`;
+  const { attribution, actor, server } = owner;
+  const uninvited = owner.uninvited || undefined;
+  return {
+    kind: 'flow',
+    ref,
+    source: 'packets',
+    at,
+    time,
+    ...attribution,
+    actor,
+    server,
+    protocol,
+    client,
+    uninvited,
+    ...totals,
+  };
+}
+
+function single(flow: OwnedFlow): FlowEvent {
+  const { host, port, clientPort, answered, until, packets, bytes } = flow;
+  const outcome = flow.lacksSyn ? 'lacks-syn' : flow.refused ? 'refused' : answered ? 'answered' : 'unanswered';
+  const targets = singleTarget(host, port, answered);
+  return eventOf(flow, { until, count: 1, packets, bytes, targets, clientPort, shape: { is: 'single', outcome } });
+}
+
+function isScan({ first, targets }: Group<OwnedFlow>): boolean {
+  if (first.protocol !== 'udp') return targets.size >= MIN_SCAN_TARGETS;
+  return targets.size >= MIN_UDP_SCAN_TARGETS && targets.answeredCount < targets.size;
+}
+
+export class FlowGrouping {
+  private readonly folding = new Folding<OwnedFlow>(
+    (group) => this.closeGroup(group),
+    ({ protocol }) => (protocol === 'udp' ? MAX_KEPT_QUERIES : MIN_FOLDED),
+  );
+
+  constructor(private readonly emit: (event: FlowEvent) => void) {}
+
+  add(flow: OwnedFlow): void {
+    if (isLogin(flow)) flow.owner = { ...flow.owner, attribution: UNTIED };
+    this.folding.add(groupKey(flow), flow);
+  }
+
+  /** A flow comes here only once it has been idle. */
+  advance(completeUpTo: number): void {
+    this.folding.advance(completeUpTo - IDLE_MS);
+  }
+
+  private closeGroup(group: Group<OwnedFlow>): void {
+    const { first, members, targets } = group;
+    if (isHousekeeping(first) && targets.size < MIN_SWEEP_HOSTS) return;
+    if (first.protocol !== 'udp' || !members) return this.emitGroup(group);
+    if (isScan(group)) return this.emitGroup({ ...group, members: undefined });
+    const byPeer = new Folding<OwnedFlow>((ofPeer) => this.emitGroup(ofPeer));
+    for (const flow of members) byPeer.add(`${flow.host} ${flow.port}`, flow);
+    byPeer.advance(Infinity);
+  }
+
+  private emitGroup(group: Group<OwnedFlow>): void {
+    const { first, members, count, until, packets, bytes, targets } = group;
+    if (members) return members.map(single).forEach(this.emit);
+    const shape = { is: isScan(group) ? 'scan' : 'repeated' } as const;
+    this.emit(eventOf(first, { until, count, packets, bytes, targets: targets.list(), shape }));
+  }
+}

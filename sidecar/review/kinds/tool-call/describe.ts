@@ -1,0 +1,14 @@
+import { own, words } from '../../redact/words.js';
+import { exitText, type Describe } from '../describer.js';
+import type { ToolCallEvent } from './find.js';
+
+export const describeToolCall: Describe<ToolCallEvent> = (event, describer) => {
+  const { tool, command, args, failed } = event;
+  const exit = describer.exit(event.exit);
+  const error = failed && own('failed');
+  return {
+    text: words`${describer.term(tool)}: ${describer.redactor.text(command ?? JSON.stringify(args))}`,
+    fields: { exit, error },
+    notes: [error, exit && exitText(exit)],
+  };
+};

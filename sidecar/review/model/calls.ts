@@ -1,0 +1,78 @@
+import { FILES } from '../../evidence/layout.js';
+import type { Session } from '../../evidence/locate.js';
+import { AuditReader, type StoredAuditEvent } from '../../evidence/readers/audit.js';
+import type { Call } from './call.js';
+import { identified, UNTIED } from './event.js';
+import { Exits } from './exits.js';
+import type { Gaps } from './gaps.js';
+import type { Subject } from './subject.js';
+
+const BASIS = 'audit-session';
+
+interface Readers {
+  audit: AuditReader;
+  exits: Exits;
+}
+
+export interface CallListener {
+  call(call: Call): void;
+  /** The calls of a session's own log have ended. Those of its jobs follow later. */
+  sessionEnded(): void;
+}
+
+/** Reads each session's audit log and accounting file, and then those that no open session owned. */
+export class Calls {
+  /** By folder. Null once a session has been read to its end. */
+  private readonly ofSessions = new Map<string, Readers | null>();
+  private readonly unowned: Readers;
+
+  constructor(
+    private readonly subject: Subject,
+    private readonly gaps: Gaps,
+    private readonly listener: CallListener,
+  ) {
+    this.unowned = this.readersFor(undefined);
+  }
+
+  /** Gives the calls that have been written since the last time. With `isFinal`, nothing more will be. */
+  read(isFinal: boolean): void {
+    const { subject, unowned } = this;
+    unowned.exits.read(subject.unowned.pacct, isFinal);
+    for (const session of subject.withNeighbours) {
+      if (this.ofSessions.get(session.folder) !== null) this.readSession(session, isFinal || !!session.seal);
+    }
+    const exitOf: Call['exitOf'] = (pid, time) => unowned.exits.find(pid, time);
+    for (const event of eventsOf(unowned, subject.unowned.audit, isFinal)) {
+      this.give(event, subject.ownerOf(event.ses, event.time), subject.formatAt(event.time), exitOf);
+    }
+  }
+
+  private readSession(session: Session, isFinal: boolean): void {
+    const { subject, unowned } = this;
+    const readers = this.ofSessions.get(session.folder) ?? this.readersFor(session);
+    this.ofSessions.set(session.folder, isFinal ? null : readers);
+    const { exits } = readers;
+    exits.read(subject.filesOf(session, FILES.pacct), isFinal);
+    const exitOf: Call['exitOf'] = (pid, time) => exits.find(pid, time) ?? unowned.exits.find(pid, time);
+    for (const event of eventsOf(readers, subject.filesOf(session, FILES.audit), isFinal)) {
+      this.give(event, session, session.opening?.format ?? subject.formatAt(event.time), exitOf);
+    }
+    if (isFinal) this.listener.sessionEnded();
+  }
+
+  private readersFor(session: Session | undefined): Readers {
+    const { limitOf } = this.subject.trust;
+    return {
+      audit: new AuditReader(this.gaps.inFilesOf('audit', session), limitOf),
+      exits: new Exits(this.gaps.inFilesOf('pacct', session), { limitOf, isLate: !session }),
+    };
+  }
+
+  private give(event: StoredAuditEvent, session: Session | undefined, format: number, exitOf: Call['exitOf']): void {
+    const owner = session ? identified(session.label, BASIS) : UNTIED;
+    this.listener.call(Object.assign(event, { owner, format, exitOf, server: undefined }));
+  }
+}
+
+const eventsOf = ({ audit }: Readers, files: string[], isFinal: boolean): Iterable<StoredAuditEvent> =>
+  isFinal ? audit.readAll(files) : audit.read(files);

@@ -1,0 +1,54 @@
+import serialize from 'canonicalize';
+import { UsageError } from '../../../base/errors.js';
+import { isId } from '../../../evidence/layout.js';
+import { locate } from '../../../evidence/locate.js';
+import { runIdOf, Subject } from '../../model/subject.js';
+import type { Redacted } from '../../redact/redacted.js';
+import { code, encoded, own, words, type Json } from '../../redact/words.js';
+import { isTerminal, writeOut } from '../output.js';
+import { Review } from '../review.js';
+import { Projection, runRefOf } from './projection.js';
+
+// The package's types declare an ES default export, which its CommonJS code does not have.
+const canonical = (value: Json): Redacted => encoded(value, serialize as unknown as (value: Json) => string);
+
+function* list(values: Iterable<Json>): Generator<Redacted> {
+  let separator = own('');
+  yield own('[');
+  for (const value of values) {
+    yield words`${separator}${canonical(value)}`;
+    separator = own(',');
+  }
+  yield own(']');
+}
+
+/** APTL's projection of one run, as the pieces of one RFC 8785 text. */
+function* pieces(review: Review): Generator<Redacted> {
+  const id = runIdOf(review.subject.evidence)!;
+  const projection = new Projection(review, id);
+  for (const event of review.activity().finish()) projection.add(event);
+  const shown = review.redactor.text(id);
+
+  // The lists can outgrow memory, so the outer object is written here, with its members in RFC 8785's order.
+  yield own('{"clock_contexts":');
+  yield* list([...projection.clocks.keys()].sort().map((ref) => projection.clocks.get(ref)));
+  yield words`,"disclosures":${canonical([...projection.disclosures].sort())},"edges":`;
+  yield* list(projection.edges.sorted());
+  yield own(',"nodes":');
+  yield* list(projection.nodes.sorted());
+  const runId = isId(id) && shown === id ? shown : code(runRefOf(id));
+  yield words`,"run_id":${canonical(runId)},"schema_version":"aptl-correlation/v1"}`;
+  // The canonical text has no final newline, and a file or a hash should get exactly that text.
+  if (isTerminal()) yield own('\n');
+}
+
+export async function printProjection(path: string): Promise<void> {
+  const evidence = locate(path);
+  if (evidence.runs.length !== 1 || evidence.layout === 'session') {
+    const example = evidence.runs[0] ? `, such as ${evidence.runs[0].folder}` : '';
+    throw new UsageError('NOT_A_RUN', `${path} is not one run: give a run's folder${example}`);
+  }
+  const review = new Review(await Subject.open(evidence));
+  await writeOut({ text: pieces(review) });
+  review.warnIfAltered();
+}
