@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import t from 'tap';
 import { needs, startLab, waitFor } from '../fixtures/lab.js';
+import { openReview, shown } from '../fixtures/review.js';
 
 t.test('the timeline of real sessions', needs('lab'), async (t) => {
   const lab = await startLab(t);
@@ -26,7 +27,12 @@ t.test('the timeline of real sessions', needs('lab'), async (t) => {
   await bystander;
 
   t.match(await rows(run, '--host', target, '--port=22', '--kind=flow'), [
-    { session: null, candidates: ['run1/syn'], actor: { command: /^nmap -n -sS/ }, text: /scan .*answered by 22 80/ },
+    {
+      session: 'run1/syn',
+      basis: 'flow-from-only-socket',
+      actor: { command: /^nmap -n -sS/ },
+      text: /scan .*answered by 22 80/,
+    },
     { session: 'run1/connect', tie: 'declared_rule', text: /scan .*:1-200/ },
     { session: 'run1/job', late: true, actor: { command: 'nc -z target 22' } },
   ]);
@@ -43,4 +49,71 @@ t.test('the timeline of real sessions', needs('lab'), async (t) => {
   t.ok(total(flows.filter(({ session }) => session === 'run1/one')) <= 20);
   t.ok(total(flows.filter(({ session }) => session === 'run1/other')) <= 30);
   t.comment(`${total(flows.filter(({ session }) => !session))} of 50 were simultaneous`);
+
+  const ask = async (name, scripts, ...options) => {
+    await Promise.all(
+      Object.entries(scripts).map(([session, script]) => lab.ssh(script, { ids: { run: name, session } })),
+    );
+    const lines = (await lab.cli('timeline', join(lab.captures, name), ...options)).stdout.split('\n').slice(1, -1);
+    return lines.map((line) => line.slice(26).replace(/ +/g, ' '));
+  };
+  const linesOf = (lines, session) => lines.filter((line) => line.startsWith(`${session} `));
+
+  t.test('pings and fragments beside a scan', async (t) => {
+    const scripts = {
+      ping: 'ping -n -c 4 -i 0.3 -s 4000 target',
+      scan: 'sleep 0.2; sudo nmap -n -Pn -sS -f --max-retries 0 -p 1020-1030 target',
+    };
+    const lines = await ask('probes', scripts, '--kind=flow', '--host', target);
+    t.match(linesOf(lines, 'ping'), [/^ping rule packets flow icmp .* 24 packets.*by ping/]);
+    t.match(linesOf(lines, 'scan'), [/^scan rule packets flow tcp scan .*:1020-1030,.*by nmap/]);
+    t.equal(lines.length, 2, lines.join('\n'));
+  });
+
+  t.test('unconnected UDP, to three servers', async (t) => {
+    const send = `socket S, 2, 2, 0; send S, "x" x 48, 0, pack_sockaddr_in(123, inet_aton("127.0.0.$_")) for 2..4`;
+    const lines = await ask(
+      'udp',
+      { idle: 'sleep 0.5', ntp: `sleep 0.1; perl -MSocket -e '${send}'` },
+      '--kind=flow',
+      '--port=123',
+    );
+    t.match(
+      lines,
+      [2, 3, 4].map((host) => new RegExp(`^ntp rule .* -> 127.0.0.${host}:123, refused.*by perl`)),
+    );
+  });
+
+  t.test('disguised programs, and a script with no #! line', async (t) => {
+    const script = `cp /usr/bin/true /tmp/ls; PATH=/tmp:$PATH ls; (exec -a n nmap -V); echo 'exit 4' >/tmp/s; chmod +x /tmp/s; /tmp/s; :`;
+    const lines = (await ask('disguise', { s: script }, '--kind=command')).join('\n');
+    t.match(lines, /command ls \(runs \/tmp\/ls/);
+    t.match(lines, /command n -V \(runs \/usr\/bin\/nmap/);
+    t.match(lines, /command \/tmp\/s \(a script with no #! line.*exit 4/);
+  });
+
+  t.test("a command through another session's tmux server", async (t) => {
+    await ask('tmux', { one: 'tmux new -d -s w "bash --norc" >/dev/null 2>&1' });
+    const script = `tmux send-keys -t w 'uname -r; tmux wait -S done' Enter; tmux wait done; tmux kill-server`;
+    await ask('tmux', { two: script });
+    const offered = async () =>
+      (await ask('tmux', {}, '--session=two', '--kind=command')).find((line) => /command uname/.test(line));
+    t.match(
+      await waitFor(offered),
+      /^one id .*under a server left by one at \/tmp\/tmux-\d+\/default, which two had used/,
+    );
+  });
+
+  t.test('the same code follows the live volume', async (t) => {
+    const review = await openReview(lab.captures);
+    const activity = review.activity({ kinds: ['command', 'file'] });
+    const texts = [];
+    const look = () => texts.push(...[...activity.update()].map((event) => shown(event, review).text));
+    look();
+    const shell = ssh('live', 'touch /tmp/live; read -r _', { stdin: 'pipe' });
+    await waitFor(() => look() && texts.includes('touch /tmp/live'));
+    t.equal(texts.filter((text) => text === 'create /tmp/live').length, 1, 'while the session is still open');
+    shell.stdin.end('\n');
+    await shell;
+  });
 });

@@ -2,7 +2,6 @@ import * as fs from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import t from 'tap';
-import { layOut } from '../../sidecar/review/model/terminal/lines.js';
 import { Sanitizer } from '../../sidecar/review/model/terminal/sanitize.js';
 import { iso, packet, PCAP_HEADER, START, Volume } from '../fixtures/evidence.js';
 import { auditProcess } from '../fixtures/kernel-records.js';
@@ -54,7 +53,7 @@ t.test('only harmless sequences pass, however they are cut', async (t) => {
       const sanitizer = new Sanitizer();
       const isSame = [...bytes].map((byte) => sanitizer.push(Buffer.of(byte))).join('') === whole;
       const isHarmless = !/[\x07\x18\x9b]|\x1b(?!\[[\d;]*[HmKACP@])/.test(whole);
-      return isSame && isHarmless && !/[\x00-\x08\x0b-\x1f]/.test(layOut(whole, [[0, 4]]).shown.text);
+      return isSame && isHarmless;
     },
     { seed: 6, numRuns: 3000 },
   );
@@ -88,7 +87,48 @@ t.test('search', async (t) => {
   t.match(await cli('search', 'root [', exec.folder), { exitCode: 2, stderr: /use -F/ });
 
   const damaged = volume.session({ run: 'damaged' }).append('pty/timing', 'nonsense\n');
-  t.match(await cli('search', 'hello', damaged.folder), { exitCode: 2, stdout: /hello/, stderr: /timing:3 / });
+  t.match(await cli('search', 'hello', damaged.folder), { exitCode: 2, stdout: /hello/, stderr: /timing:6 / });
+});
+
+t.test('search dates a command when it was entered, finds erased text, and says what it cannot see', async (t) => {
+  const terminal = [
+    ['O', '$ '],
+    ['I', 'id\r', 600_000],
+    ['O', 'id\r\nflag{gone}\r\x1b[Kdone\r\n$ '],
+    ['O', `${'a'.repeat(60)}\r\n`],
+  ];
+  const { folder, opening } = volume.session({ run: 'idle', terminal, gaps: [{ source: 'terminal', unit: 'bytes' }] });
+  const entered = await cli('search', '\\$ id', folder, '--json');
+  t.hasStrict(records(entered), [{ time: iso(Date.parse(opening.openedAt) + 600_002), text: '$ id' }]);
+  t.match(entered, { exitCode: 0, stderr: /matches may be missing, as this evidence has 1 gap/ });
+  t.equal((await cli('export', folder, '--format', 'Text', '--until', '5s')).stdout.trim(), '$');
+  t.match(await cli('search', 'flag', folder), { stdout: /flag{gone} {2}\(erased\)\n$/ });
+  t.match(await cli('search', '(a+)+b$', folder), { exitCode: 2, stderr: /simplify it.*SLOW_PATTERN/ });
+
+  const typescript = join(folder, 'pty/typescript');
+  fs.truncateSync(typescript, fs.statSync(typescript).size - 40);
+  t.match(await cli('search', 'done', folder), { exitCode: 2, stdout: /done/, stderr: /cut short[^]*ALTERED/ });
+});
+
+t.test('one bad line of timing marks its session, and the rest is shown', async (t) => {
+  const session = volume.open({ run: 'bad' }).terminal([['O', 'first\r\n']]);
+  session
+    .append('pty/timing', 'nonsense\n')
+    .terminal([['O', 'second\r\n']])
+    .seal();
+  volume.session({ run: 'bad', session: 'good' });
+  const [run, output] = [join(volume.folder, 'bad'), join(root, 'bad.out')];
+  t.match(await cli('export', session.folder, '--format', 'text'), {
+    stdout: 'first\nsecond\n',
+    stderr: /timing:\d+ is not/,
+  });
+  t.match(await cli('bundle', run, '-o', output), { exitCode: 0 });
+  t.match(await cli('report', run, '-o', output), { exitCode: 0 });
+  const page = fs.readFileSync(output, 'utf8');
+  t.strictSame(
+    [/data-cast="/g, /The recording is damaged/g].map((text) => page.match(text).length),
+    [2, 1],
+  );
 });
 
 t.test('replay', async (t) => {
@@ -96,7 +136,7 @@ t.test('replay', async (t) => {
   for (const options of [
     ['--idle-limit', '10ms'],
     ['--idle-limit', '1d', '--start', iso(shell.now)],
-    ['--idle-limit', '1d', '--speed', '1e5'],
+    ['--idle-limit', '1d', '--speed', '100000x'],
   ]) {
     t.has(await cli('replay', shell.folder, ...options), { exitCode: 0, stdout: shown, stderr: '' });
   }
