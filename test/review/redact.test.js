@@ -4,8 +4,15 @@ import t from 'tap';
 import { locate, sessionOf } from '../../sidecar/evidence/locate.js';
 import { Redactor } from '../../sidecar/review/redact/redactor.js';
 import { redactorFor } from '../../sidecar/review/redact/learn.js';
+import { Learner } from '../../sidecar/review/redact/knowledge.js';
+import { KnownSecrets } from '../../sidecar/review/redact/known.js';
+import { Names } from '../../sidecar/review/redact/names.js';
+import { mergeRanges } from '../../sidecar/review/redact/ranges.js';
+import { recognise } from '../../sidecar/review/redact/recognise.js';
+import { RULES } from '../../sidecar/review/redact/rules/index.js';
 import { Display } from '../../sidecar/review/redact/terminal/display.js';
 import { Volume } from '../fixtures/evidence.js';
+import { hidden, plain } from '../fixtures/redaction/measure.js';
 import { holds } from '../fixtures/property.js';
 
 const redact = (text) => new Redactor().text(text);
@@ -18,7 +25,7 @@ sshpass -p «hunter2» ssh -p 22 root@target
 sshpass -p '«two; words»' ssh target
 sshpass -p «sshpass» ssh target
 sshpass -p «-dashed» ssh target
-sshpass -p «'never closed ssh target»
+sshpass -p «'never» closed ssh target
 bash -c 'sshpass -p «hunter2» ssh -p 22 target'; nmap -p 80 target
 ssh target "mysql -u root -p«hunter2»" | grep x
 mysql -u root -p'«hunter 2»' -e 'select 1'
@@ -90,8 +97,6 @@ kali@kali:~$ scp a root@target:/tmp/b
 [sudo] password for kali: 
 mailto:root@target at 12:30:01`.split('\n');
 
-const plain = (marked) => marked.replace(/[«»]/g, '');
-const hidden = (marked) => marked.replace(/«.*?»/g, '[REDACTED]');
 const volume = new Volume(t.testdir());
 let count = 0;
 
@@ -248,4 +253,65 @@ t.test('input that was not echoed', async (t) => {
     ],
   };
   for (const [name, steps] of Object.entries(shown)) t.match(displayed([...steps, later]).text, /said hunter2/, name);
+});
+
+t.test('each rule finds the secret in its example', async (t) => {
+  t.equal(new Set(RULES.map(({ name }) => name)).size, RULES.length);
+  const isOwn = (rule) => recognise(plain(rule.example), new Names()).some((found) => found.rule === rule);
+  t.same(
+    RULES.map((rule) => [rule.name, redact(plain(rule.example)), isOwn(rule)]),
+    RULES.map((rule) => [rule.name, hidden(rule.example), true]),
+  );
+});
+
+t.test('learned secrets are found as a plain search finds them', async (t) => {
+  const text = (maxLength) => fc.string({ unit: fc.constantFrom(...'ab-'), maxLength, size: 'max' });
+  holds(t, fc.array(text(12)), text(200), (secrets, haystack) => {
+    const known = new KnownSecrets();
+    const expected = secrets.flatMap((secret) => {
+      known.add(secret);
+      const pattern = secret.length < 8 ? `(?<![ab])(?=${secret}(?![ab]))` : `(?=${secret})`;
+      const places = secret.length < 3 ? [] : [...haystack.matchAll(new RegExp(pattern, 'g'))];
+      return places.map(({ index }) => [index, index + secret.length]);
+    });
+    return String(known.find(haystack)) === String(mergeRanges(expected));
+  });
+});
+
+t.test('hostile text takes linear time', async (t) => {
+  // An example's start, repeated, opens a match again and again and never lets it end.
+  const starts = RULES.map(({ example }) => example.slice(0, example.indexOf('«')));
+  const others = [...`'"\\$(;:@/.=a0 `, 'a:', 'a.', '<<a\n', '"$(', 'sudo ', 'abc/', 'abc ', '\\\n', 'password="a\\"'];
+  function milliseconds(unit, length) {
+    const repeated = unit.repeat(length / unit.length);
+    const started = process.cpuUsage();
+    for (const text of starts.includes(unit) ? [repeated, unit + 'a'.repeat(length)] : [`TOKEN=${repeated}@`]) {
+      const redactor = new Redactor();
+      const learner = new Learner(redactor.knowledge, 'test');
+      learner.secret('abc');
+      learner.script(text);
+      redactor.argv(['tool', text]);
+      redactor.settledLength(text);
+    }
+    return process.cpuUsage(started).user / 1000;
+  }
+  // Sixteen times the text would take 256 times as long if the time were quadratic.
+  const isSlow = (unit) => milliseconds(unit, 24_000) > 64 * Math.max(milliseconds(unit, 1500), 1);
+  t.same(
+    [...starts, ...others].filter((unit) => unit !== '' && isSlow(unit) && isSlow(unit)),
+    [],
+  );
+});
+
+t.test('an unfinished line waits while more of it can make a secret', async (t) => {
+  const redactor = new Redactor();
+  new Learner(redactor.knowledge, 'test').secret('purple monkey 7');
+  for (const [settled, rest] of [
+    ['kali@kali:~$ ls ', '-l'],
+    ['$ ', 'echo hunter2 | su'],
+    ['| ', 'admin:hunter2 - Val'],
+    ['tool --password ', "'a b c"],
+    ['it is ', 'purple monkey '],
+  ])
+    t.equal(redactor.settledLength(settled + rest), settled.length, rest);
 });

@@ -1,115 +1,66 @@
-import { stripVTControlCharacters } from 'node:util';
-import { CaptureError } from '../../base/errors.js';
-import { TerminalReader } from '../../evidence/readers/terminal.js';
-import { Redactor } from './redactor.js';
-import type { TextRange } from './ranges.js';
+import { readCommand, type Session } from '../../evidence/session.js';
+import { TerminalModel, type EnteredLine, type TextBlock } from '../model/terminal/model.js';
+import { Learner, type Knowledge } from './knowledge.js';
+import { COMMON_PROGRAMS, programOf } from './vocabulary.js';
 
-/** The most that a terminal's line editor holds. */
-const MAX_LINE = 4096;
-const PROMPT_TAIL = 256;
-/** What a prompt shows in place of the keys. */
-const NO_ECHO = /^[\s*•\b]*$/;
+/** What lies before the end of one block of output is read again with the next: more than the longest private key. */
+const OVERLAP = 16 * 1024;
+const KEY_BEGIN = '-----BEGIN ';
+const SHELL_PROMPT = /(?:^|[@:/~\]─]\S{0,256} ?|sh-[\d.]{1,8})[$#%] $|^PS .{0,256}> $/;
+const USER_IN_PROMPT = /(?<![\w.-])([\w.-]{1,32})[@㉿]([\w.-]{1,64})|password for ([\w.-]{1,32}):/;
+const SHELL_SYNTAX = / (?:-{1,2}[a-zA-Z]|[~.]{0,2}\/|[|>]|&&|\d{1,3}\.\d{1,3}\.)|; /;
+/** A command that reads its password from the session's own stdin. */
+const READS_PASSWORD = /^[^|<]{0,256}?(?:\bsudo(?: -\w+){0,4}? -\w{0,4}S|--password-stdin)\b[^<]*$/;
 
-/** A typed line, after the terminal's erase, word-erase and kill keys. */
-function edited(keys: string): string {
-  let line = '';
-  for (const key of stripVTControlCharacters(keys.replace(/\x1b\[20[01]~/g, ''))) {
-    if (key === '\x7f' || key === '\b') line = line.slice(0, -1);
-    else if (key === '\x17') line = line.slice(0, line.trimEnd().lastIndexOf(' ') + 1);
-    else if (key === '\x15') line = '';
-    else if (key >= ' ' || key === '\t') line += key;
-  }
-  return line;
-}
+const isCommandLine = (text: string): boolean =>
+  COMMON_PROGRAMS.has(programOf(text.trim().split(' ', 1)[0]!)) && SHELL_SYNTAX.test(text);
 
-/**
- * Tells a redactor what was typed out of sight. The recorder marks such input when the session's own terminal has its
- * echo off. Under `ssh` or sudo's `use_pty` that terminal is raw and the prompt is on another, so a line that answers
- * a prompt also counts when nothing is echoed before the next line of output.
- */
-export class TypedSecrets {
-  readonly #reader: TerminalReader;
-  #lastOutput: Buffer = Buffer.alloc(0);
-  #typing?: { keys: Buffer[]; length: number; hidden: boolean; unechoed: boolean };
-  /** A finished line, whose echo may be on its way. */
-  #unanswered?: string;
+/** Learns from what one session's terminal showed, and from what was typed into it. */
+export class TerminalSecrets {
+  readonly #model: TerminalModel;
+  readonly #output: Learner;
+  readonly #input: Learner;
+  readonly #unfinishedKey = { stdout: '', stderr: '' };
+  #awaitsPassword: boolean;
 
-  constructor(
-    folder: string,
-    private readonly redactor: Redactor,
-  ) {
-    this.#reader = new TerminalReader(folder);
+  constructor(session: Session, knowledge: Knowledge) {
+    this.#model = new TerminalModel(session);
+    this.#output = new Learner(knowledge, session.label);
+    this.#input = new Learner(knowledge, session.label);
+    this.#awaitsPassword = session.opening?.kind === 'pipes' && READS_PASSWORD.test(readCommand(session) ?? '');
   }
 
-  /** Reads what has been recorded since the last call. */
-  update(): void {
-    try {
-      for (const event of this.#reader.events()) {
-        if (event.kind === 'input') this.#input(event.bytes, event.hidden);
-        else if (event.kind !== 'resize') this.#output(event.bytes);
-      }
-    } catch (error) {
-      // Nothing past a damaged timing entry is ever shown, and whatever shows the session reports it.
-      if (!(error instanceof CaptureError)) throw error;
+  /** Reads what has been recorded since the last call. While the session is `live`, an unfinished line waits. */
+  update(live: boolean): void {
+    for (const event of this.#model.scan(live)) {
+      if (event.kind === 'block') this.#shown(event);
+      else this.#entered(event);
     }
   }
 
-  /** The recording has ended, perhaps in the middle of a line. */
-  finish(): void {
-    this.update();
-    if (this.#typing?.hidden) this.#endLine();
-    if (this.#unanswered) this.redactor.learn(this.#unanswered);
+  #shown({ text, stream, erased }: TextBlock): void {
+    if (erased) return this.#output.text(text);
+    const joined = this.#unfinishedKey[stream] + text;
+    this.#output.text(joined);
+    const tail = joined.slice(-OVERLAP);
+    const begin = tail.lastIndexOf(KEY_BEGIN);
+    this.#unfinishedKey[stream] = begin < 0 || tail.includes('-----END ', begin) ? '' : tail.slice(begin);
   }
 
-  #input(bytes: Buffer, hidden: boolean): void {
-    for (const part of bytes.toString('latin1').split(/(?<=[\r\n\x03\x04])/)) {
-      this.#typing ??= { keys: [], length: 0, hidden, unechoed: this.#atPrompt() };
-      this.#typing.hidden ||= hidden;
-      if (this.#typing.length < MAX_LINE) this.#typing.keys.push(Buffer.from(part.slice(0, MAX_LINE), 'latin1'));
-      this.#typing.length += part.length;
-      if (/[\r\n\x03\x04]$/.test(part)) this.#endLine();
-    }
-  }
-
-  #atPrompt(): boolean {
-    const tail = this.#lastOutput.subarray(-PROMPT_TAIL).toString();
-    return /[^\s]/.test(stripVTControlCharacters(tail.slice(tail.lastIndexOf('\n') + 1)));
-  }
-
-  #endLine(): void {
-    const { keys, hidden, unechoed } = this.#typing!;
-    if (hidden) this.redactor.learn(edited(Buffer.concat(keys).toString()));
-    else if (unechoed) this.#unanswered = edited(Buffer.concat(keys).toString());
-    this.#typing = undefined;
-    // One prompt has one answer: further lines were typed ahead, and are echoed when they are read.
-    this.#lastOutput = Buffer.alloc(0);
-  }
-
-  #output(bytes: Buffer): void {
-    this.#lastOutput = bytes;
-    if (!this.#typing?.unechoed && this.#unanswered === undefined) return;
-    const [line, ...more] = bytes.subarray(0, MAX_LINE).toString().split('\n');
-    const silent = NO_ECHO.test(stripVTControlCharacters(line!));
-    if (this.#typing && !silent) this.#typing.unechoed = false;
-    if (this.#unanswered === undefined || (silent && more.length === 0)) return;
-    // A prompt that prints no newline of its own runs straight into the program's reply.
-    const echoed = !silent && this.#unanswered.includes(stripVTControlCharacters(line!).trim().slice(0, 3));
-    if (!echoed) this.redactor.learn(this.#unanswered);
-    this.#unanswered = undefined;
-  }
-}
-
-/** For a session that is still being recorded: it catches up with the input before it judges any output. */
-export class LiveRedactor extends Redactor {
-  readonly #typed: TypedSecrets;
-
-  constructor(folder: string) {
-    super();
-    this.#typed = new TypedSecrets(folder, this);
-  }
-
-  override ranges(text: string): TextRange[] {
-    this.#typed.update();
-    return super.ranges(text);
+  /**
+   * The recorder marks input as hidden when the session's own terminal has its echo off. Under `ssh` or sudo's `use_pty`
+   * that terminal is raw and the prompt is on another, so a line also counts when it answers a prompt and is not echoed.
+   */
+  #entered({ text, prompt, hidden, echoed, exact }: EnteredLine): void {
+    const learner = this.#input;
+    const isUnseen = hidden || (prompt !== '' && !echoed) || this.#awaitsPassword;
+    this.#awaitsPassword = false;
+    for (const name of USER_IN_PROMPT.exec(prompt)?.slice(1) ?? []) learner.name(name ?? '');
+    if (isUnseen && isCommandLine(text)) return learner.script(text);
+    if (isUnseen) learner.secret(text);
+    // Where the program supplied part of a line, the keys alone may give a wrong value.
+    if (!exact) return;
+    if (SHELL_PROMPT.test(prompt)) learner.commandLine(text);
+    else learner.text(text);
   }
 }

@@ -1,0 +1,76 @@
+import type { TextRange } from '../ranges.js';
+
+interface Common {
+  name: string;
+  /** What lies between « and » is the secret. A test runs it. */
+  example: string;
+  /** What else the value holds that may be seen alone: a `user:password`, that in base64, or cookies. */
+  holds?: 'pair' | 'base64-pair' | 'cookies';
+}
+
+/** A secret that is known by its form, or by what stands around it in a line. */
+export interface PatternRule extends Common {
+  /** In lower case. The pattern is tried only on lines that hold one of these. */
+  cues: string[];
+  /** For a cue that ordinary text is full of: a sticky pattern that must also match where the cue ends. */
+  atCue?: RegExp;
+  /** The first group that took part in the match is the secret. */
+  pattern: RegExp;
+  /** The match runs over several words of a command, so it also applies across the arguments of an exec. */
+  acrossWords?: true;
+  /** A message can stand where the secret does, as after a prompt. */
+  maybeProse?: true;
+}
+
+/** A secret that takes several lines. */
+export interface BlockRule extends Common {
+  cues: string[];
+  find: (text: string) => TextRange[];
+}
+
+/** How one family of programs takes a secret on its command line. */
+export interface ProgramRule extends Common {
+  /** `*` at the end of a name stands for any ending. */
+  programs: string[];
+  /** Matches the start of a word. The rest of that word, or else the next word, is the value. */
+  flag?: RegExp;
+  /** Matches the part of the value that is not secret, such as `user:`. A value without it has no secret. */
+  prefix?: RegExp;
+  /** Matches the public start of a word that is secret with no flag before it. */
+  operand?: RegExp;
+  /** Matches a word after the flag that is no secret. */
+  except?: RegExp;
+  /** Every word up to the next option is a value. */
+  list?: true;
+  /** Whether another program's arguments begin at this word. */
+  until?: (word: string, previous: string) => boolean;
+}
+
+export type Rule = PatternRule | BlockRule | ProgramRule;
+
+export const raw = String.raw;
+
+/** For linear time, a pattern starts at a keyword, a sign or a word's edge, and what can fail has a bounded length. */
+export const pattern = (source: string, flags = 'i'): RegExp => new RegExp(source, `dg${flags}`);
+
+/** A list, written with white space between its items. */
+export const list = (items: string): string[] => items.trim().split(/\s+/);
+
+export const QUOTED = raw`'[^'\n]{0,4096}'|"(?:[^"\\\n]|\\.){0,4096}"`;
+/** A string in code, perhaps inside another string. */
+export const STRING = raw`\\"[^"\n]{0,4096}\\"|${QUOTED}`;
+
+/** A shell word. A quote that never closes takes one word, and a later one closes a string around the command. */
+export const WORD =
+  raw`(?:(?:(?!(?<![\s=:%])['"]\s)(?:${QUOTED})|\\.|[^\s'"\\;|&<>\x60]+|['"](?=\w)(?<![\s=]['"])){1,64}` +
+  raw`|['"][^\s'";|&<>\x60]+)`;
+
+export const SECRET_WORD =
+  raw`pass(?:word|wd|phrase|code)|pass(?<!(?:by|com|no-|ask|ask-|sur|over)pass)|secret|token|credentials?|jwt|` +
+  raw`(?:api|access|secret|private|auth|aes|session|account|encryption|master|shared)[_-]?key|` +
+  raw`(?:nt|lm|ntlm|password)[_-]?hash|psk|bindpw|rootpw`;
+/** Names that end in a secret's word, as `DB_PASSWORD` does and `PasswordAuthentication` does not. */
+export const SECRET_NAME =
+  raw`(?:${SECRET_WORD}|_key(?<!(?:public|pub|primary|foreign|sort)_key)|_pw|pwd|sess(?:ion_?)?id|_auth|` +
+  raw`(?<![\w-])(?<! )(?:key|pw)|(?<=[ \t])key(?!="))\d?`;
+export const SECRET_CUES = list('pass secret token credential jwt key hash psk pw sessid sessionid session_id _auth');
