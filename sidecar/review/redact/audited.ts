@@ -1,5 +1,5 @@
 import type { Cursor } from '../../evidence/readers/cursor.js';
-import { SegmentReader } from '../../evidence/readers/segments.js';
+import { SegmentReader, type SegmentRecords } from '../../evidence/readers/segments.js';
 import { decodeArgv } from '../../formats/audit/argv.js';
 import { EventAssembler } from '../../formats/audit/assemble.js';
 import { decodeEvent } from '../../formats/audit/decode.js';
@@ -21,29 +21,24 @@ export class CommandReader extends SegmentReader<Command> {
   readonly #ready: Command[] = [];
   readonly #assembler = new EventAssembler((event) => {
     const isExec = event.records[0]!.type === 'EXECVE';
-    this.#ready.push(isExec ? decodeArgv(event.records).argv : (decodeEvent(event).claim ?? ''));
+    const command = isExec ? decodeArgv(event.records).argv : decodeEvent(event).claim;
+    if (command) this.#ready.push(command);
   });
-  #rest = '';
 
   constructor() {
     // Whatever shows the log reports its damage.
     super(() => {});
   }
 
-  protected next(cursor: Cursor): Command | undefined {
-    while (this.#ready.length === 0) {
-      const bytes = cursor.takeUpTo(BLOCK_BYTES);
-      if (bytes) this.#add(bytes.toString('latin1'));
-      else {
-        this.#assembler.flush(({ records }) => decodeArgv(records).whole);
-        break;
-      }
-    }
-    return this.#ready.pop();
-  }
-
-  protected endSegment(): void {
-    this.#add('\n');
+  protected open(cursor: Cursor): SegmentRecords<Command> {
+    let rest = '';
+    const next = (): Command | undefined => {
+      for (let bytes; this.#ready.length === 0 && (bytes = cursor.takeUpTo(BLOCK_BYTES));)
+        rest = this.#add(rest + bytes.toString('latin1'), bytes.length === BLOCK_BYTES);
+      if (this.#ready.length === 0) this.#assembler.flush(({ records }) => decodeArgv(records).whole);
+      return this.#ready.pop();
+    };
+    return { next, end: () => this.#add(`${rest}\n`, false) };
   }
 
   protected override nextHeld(): Command | undefined {
@@ -51,10 +46,9 @@ export class CommandReader extends SegmentReader<Command> {
     return this.#ready.pop();
   }
 
-  #add(block: string): void {
-    const text = this.#rest + block;
+  /** Gives back what follows the last whole line. */
+  #add(text: string, isWholeBlock: boolean): string {
     const whole = text.lastIndexOf('\n') + 1;
-    this.#rest = text.length - whole < MAX_LINE_BYTES ? text.slice(whole) : '';
     const lengths = new Map(this.#assembler.unfinished.map((event) => [event, event.records.length]));
     WANTED.lastIndex = 0;
     for (let match; (match = WANTED.exec(text)) && match.index < whole;) {
@@ -62,7 +56,8 @@ export class CommandReader extends SegmentReader<Command> {
       this.#assembler.push(text.slice(text.lastIndexOf('\n', match.index) + 1, WANTED.lastIndex));
     }
     // A long exec has several records, so one is taken to have ended when a whole block adds none.
-    if (block.length === BLOCK_BYTES) this.#assembler.flush((event) => lengths.get(event) === event.records.length);
+    if (isWholeBlock) this.#assembler.flush((event) => lengths.get(event) === event.records.length);
+    return text.length - whole < MAX_LINE_BYTES ? text.slice(whole) : '';
   }
 }
 
