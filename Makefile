@@ -5,8 +5,7 @@ TAP := npx tap
 AS_ROOT := $(if $(filter Linux,$(shell uname)),$(if $(filter 0,$(shell id -u)),,sudo -E env "PATH=$$PATH"))
 INSTALLED := node_modules/.package-lock.json
 SLOW_TESTS := test/compose/% test/platforms/% test/kubernetes/% test/soak/%
-LAB_TESTS := $(sort $(wildcard test/integration/*.test.js))
-TESTS := $(filter-out $(SLOW_TESTS) $(LAB_TESTS),$(sort $(shell find test -name '*.test.js'))) $(LAB_TESTS)
+TESTS := $(filter-out $(SLOW_TESTS),$(sort $(shell find test -name '*.test.js')))
 
 .PHONY: help build install demo test lint typecheck lab-images images test-images up down test-compose test-kubernetes test-platforms bench soak
 

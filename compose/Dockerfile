@@ -9,7 +9,7 @@ WORKDIR /src
 COPY package.json package-lock.json ./
 RUN npm ci --ignore-scripts --no-audit --no-fund
 COPY . .
-RUN node scripts/build.mjs && node dist/cli.js stage /opt/aptl-capture \
+RUN node scripts/build.mjs && node dist/cli.js assemble /opt/aptl-capture \
  && sh scripts/build-libraries.sh /opt/aptl-capture
 
 # The sidecar and the witness.

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Gives a staged runtime its own loader and libraries, so that it runs in a container with any C library, or none.
+# Gives an assembled runtime its own loader and libraries, so that it runs in a container with any C library, or none.
 set -eu
 runtime=$1/bin/runtime
 lib=$1/lib

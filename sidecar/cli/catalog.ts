@@ -36,5 +36,5 @@ export const INTERNAL_VERBS = {
   'lab-target': "Serve the lab's target",
   'lab-keys': "Make the lab's SSH keys, unless they exist",
   'lab-enter': 'Become PID 1 of a local lab container',
-  stage: 'Assemble the runtime that the containers hold',
+  assemble: 'Assemble the runtime that the containers hold',
 };

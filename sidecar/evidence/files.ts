@@ -30,5 +30,5 @@ const LITTER_FOLDER =
   /^(\.(AppleDouble|Spotlight-V100|Trashes|Trash-\d+|fseventsd|TemporaryItems)|@eaDir|\$RECYCLE\.BIN)$/i;
 
 /** What file managers and indexers leave in the folders that they visit. Nothing reads it. */
-export const isLitter = (entry: Dirent): boolean =>
+export const isFileManagerEntry = (entry: Dirent): boolean =>
   entry.isFile() ? LITTER_FILE.test(entry.name) : entry.isDirectory() && LITTER_FOLDER.test(entry.name);

@@ -1,7 +1,7 @@
 import { lstatSync, realpathSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { CaptureError, unlessMissing } from '../base/errors.js';
-import { isLitter, listFolder } from './files.js';
+import { isFileManagerEntry, listFolder } from './files.js';
 import { ATTEMPT_FOLDER, isRunId, LAB_FOLDERS } from './layout.js';
 import {
   attemptsIn,
@@ -26,7 +26,7 @@ export interface Evidence {
   layout: 'session' | 'run' | 'runs' | 'volume';
   /** In the order in which they opened. */
   sessions: Session[];
-  /** The runs in scope, or the one around a session. */
+  /** The runs that it holds, or the one around a session. */
   runs: Run[];
   /** Folders laid out like the top of a volume, with a journal and the evidence that no session owns. */
   labs: string[];
@@ -52,15 +52,15 @@ function unrecordedIn(labs: string[]): Session[] {
 
 const compare = (a = '', b = ''): number => Number(a > b) - Number(a < b);
 
-function gather(path: string, scope: Evidence['layout'], runs: Run[], only?: Session[]): Evidence {
-  const labs = scope === 'volume' ? [path] : [...new Set(runs.flatMap(labsOf))];
+function gather(path: string, layout: Evidence['layout'], runs: Run[], only?: Session[]): Evidence {
+  const labs = layout === 'volume' ? [path] : [...new Set(runs.flatMap(labsOf))];
   const own = runs.filter(({ run }) => run !== LAB_FOLDERS.unrecorded || labs.length === 0);
   const sessions = only ?? [...own.flatMap(sessionsOf), ...unrecordedIn(labs)];
   sessions.sort((a, b) => compare(a.opening?.openedAt, b.opening?.openedAt) || compare(a.label, b.label));
   const parent = runs[0]?.harvested ? dirname(runs[0].folder) : '';
   return {
     path,
-    layout: scope,
+    layout,
     sessions,
     runs,
     labs,
@@ -141,7 +141,9 @@ export function unownedCopies({ labs, sessions, leftOut }: Evidence): Segment[] 
   return folders.flatMap((folder) =>
     listFolder(folder).flatMap((entry) => {
       const source =
-        entry.isFile() && !isLitter(entry) && sources.find((source) => entry.name.startsWith(SEGMENT_PREFIXES[source]));
+        entry.isFile() &&
+        !isFileManagerEntry(entry) &&
+        sources.find((source) => entry.name.startsWith(SEGMENT_PREFIXES[source]));
       return source && !leftOut?.has(entry.name) ? { source, name: entry.name, path: join(folder, entry.name) } : [];
     }),
   );
@@ -168,7 +170,7 @@ export function unownedFiles(
   return files;
 }
 
-/** The sessions in scope, and for a single session the rest of its run. */
-export function sessionsAround({ layout: scope, runs, sessions }: Evidence): Session[] {
-  return scope === 'session' && runs[0] ? sessionsOf(runs[0]) : sessions;
+/** Its sessions, and for a single session the rest of its run. */
+export function sessionsAround({ layout, runs, sessions }: Evidence): Session[] {
+  return layout === 'session' && runs[0] ? sessionsOf(runs[0]) : sessions;
 }

@@ -1,7 +1,7 @@
 // Tells the folders of sessions, runs and volumes apart, and lists a run's sessions.
 import { lstatSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { isFile, isLitter, listFolder } from './files.js';
+import { isFile, isFileManagerEntry, listFolder } from './files.js';
 import {
   ATTEMPT_FOLDER,
   FILES,
@@ -30,7 +30,9 @@ export interface Run {
 }
 
 export const subfolders = (folder: string): string[] =>
-  listFolder(folder).flatMap((entry) => (entry.isDirectory() && !isLitter(entry) ? join(folder, entry.name) : []));
+  listFolder(folder).flatMap((entry) =>
+    entry.isDirectory() && !isFileManagerEntry(entry) ? join(folder, entry.name) : [],
+  );
 
 // The agent chooses session ids, so a folder's name alone proves nothing. APTL has a manifest.json of its own.
 export const isSession = (folder: string): boolean =>

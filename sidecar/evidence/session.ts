@@ -1,7 +1,7 @@
 import { lstatSync, type Dirent } from 'node:fs';
 import { basename, join } from 'node:path';
 import { readAccount, sealedBytes, type Account } from './account.js';
-import { isLitter, listFolder } from './files.js';
+import { isFileManagerEntry, listFolder } from './files.js';
 import { ATTEMPT_FOLDER, FILES, sessionFolder, type SessionName } from './layout.js';
 import type { End, Opening } from './schema.js';
 
@@ -94,16 +94,15 @@ export const CLEAN_ENDS: readonly End['reason'][] = ['exit', 'disconnect', 'poli
 
 export const endedCleanly = ({ seal, end }: Session): boolean => seal !== undefined && CLEAN_ENDS.includes(end!.reason);
 
-export const isComplete = (session: Session): boolean => endedCleanly(session) && session.gapCount === 0;
-
 /** Whether an entry of a session's folder is the session's, and not a later attempt or another program's addition. */
 export const isOwnEntry = (entry: Dirent): boolean =>
-  !isLitter(entry) && (!entry.isDirectory() || (entry.name !== GLOBAL_FOLDER && !ATTEMPT_FOLDER.test(entry.name)));
+  !isFileManagerEntry(entry) &&
+  (!entry.isDirectory() || (entry.name !== GLOBAL_FOLDER && !ATTEMPT_FOLDER.test(entry.name)));
 
 /** Everything of a session's own but folders, by relative path. */
 export function sessionEntries(folder: string, prefix = ''): [path: string, entry: Dirent][] {
   return listFolder(join(folder, prefix)).flatMap((entry): [string, Dirent][] => {
-    if (prefix === '' ? !isOwnEntry(entry) : isLitter(entry)) return [];
+    if (prefix === '' ? !isOwnEntry(entry) : isFileManagerEntry(entry)) return [];
     return entry.isDirectory() ? sessionEntries(folder, `${prefix}${entry.name}/`) : [[prefix + entry.name, entry]];
   });
 }

@@ -1,9 +1,10 @@
 // Finds blocks that a power cut left unwritten where no hash can: by zeros that the file's own format does not allow.
 import { basename } from 'node:path';
+import { PACCT_RECORD_SIZE } from '../formats/pacct.js';
+import { endOf, FILE_HEADER_BYTES, RECORD_HEADER_BYTES } from '../formats/packets/pcap.js';
 import { Cursor } from './readers/cursor.js';
 
-const PCAP = { headerBytes: 24, recordHeaderBytes: 16, lengthAt: 8 };
-const PACCT = { recordBytes: 64, versionAt: 1 };
+const PACCT_VERSION_AT = 1;
 
 function inText(cursor: Cursor): number | undefined {
   for (;;) {
@@ -14,17 +15,17 @@ function inText(cursor: Cursor): number | undefined {
 }
 
 function inPacct(cursor: Cursor): number | undefined {
-  for (let record; (record = cursor.take(PACCT.recordBytes));) {
-    if (record[PACCT.versionAt] === 0) return cursor.offset - PACCT.recordBytes;
+  for (let record; (record = cursor.take(PACCT_RECORD_SIZE));) {
+    if (record[PACCT_VERSION_AT] === 0) return cursor.offset - PACCT_RECORD_SIZE;
   }
   return undefined;
 }
 
 /** No packet is empty. The zeros may have begun within the packet before. */
 function inPcap(cursor: Cursor): number | undefined {
-  if (cursor.offset === 0 && cursor.take(PCAP.headerBytes)?.[0] === 0) return 0;
-  for (let sound = cursor.offset, header; (header = cursor.take(PCAP.recordHeaderBytes));) {
-    const [start, length] = [cursor.offset - PCAP.recordHeaderBytes, header.readUInt32LE(PCAP.lengthAt)];
+  if (cursor.offset === 0 && cursor.take(FILE_HEADER_BYTES)?.[0] === 0) return 0;
+  for (let sound = cursor.offset, header; (header = cursor.take(RECORD_HEADER_BYTES));) {
+    const [start, length] = [cursor.offset - RECORD_HEADER_BYTES, endOf(header, 0) - RECORD_HEADER_BYTES];
     if (length === 0) return sound;
     const packet = cursor.take(length);
     if (!packet) break;

@@ -23,17 +23,19 @@ const format = (bytes: Buffer): string => (bytes.length === 4 ? formatIPv4(bytes
 /** All but `ipv6_route` print an address as 32-bit words in the processor's order. */
 const addressOf = (hex: string): string => format(Buffer.from(hex, 'hex').swap32());
 
-function endpointOf(text: string): [address: string, port: number] {
-  const [address, port] = text.split(':');
-  return [addressOf(address!), parseInt(port!, 16)];
-}
+const ENDPOINT = String.raw`([\dA-F]{8}|[\dA-F]{32}):([\dA-F]{4})`;
+const SOCKET_ROW = new RegExp(String.raw`^ *\d+: ${ENDPOINT} ${ENDPOINT} (\w\w)(?: +\S+){5} +(\d+)`, 'gm');
 
 /** `tcp`, `udp`, or their IPv6 forms. */
 export const parseSockets = (text: string): SocketRow[] =>
-  numberedRows(text).map((fields) => {
-    const [[address, port], [peer, peerPort]] = [endpointOf(fields[1]!), endpointOf(fields[2]!)];
-    return { address, port, peer, peerPort, state: parseInt(fields[3]!, 16), inode: Number(fields[9]) };
-  });
+  [...text.matchAll(SOCKET_ROW)].map(([, address, port, peer, peerPort, state, inode]) => ({
+    address: addressOf(address!),
+    port: parseInt(port!, 16),
+    peer: addressOf(peer!),
+    peerPort: parseInt(peerPort!, 16),
+    state: parseInt(state!, 16),
+    inode: Number(inode),
+  }));
 
 /** The next hop of each route. A route without one gives the unspecified address. */
 export const parseGateways = (route: string, ipv6Route: string): string[] => [

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { unlessMissing } from '../base/errors.js';
-import { formatIPv4, formatIPv6 } from '../formats/address.js';
+import { parseSockets, TCP_STATE } from '../formats/proc-net.js';
 
 export interface TcpSocket {
   state: 'listening' | 'connected' | 'other';
@@ -11,22 +11,20 @@ export interface TcpSocket {
   identity: string;
 }
 
-const STATES: Record<string, TcpSocket['state']> = { '0A': 'listening', '01': 'connected' };
-const ROW = /^ *\d+: (\w{8}|\w{32}):(\w{4}) (\w+:\w{4}) (\w\w)(?: +\S+){5} +(\d+)/gm;
+const STATES: Record<number, TcpSocket['state']> = {
+  [TCP_STATE.listening]: 'listening',
+  [TCP_STATE.established]: 'connected',
+};
 
-/** The text of /proc/net/tcp or tcp6, where an address is 32-bit words in the processor's order. */
-export function parseTcpTable(text: string): TcpSocket[] {
-  return [...text.matchAll(ROW)].map(([, address, port, peer, state, inode]) => {
-    const bytes = Buffer.from(address!, 'hex').swap32();
-    return {
-      state: STATES[state!] ?? 'other',
-      address: bytes.length === 4 ? formatIPv4(bytes, 0) : formatIPv6(bytes, 0),
-      port: parseInt(port!, 16),
-      inode: Number(inode),
-      identity: `${peer}/${inode}`,
-    };
-  });
-}
+/** The text of /proc/net/tcp or tcp6. */
+export const parseTcpTable = (text: string): TcpSocket[] =>
+  parseSockets(text).map(({ state, address, port, peer, peerPort, inode }) => ({
+    state: STATES[state] ?? 'other',
+    address,
+    port,
+    inode,
+    identity: `${peer}:${peerPort}/${inode}`,
+  }));
 
 /** Those of this network namespace. */
 export const tcpSockets = (): TcpSocket[] =>

@@ -17,7 +17,7 @@ import { AuditReader } from '../../sidecar/evidence/readers/audit.js';
 import { readSessionCopy, readToolCalls, ToolCallReader } from '../../sidecar/evidence/readers/mcp.js';
 import { PacctReader } from '../../sidecar/evidence/readers/pacct.js';
 import { PcapReader } from '../../sidecar/evidence/readers/pcap.js';
-import { isComplete, pcapFiles } from '../../sidecar/evidence/session.js';
+import { endedCleanly, pcapFiles } from '../../sidecar/evidence/session.js';
 import { readTerminal, TerminalReader } from '../../sidecar/evidence/readers/terminal.js';
 import { Volume } from '../fixtures/evidence.js';
 import { auditProcess, KALI, pacctRecord, pcapFile, TARGET, tcpExchange } from '../fixtures/kernel-records.js';
@@ -46,7 +46,7 @@ t.test('every layout is recognised', async (t) => {
   }
   t.same(labels(join(copy, 'attempt-2')), [both[1]]);
   t.equal(locate(copy).stateDir, state);
-  t.same(locate(copy).sessions.map(isComplete), [true, false]);
+  t.same(locate(copy).sessions.map(endedCleanly), [true, false]);
   t.throws(() => locate(join(dir, 'absent')), { code: 'NO_EVIDENCE' });
   t.throws(() => locate(join(copy, 'pty')), { code: 'NO_EVIDENCE' });
   t.throws(() => sessionOf(locate(state)), { code: 'NOT_A_SESSION' });

@@ -123,5 +123,5 @@ t.test(`${FAULTS} faults, with seed ${seed}`, needs('lab', 'idle-audit', 'mkfs.e
   t.strictSame(some(silent), NONE, 'none is lost in silence');
   t.strictSame(some(misplaced), NONE, 'none is in another session');
   t.ok(intact.size > 0 && intact.size < ids.size, `${intact.size} of ${ids.size} sessions are called intact`);
-  t.strictSame(some(wronglyIntact), NONE, 'and none of them has a hole');
+  t.strictSame(some(wronglyIntact), NONE, 'and none of them lacks a record');
 });

@@ -108,7 +108,7 @@ t.test('the control socket', needs('lab'), async (t) => {
     for (const sent of cases) t.equal(await refusalOf(sent), 'BAD_DESCRIPTORS');
   });
 
-  await t.test('takes a stage of any size and offset', async (t) => {
+  await t.test('takes a shared buffer of any size and offset', async (t) => {
     const [fds, client, largest] = [pipes(), dial(path), 2n ** 63n - 1n];
     t.equal(libc('ftruncate', 'int', 'int', 'long')(fds[3], largest), 0);
     libc('lseek', 'long', 'int', 'long', 'int')(fds[3], largest, 0);

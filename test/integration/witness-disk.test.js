@@ -15,15 +15,15 @@ t.test('a spool that stalls or fills loses no record', needs('lab', 'idle-audit'
   const host = await startHost(t, { spool: join(dir, 'disk/spool') });
   const witness = await host.witness();
   const state = async () => [await witness.daemon(), await witness.auditd(), host.epochs()];
-  await host.canary();
+  await host.marker();
   const before = await state();
 
   await disk.whileFrozen(() => Promise.all([host.numbered('frozen', 400), sleep(5000)]));
   await disk.whileFull(() => host.numbered('full', 400));
-  await host.canary();
+  await host.marker();
   t.strictSame([host.numbersOf('frozen'), host.numbersOf('full')], [upTo(400), upTo(400)]);
   t.equal(missingSerials(host.auditLog()), 0);
-  await waitFor(() => host.exitsOf('echo') >= 800 + host.auditLog().match(/a1="canary/g).length);
+  await waitFor(() => host.exitsOf('echo') >= 800 + host.auditLog().match(/a1="marker/g).length);
   await host.whenServed();
   t.strictSame(await state(), before, 'nothing was killed as hung, and no exit went unaccounted');
 });

@@ -52,7 +52,7 @@ t.test("a host's own auditd and accounting are followed, and left as they were",
   await host.sh('cp /bin/true "$1"; "$1"', join(host.dir, 'hostmark'));
   await waitFor(() => lab.log('witness').includes('waiting to take over'));
   await first.stop();
-  await host.canary();
+  await host.marker();
   process.kill(auditStatus().pid, 'SIGUSR1');
   const recorded = session(lab);
   await lab.ssh('/bin/echo witnessed; true', recorded);
@@ -62,7 +62,7 @@ t.test("a host's own auditd and accounting are followed, and left as they were",
   t.strictSame([recorded.manifest().gaps, host.epochs()], [[], epochs], 'a hand-over and a rotation lose nothing');
 
   await host.sh(`printf '%s\\n' -D '${rule}' >"$1"; chmod 600 "$1"; auditctl -R "$1"`, join(host.dir, 'rules'));
-  await host.canary();
+  await host.marker();
   t.not(host.epochs().audit, epochs.audit);
   t.match(await host.sh('auditctl -l'), /aptl_exec.*of_the_host/s, "the host's reload is not disturbed");
   await host.sh('accton off; accton "$1"', pacct);

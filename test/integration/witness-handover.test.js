@@ -25,7 +25,7 @@ function olderBuild({ dir }) {
 t.test('witnesses hand over with nothing unaudited, and the last restores the kernel', prerequisites, async (t) => {
   const host = await startHost(t);
   const older = await host.witness({ cli: olderBuild(host) });
-  await host.canary();
+  await host.marker();
   t.match(readWitnessStatus(host.spool).audit, { cause: { reason: 'other-rules' }, partial: true });
   const epochs = host.epochs();
   const seen = new Set();
@@ -36,7 +36,7 @@ t.test('witnesses hand over with nothing unaudited, and the last restores the ke
   await host.numbered('before', 50);
   await older.stop();
   await waitFor(() => !readWitnessStatus(host.spool).audit.cause);
-  await host.canary();
+  await host.marker();
   t.strictSame(host.numbersOf('before'), upTo(50));
   t.equal(missingSerials(host.auditLog()), 0, 'an idle hand-over loses no record');
   const [rules, removed] = [await host.sh('auditctl -l'), removals(host)];
@@ -44,7 +44,7 @@ t.test('witnesses hand over with nothing unaudited, and the last restores the ke
   const third = await host.witness();
   const busy = host.asAgent(`i=0; until [ -e ${host.dir}/done ]; do i=$((i+1)); /bin/uname >/dev/null; done; echo $i`);
   await second.stop();
-  await host.canary();
+  await host.marker();
   await host.sh(`touch ${host.dir}/done`);
   const count = Number(await busy);
   await waitFor(() => host.exitsOf('uname') >= count);
@@ -57,7 +57,7 @@ t.test('witnesses hand over with nothing unaudited, and the last restores the ke
     process.kill(await third[victim](), 'SIGKILL');
     await waitFor(() => ![0, pid].includes(auditStatus().pid));
     await loop;
-    await host.canary();
+    await host.marker();
   }
   t.equal(host.exitsOf('sync'), 400);
   t.strictSame([await host.sh('auditctl -l'), removals(host)], [rules, removed], 'rules that are right stay');
@@ -87,11 +87,11 @@ t.test('each interruption changes its epoch before a later record is in the spoo
     'accounting is off': ['pacct', `${inWitness} sh -c 'accton off; accton /run/aptl-witness/*/accounting/pacct'`],
   };
   for (const [name, [source, script]] of Object.entries(BRIEF)) {
-    await host.canary();
+    await host.marker();
     const [before, daemon] = [host.epochs(), await witness.daemon()];
     process.kill(daemon, 'SIGSTOP');
     await host.sh(script).finally(() => process.kill(daemon, 'SIGCONT'));
-    await host.canary();
+    await host.marker();
     t.strictSame(
       Object.keys(before).filter((key) => host.epochs()[key] !== before[key]),
       [source],
@@ -102,7 +102,7 @@ t.test('each interruption changes its epoch before a later record is in the spoo
 
   const exclude = 'always,exclude -F msgtype=CWD -F auid=2099999998';
   await host.sh(`auditctl -a ${exclude}`);
-  await host.canary();
+  await host.marker();
   t.match(host.status().audit, { cause: { reason: 'host-filter' }, partial: true });
   await host.sh(`auditctl -d ${exclude}`);
   await host.whenServed();

@@ -109,7 +109,7 @@ t.test('a witness that fails', prerequisites, async (t) => {
     await channel.end('\n').done;
     t.match(await recorded.ausearch(), /a1=ready.*a1=after/s);
     t.equal((await recorded.lastcomm()).filter((name) => name === 'echo').length, 2);
-    // A sidecar's own canary can fall into the hand-over, which is then a loss of a known size.
+    // A sidecar's own marker can fall into the hand-over, which is then a gap of a known size.
     t.match(briefly(recorded.manifest().gaps).join(), /^$|^audit kernel-lost \d+,pacct no-audit unknown$/);
     t.comment(`gaps: ${briefly(recorded.manifest().gaps)}`);
 

@@ -76,7 +76,7 @@ t.test('each link is as strong as its evidence', async (t) => {
       .filter(({ source_ref }) => source_ref.startsWith(prefix))
       .map((edge) => edge.rule_id ?? edge.association_method);
   t.strictSame(methodsOf('flow-'), [
-    'time_window_candidate',
+    'flow-from-only-socket',
     'flow-matches-connect',
     'flow-matches-accept',
     'flow-matches-connect',

@@ -63,10 +63,7 @@ t.test('in Chromium', needs('chromium'), async (t) => {
         'packets',
       ]);
       t.equal(await page.locator('.lane.packets .gap').count(), 1);
-      t.match(
-        await page.locator('#hosts').innerText(),
-        /10\.0\.0\.3\s+1-100\s+tcp\s+22, 80\s+100\s+\S+ kB\s+scan candidate/,
-      );
+      t.match(await page.locator('#hosts').innerText(), /10\.0\.0\.3\s+1-100\s+tcp\s+22, 80\s+100\s+\S+ kB\s+scan$/m);
       t.notMatch(await page.locator('#hosts').innerText(), 'idle');
       t.match(
         await page.locator('#panel').innerText(),

@@ -1,6 +1,6 @@
 import { existsSync, renameSync } from 'node:fs';
 import { basename, join, relative } from 'node:path';
-import { isFile, isLitter, listFolder } from '../files.js';
+import { isFile, isFileManagerEntry, listFolder } from '../files.js';
 import { PartCache, placeOf } from '../journal-files.js';
 import { FILES, JOURNAL_FILE, LAB_FOLDERS, sessionFolder, stampOf, type SessionName } from '../layout.js';
 import type { Evidence, Session } from '../locate.js';
@@ -64,7 +64,7 @@ export class Installer {
   #extendAll(from: string, to: string, contents = from, wants?: (name: string) => boolean): void {
     this.destination.folder(to);
     for (const entry of listFolder(from))
-      if (entry.isFile() && !isLitter(entry) && wants?.(entry.name) !== false)
+      if (entry.isFile() && !isFileManagerEntry(entry) && wants?.(entry.name) !== false)
         this.#extend(join(contents, entry.name), join(to, entry.name));
   }
 

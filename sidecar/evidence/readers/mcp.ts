@@ -3,8 +3,6 @@ import type * as z from 'zod';
 import { ChunkLine, parseJsonLine, ToolCallLine } from '../../formats/mcp.js';
 import { Cursor, type LimitOf, type Position } from './cursor.js';
 
-export { LATEST_DATE_MS } from '../../base/amounts.js';
-
 /** Told of a line that was skipped. `why` never quotes the line, which may hold secrets. */
 export type BadLineReport = (file: string, line: number, why: string) => void;
 

@@ -3,7 +3,7 @@ import type { OnUnreadable } from './chunks.js';
 import type { Cursor, LimitOf, Position } from './cursor.js';
 import { SegmentReader, type SegmentRecords } from './segments.js';
 
-export type StoredPacctRecord = PacctRecord & { at: Position; offset: number };
+export type StoredPacctRecord = PacctRecord & { at: Position };
 
 export class PacctReader extends SegmentReader<StoredPacctRecord> {
   protected open(cursor: Cursor): SegmentRecords<StoredPacctRecord> {
@@ -14,7 +14,7 @@ export class PacctReader extends SegmentReader<StoredPacctRecord> {
     for (let bytes; (bytes = cursor.take(PACCT_RECORD_SIZE));) {
       const record = decodePacct(bytes, 0);
       const offset = cursor.offset - PACCT_RECORD_SIZE;
-      if (record) return Object.assign(record, { at: { file: cursor.path, offset }, offset });
+      if (record) return Object.assign(record, { at: { file: cursor.path, offset } });
       const number = cursor.offset / PACCT_RECORD_SIZE;
       this.onUnreadable(
         cursor.path,

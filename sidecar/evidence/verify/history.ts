@@ -18,7 +18,7 @@ import { finding, gapFinding, type Finding } from './findings.js';
 export { overlap, type Interval };
 
 export interface JournalledSession extends SessionName {
-  span: Interval;
+  interval: Interval;
   /** The manifest's hash, once sealed. */
   seal?: string;
   /**
@@ -46,7 +46,7 @@ export class History {
   >();
   readonly segmentDigests = new Map<string, Digest[]>();
   /** The journal's gaps, forks and torn lines. A finding's subject is the name of the lab's folder. */
-  readonly gaps: { span: Interval; finding: Finding; gap?: Gap }[] = [];
+  readonly gaps: { interval: Interval; finding: Finding; gap?: Gap }[] = [];
   /** When the journal last started again. It says nothing of earlier times. */
   forkedAt = -Infinity;
   /** Whether some older parts were not read, so that the journal may know of more than this does. */
@@ -123,7 +123,13 @@ export class History {
     const { id, run, session, attempt } = entry;
     if (entry.type === 'prune' && entry.unstored) return void this.sessions.delete(id);
     const earlier = this.sessions.get(id);
-    const known: JournalledSession = { run, session, attempt, ...earlier, span: sessionInterval(earlier?.span, entry) };
+    const known: JournalledSession = {
+      run,
+      session,
+      attempt,
+      ...earlier,
+      interval: sessionInterval(earlier?.interval, entry),
+    };
     if (entry.type === 'seal') [known.seal, known.wasRecovered] = [entry.manifest, entry.reason === 'interrupted'];
     if (entry.type === 'cut') known.seal = undefined;
     if (entry.type === 'prune') known.pruned = true;
@@ -146,8 +152,8 @@ export class History {
     this.segmentDigests.get(name)!.push({ size, sha256 });
   }
 
-  #addGap(span: Interval, finding: Finding, gap?: Gap): void {
-    this.gaps.push({ span, finding, gap });
+  #addGap(interval: Interval, finding: Finding, gap?: Gap): void {
+    this.gaps.push({ interval, finding, gap });
   }
 }
 

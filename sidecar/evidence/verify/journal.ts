@@ -11,7 +11,7 @@ export interface PresentSession {
   label: string;
   run: string;
   id?: string;
-  span?: Interval;
+  interval?: Interval;
   /** The manifest's hash, if it has one. */
   seal?: string;
   publicKey?: string;
@@ -42,13 +42,13 @@ export function checkSeal(
     : [finding('MANIFEST_REMOVED', label, 'is missing, although the journal has its seal', FILES.manifest)];
 }
 
-type Timed = Pick<PresentSession, 'run' | 'span'>;
+type Timed = Pick<PresentSession, 'run' | 'interval'>;
 
 function runIntervals(history: History, present: Timed[]): Map<string, Interval> {
   const intervals = new Map<string, Interval>();
-  for (const { run, span } of [...history.sessions.values(), ...present]) {
-    if (!span || run === LAB_FOLDERS.unrecorded) continue;
-    intervals.set(run, enclosing([intervals.get(run) ?? span, span]));
+  for (const { run, interval } of [...history.sessions.values(), ...present]) {
+    if (!interval || run === LAB_FOLDERS.unrecorded) continue;
+    intervals.set(run, enclosing([intervals.get(run) ?? interval, interval]));
   }
   return intervals;
 }
@@ -97,7 +97,7 @@ export function* checkSessionList(
     const label = sessionFolder(session);
     const isOurs =
       session.run === LAB_FOLDERS.unrecorded
-        ? relevance.ofUnrecorded(session.span)
+        ? relevance.ofUnrecorded(session.interval)
         : session.run === (context.run ?? session.run);
     if (!isOurs || ids.has(id) || unreadable.has(label)) continue;
     if (context.harvested) {
@@ -111,8 +111,10 @@ export function* checkSessionList(
   if (pruned > 0) yield finding('PRUNED', context.run ?? 'volume', `${plural(pruned, 'session')} removed by prune`);
 
   const unknown = present
-    .filter(({ id, span }) => id && !history.sessions.has(id) && span![0] > history.forkedAt)
-    .filter(({ run, span }) => !history.isPartial || run !== LAB_FOLDERS.unrecorded || relevance.ofUnrecorded(span!));
+    .filter(({ id, interval }) => id && !history.sessions.has(id) && interval![0] > history.forkedAt)
+    .filter(
+      ({ run, interval }) => !history.isPartial || run !== LAB_FOLDERS.unrecorded || relevance.ofUnrecorded(interval!),
+    );
   if (!context.harvested)
     for (const { label } of unknown) yield finding('NOT_JOURNALLED', label, 'is not in the journal');
   else if (unknown.length > 0) {

@@ -30,7 +30,7 @@ function presenceOf({ label, place, opening, manifest, manifestBytes, events }: 
     label,
     run: opening?.run ?? place?.run ?? '',
     id: opening?.id,
-    span: opening && [Date.parse(opening.openedAt), Date.parse(lastAt!)],
+    interval: opening && [Date.parse(opening.openedAt), Date.parse(lastAt!)],
     seal: manifestBytes && sha256(manifestBytes),
     publicKey: opening?.publicKey,
   };
@@ -69,8 +69,8 @@ export async function checkSessions(
     noteSessionFiles(shared.altered, facts, findings);
     shared.unverified.sessions.set(facts.label, unverified);
     // An unrecorded login that has no seal may still go on.
-    if (present.run === LAB_FOLDERS.unrecorded && present.span && !facts.manifest)
-      present.span[1] = history.sessions.get(present.id!)?.span[1] ?? present.span[1];
+    if (present.run === LAB_FOLDERS.unrecorded && present.interval && !facts.manifest)
+      present.interval[1] = history.sessions.get(present.id!)?.interval[1] ?? present.interval[1];
     const { exposed, run } = facts.opening ?? {};
     if (exposed) findings.push(finding('PROTECTIONS_VOID', run!, describeExposed(exposed)));
     checked.push(Object.assign(present, { session, findings }));

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { plural } from '../../base/amounts.js';
-import { isLitter, listFolder } from '../files.js';
+import { isFileManagerEntry, listFolder } from '../files.js';
 import { STATE, type Evidence } from '../locate.js';
 import { finding, type Finding } from './findings.js';
 
@@ -8,7 +8,7 @@ const MAX_NAMED = 3;
 
 function* strayFilesIn(root: string, prefix: string): Generator<string> {
   for (const entry of listFolder(join(root, prefix))) {
-    if (isLitter(entry)) yield join(prefix, entry.name);
+    if (isFileManagerEntry(entry)) yield join(prefix, entry.name);
     else if (entry.isDirectory()) yield* strayFilesIn(root, join(prefix, entry.name));
   }
 }
@@ -17,7 +17,7 @@ function* strayFilesIn(root: string, prefix: string): Generator<string> {
 export function checkStrayFiles({ path, layout, runs: [run] }: Evidence, subject: string): Finding[] {
   const root = layout === 'run' ? run!.folder : path;
   const atTop = listFolder(root)
-    .filter(isLitter)
+    .filter(isFileManagerEntry)
     .map(({ name }) => name);
   const found =
     layout === 'run' && run!.harvested

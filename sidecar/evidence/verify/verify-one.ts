@@ -45,7 +45,7 @@ function* checkFolder({ layout, runs, labs }: Evidence, run: string, hasSessions
  */
 function checkElsewhere(checked: Checked[], relevance: Relevance, subject: string | undefined): Finding[] {
   const logins = checked.filter(
-    ({ run, span }) => run === LAB_FOLDERS.unrecorded && span && relevance.isBetweenRuns(span),
+    ({ run, interval }) => run === LAB_FOLDERS.unrecorded && interval && relevance.isBetweenRuns(interval),
   );
   if (!subject || logins.length === 0) return [];
   const message = `the lab had ${plural(logins.length, 'unrecorded login')} outside this run's time, the newest being ${logins.at(-1)!.label}`;
@@ -72,8 +72,8 @@ export async function verifyOne(evidence: Evidence, shared: SharedState): Promis
 
   const isSingle = evidence.layout === 'session';
   const relevance = new Relevance(history, checked, isSingle ? undefined : run);
-  const belongs = ({ run, span }: PresentSession): boolean =>
-    run !== LAB_FOLDERS.unrecorded || !span || relevance.ofUnrecorded(span);
+  const belongs = ({ run, interval }: PresentSession): boolean =>
+    run !== LAB_FOLDERS.unrecorded || !interval || relevance.ofUnrecorded(interval);
   const sessions = checked.filter(belongs).map(({ session }) => session);
   const groups: Iterable<Finding>[] = [
     ofJournals,
@@ -94,7 +94,7 @@ export async function verifyOne(evidence: Evidence, shared: SharedState): Promis
     for (const key of history.keys) shared.keys.add(key);
     groups.push(
       checkSessionList(history, checked, context, relevance, cut),
-      history.gaps.flatMap((each) => (relevance.ofGap(each.span, each.gap) ? relabel(each.finding) : [])),
+      history.gaps.flatMap((each) => (relevance.ofGap(each.interval, each.gap) ? relabel(each.finding) : [])),
       ofSegments(checkCoverage(segments, history, lab, context, leftOutOf(evidence))),
       evidence.labs.length === 1 && !history.isPartial ? checkAdditions(segments, history, lab) : [],
     );

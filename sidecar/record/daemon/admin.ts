@@ -29,7 +29,7 @@ const AdminRequest = z.discriminatedUnion('type', [
 export type AdminRequest = z.infer<typeof AdminRequest>;
 
 export interface Status extends Pick<RecorderStatus, 'sealed'> {
-  gapTotals: RecorderStatus['losses'];
+  gapTotals: RecorderStatus['gapTotals'];
   health: Health;
   openSessions: number;
   refusals: Record<string, number>;

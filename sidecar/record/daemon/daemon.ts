@@ -36,7 +36,7 @@ function adminHandlers({ settings, recorder, feed, admission }: ServerParts, ser
       const health = healthOf(status, feed.overflowingSinceMs);
       return {
         health,
-        gapTotals: status.losses,
+        gapTotals: status.gapTotals,
         sealed: status.sealed,
         openSessions,
         refusals,
@@ -90,7 +90,7 @@ export async function runDaemon(settings: Settings, defaultMode: DefaultMode): P
   const ending = new Promise<string>((resolve) => (end = resolve));
   const rejoin = (): void => end(REJOIN);
   const network = new NetworkWatch(isAbstract(settings.socket), {
-    changed: (cause) => recorder.tell('strand', cause),
+    changed: (cause) => recorder.tell('setKaliGone', cause),
     rejoin,
   });
   const parts: ServerParts = {

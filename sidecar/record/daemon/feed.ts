@@ -51,7 +51,7 @@ export class Feed {
       resize: ({ cols, rows }) =>
         record('resize', 4, (target) => target.writeUInt16LE(rows, target.writeUInt16LE(cols))),
       reportGap: () => {
-        if (lost) this.recorder.tell('lose', handle, { source: 'terminal', reason: 'disk-slow', ...lost });
+        if (lost) this.recorder.tell('reportGap', handle, { source: 'terminal', reason: 'disk-slow', ...lost });
         lost = undefined;
         this.withUnreportedGap.delete(feed);
       },

@@ -3,7 +3,7 @@ import { SOURCES, type SourceName } from '../../evidence/layout.js';
 import type { RecorderStatus } from '../recorder/recorder.js';
 import type { SourceStatus } from '../sources/state.js';
 
-export interface Health extends Omit<RecorderStatus, 'losses' | 'sealed'> {
+export interface Health extends Omit<RecorderStatus, 'gapTotals' | 'sealed'> {
   status: 'ready' | 'degraded';
   /** The sources that are not ok, and `storage` if that is not. */
   degraded: string[];

@@ -84,7 +84,7 @@ export class Server implements ClientHost {
     }
     if (!decision.runs) throw denialError(decision.denial!.missing);
     if (full) {
-      recorder.tell('lose', undefined, {
+      recorder.tell('reportGap', undefined, {
         source: 'terminal',
         reason: 'too-many-sessions',
         count: 'unknown',

@@ -24,7 +24,7 @@ const TICKS_BETWEEN = { checkpoints: 10, unownedCheckpoints: 100 };
 const MAX_OPEN_UNRECORDED = 256;
 const LIVE_CHECK_LIMIT_MS = 1000;
 
-const LATE_MARKER = { state: 'degraded', reason: 'late-canary', cause: 'a canary has not come through in a second' };
+const LATE_MARKER = { state: 'degraded', reason: 'late-canary', cause: 'a marker has not come through in a second' };
 const HOST_NETWORK: Cause = {
   reason: 'host-network',
   detail: "Kali's packets cannot be told from the host's, so none are captured: give Kali a network of its own",
@@ -33,7 +33,7 @@ const HOST_NETWORK: Cause = {
 export interface RecorderStatus {
   sources: Record<SourceName, SourceStatus>;
   storage: StorageStatus;
-  losses: GapTotals;
+  gapTotals: GapTotals;
   sealed: number;
 }
 
@@ -79,7 +79,7 @@ export class Recorder {
   /** Settles once each source has been tried. */
   async start(): Promise<{ loginUid: number }> {
     await Promise.all(this.sources.map((source) => source.flush?.()));
-    this.volume.journal.losses.flush(true);
+    this.volume.journal.gaps.flush(true);
     void this.volume.storage.measure();
     return { loginUid: this.volume.identity.loginUid };
   }
@@ -113,7 +113,7 @@ export class Recorder {
   }
 
   /** Reports a gap of one session, or else of the lab. */
-  lose(handle: number | undefined, gap: GapReport): void {
+  reportGap(handle: number | undefined, gap: GapReport): void {
     (this.relayed.get(handle ?? -1) ?? this.volume.unowned).reportGap(gap);
   }
 
@@ -132,7 +132,7 @@ export class Recorder {
   }
 
   /** Called with a cause when Kali has left this network namespace, and with none when it is back. */
-  strand(cause: Cause | undefined): void {
+  setKaliGone(cause: Cause | undefined): void {
     this.packets.kaliGone = cause;
     void this.packets.flush?.();
   }
@@ -143,8 +143,8 @@ export class Recorder {
 
   status(): RecorderStatus {
     const sources = Object.fromEntries(this.states.map(({ source, status }) => [source, status]));
-    const { storage, lossTotals: losses, sealed } = this.volume;
-    return { sources: sources as RecorderStatus['sources'], storage: storage.status, losses, sealed };
+    const { storage, gapTotals, sealed } = this.volume;
+    return { sources: sources as RecorderStatus['sources'], storage: storage.status, gapTotals, sealed };
   }
 
   /** The status after a fresh marker through each source. */

@@ -47,7 +47,7 @@ export class SourceState {
   readonly attached = new AttachedSessions();
   /** Called for each gap, and when an outage begins. */
   onGap?: () => void;
-  private cause?: Cause = { reason: 'starting', detail: 'no canary has come through yet' };
+  private cause?: Cause = { reason: 'starting', detail: 'no marker has come through yet' };
   private sinceMs = clock.wallMs();
   /** Whether some records still come in this outage. */
   private isPartial = false;

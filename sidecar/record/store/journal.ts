@@ -35,7 +35,7 @@ const UnwrittenLines = z.object({ seq: z.number(), lines: z.array(JournalEntry) 
  * if lines were removed from its end.
  */
 export class Journal {
-  readonly losses: GapLog;
+  readonly gaps: GapLog;
   /** The journal as this boot found it. */
   readonly history: JournalAtBoot & { writtenUpTo?: number };
   private summary: PartSummary;
@@ -58,7 +58,7 @@ export class Journal {
     private readonly partBytes = PART_BYTES,
   ) {
     const path = (this.path = join(storage.root, JOURNAL_FILE));
-    this.losses = new GapLog(totals, {
+    this.gaps = new GapLog(totals, {
       write: (gap) => this.append(gap),
       isBlocked: () => this.chain.isBlocked,
       isFull: () => storage.isFull || storage.isFailing,
@@ -156,7 +156,7 @@ export class Journal {
   }
 
   private saveUnwritten(): void {
-    const lines = [...this.unwritten, ...this.losses.unwritten];
+    const lines = [...this.unwritten, ...this.gaps.unwritten];
     if (this.noteHasLines || lines.length > 0) this.unwrittenNote.save({ seq: this.chain.written.seq, lines });
     this.noteHasLines = lines.length > 0;
   }

@@ -11,7 +11,7 @@ export interface RecordingVolume {
   readonly storage: Storage;
   readonly identity: Identity;
   readonly unowned: Unowned;
-  readonly lossTotals: GapTotals;
+  readonly gapTotals: GapTotals;
   readonly handedOver: ReadonlyMap<SourceName, number>;
   readonly writtenUpToMs: number;
   journalSeal(name: JournalledSession, manifestHash: string, reason: End['reason']): void;

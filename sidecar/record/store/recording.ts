@@ -43,7 +43,7 @@ export class Recording implements EvidenceFolder {
     private readonly events: (SessionEvent & Link)[] = [],
   ) {
     this.folder = sessionFolder(opening);
-    this.gapLog = new GapLog(volume.lossTotals, {
+    this.gapLog = new GapLog(volume.gapTotals, {
       write: (gap) => this.note(gap),
       isBlocked: () => chain.isBlocked,
       isFull: () => volume.storage.isFull,

@@ -103,7 +103,7 @@ export class Unowned implements EvidenceFolder {
   }
 
   reportGap(report: GapReport): void {
-    this.journal.losses.add(report);
+    this.journal.gaps.add(report);
   }
 
   checkpoint(): void {

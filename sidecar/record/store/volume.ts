@@ -36,7 +36,7 @@ function claimFolder(folder: string): void {
 
 /** The evidence volume, for its only writer. */
 export class Volume {
-  readonly lossTotals = noGaps();
+  readonly gapTotals = noGaps();
   readonly journal: Journal;
   readonly unowned: Unowned;
   readonly unstored: Unstored;
@@ -61,9 +61,9 @@ export class Volume {
     partBytes?: number,
   ) {
     for (const folder of Object.values(layout.LAB_FOLDERS)) storage.makeFolder(folder);
-    this.journal = new Journal(storage, identity, stateFolder, this.lossTotals, partBytes);
+    this.journal = new Journal(storage, identity, stateFolder, this.gapTotals, partBytes);
     this.unowned = new Unowned(storage, this.journal);
-    this.unstored = new Unstored(this.journal.losses, storage);
+    this.unstored = new Unstored(this.journal.gaps, storage);
   }
 
   /** `partBytes` is the size at which the journal begins a new part. */
@@ -137,14 +137,14 @@ export class Volume {
     this.storage.refresh();
     this.writeWhatWaits(true);
     await this.storage.syncer.sync(true);
-    this.journal.losses.flush(true);
+    this.journal.gaps.flush(true);
     this.journal.append({ type: 'stop', reason, since });
     await this.storage.syncer.sync(true);
   }
 
   private writeWhatWaits(all: boolean): void {
     this.journal.flush();
-    this.journal.losses.flush(all);
+    this.journal.gaps.flush(all);
     for (const [recording, end] of this.refused) this.seal(recording, end);
   }
 

@@ -7,7 +7,7 @@ import { argumentsOf, auditSockets } from '../../linux/host.js';
 import { auditStatus } from '../../linux/kernel.js';
 import { lease, type Lease } from '../../linux/lease.js';
 import type { Logger } from '../../base/log.js';
-import { wholeLines } from '../sources/spool/follower.js';
+import { wholeLinesLength } from '../../formats/lines.js';
 import { Service, type Child } from '../supervisor/service.js';
 import { memoryFolder } from './memory.js';
 import { sizeOf } from './spool.js';
@@ -52,7 +52,7 @@ function writeConfiguration(logFile: string): string {
 /** A daemon that was killed while writing a long record leaves half of it, and the next daemon would append to that. */
 function dropCutRecord(logFile: string): void {
   const bytes = unlessMissing(() => readFileSync(logFile));
-  if (bytes && wholeLines(bytes) < bytes.length) truncateSync(logFile, wholeLines(bytes));
+  if (bytes && wholeLinesLength(bytes) < bytes.length) truncateSync(logFile, wholeLinesLength(bytes));
 }
 
 /** The witness's own auditd. */

@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import * as z from 'zod';
 import { codeOf } from '../../base/errors.js';
 import type { Logger } from '../../base/log.js';
-import { endOf, Follower, Position } from '../sources/spool/follower.js';
+import { endOf, Follower, SpoolPosition } from '../sources/spool/follower.js';
 import { SPOOL } from '../sources/spool/status.js';
 import { Note } from '../store/note.js';
 import type { Epoch } from './epoch.js';
@@ -20,7 +20,7 @@ const IDLE_MS = 250;
 const FLOOD = { bytes: 128 * 1024, withinMs: 50, gatherMs: 2 };
 
 /** Saved before each write. What the spool has grown by since then tells a restarted witness how far that write got. */
-const Progress = z.object({ log: z.string(), from: Position, inode: z.number(), size: z.number() });
+const Progress = z.object({ log: z.string(), from: SpoolPosition, inode: z.number(), size: z.number() });
 
 export interface CopySpec {
   format: LogFormat;
@@ -39,7 +39,7 @@ export interface CopySpec {
 /** Copies a log into the spool: whole records, in order, each once. While the spool takes nothing, they wait in the log. */
 export class Copier {
   /** Where the next batch begins. It is the log's end until `resume` or a caller moves it. */
-  readonly position: Position;
+  readonly position: SpoolPosition;
   /** Why the log cannot be read. */
   failure?: Error;
   private readonly file: SpoolFile;
@@ -70,7 +70,7 @@ export class Copier {
   }
 
   /** Goes on from where another witness stopped in the same log. False if the log is another. */
-  continueFrom(position: Position | undefined): boolean {
+  continueFrom(position: SpoolPosition | undefined): boolean {
     if (position?.file !== this.position.file) return false;
     this.position.offset = position.offset;
     return true;
@@ -122,7 +122,7 @@ export class Copier {
     }
   }
 
-  private take(follower: Follower): { records: Buffer; from: Position } | undefined {
+  private take(follower: Follower): { records: Buffer; from: SpoolPosition } | undefined {
     let batch: ReturnType<Copier['take']>;
     const consume = (bytes: Buffer): number => {
       const length = this.spec.format.whole(bytes);
@@ -134,7 +134,7 @@ export class Copier {
   }
 
   /** After a failure it goes on from the byte at which the disk stopped. The first write is empty, and readies the file. */
-  private async write(records: Buffer, from: Position): Promise<void> {
+  private async write(records: Buffer, from: SpoolPosition): Promise<void> {
     const { file, spec } = this;
     for (let written = 0, hasWarned = false; ;) {
       try {

@@ -1,7 +1,7 @@
 import { CaptureError, codeOf, messageOf } from '../../base/errors.js';
 import type { Logger } from '../../base/log.js';
 import type { Settings } from '../../options/settings.js';
-import type { Part } from '../sources/spool/status.js';
+import type { FacilityStatus } from '../sources/spool/status.js';
 import type { Cause } from '../sources/state.js';
 
 export interface FacilityContext {
@@ -18,7 +18,7 @@ export interface Predecessor<Status> {
 }
 
 /** One kernel facility that the witness runs. An error's code and message become the cause that the sidecar shows. */
-export interface Facility<Status extends Part> {
+export interface Facility<Status extends FacilityStatus> {
   start(predecessor?: Predecessor<Status>): Promise<void>;
   status(): Status;
   /** Called many times a second. It throws if the facility must be started again. */
@@ -40,7 +40,7 @@ const CHECK_MS = 1000;
 const RETRY_MS = 5000;
 
 /** Keeps a facility running, starts it again after a failure, and reports the cause meanwhile. */
-export class FacilityRunner<Status extends Part, F extends Facility<Status> = Facility<Status>> {
+export class FacilityRunner<Status extends FacilityStatus, F extends Facility<Status> = Facility<Status>> {
   facility?: F;
   private cause?: Cause;
   private dueMs = 0;
@@ -50,7 +50,7 @@ export class FacilityRunner<Status extends Part, F extends Facility<Status> = Fa
     private readonly log: Logger,
   ) {}
 
-  status(): Status | Part {
+  status(): Status | FacilityStatus {
     return this.cause || !this.facility ? { epoch: '', cause: this.cause } : this.facility.status();
   }
 

@@ -4,7 +4,7 @@ import { open, rename, type FileHandle } from 'node:fs/promises';
 import { codeOf } from '../../base/errors.js';
 import { FILE_MODE } from '../../evidence/layout.js';
 import { PACCT_RECORD_SIZE } from '../../formats/pacct.js';
-import { wholeLines } from '../sources/spool/follower.js';
+import { wholeLinesLength } from '../../formats/lines.js';
 
 export interface LogFormat {
   name: 'audit' | 'pacct';
@@ -18,7 +18,13 @@ export interface LogFormat {
 }
 
 const MIB = 1024 ** 2;
-export const AUDIT_LOG: LogFormat = { name: 'audit', fileBytes: 32 * MIB, files: 8, recordBytes: 1, whole: wholeLines };
+export const AUDIT_LOG: LogFormat = {
+  name: 'audit',
+  fileBytes: 32 * MIB,
+  files: 8,
+  recordBytes: 1,
+  whole: wholeLinesLength,
+};
 export const PACCT_LOG: LogFormat = {
   name: 'pacct',
   fileBytes: 8 * MIB,

@@ -22,7 +22,7 @@ export function segmentsOfOthers({ evidence, examination: { history } }: Subject
   // The parts of the journal that are not here may tell of earlier runs.
   const othersFrom = history.isPartial
     ? -Infinity
-    : others.reduce((first, { span }) => Math.min(first, span[0]), Infinity);
+    : others.reduce((first, { interval }) => Math.min(first, interval[0]), Infinity);
   const auditSessions = new Set(evidence.sessions.map(({ auditSession }) => auditSession));
   const copies = unownedCopies(evidence);
   // Of the segments that are no run's, one of each kind grows at a time, so each ends as the next begins.

@@ -88,7 +88,7 @@ export class Window {
     const those = (test: (other: Session) => boolean): string[] => others.filter(test).map(({ label }) => label);
     const present = new Set(this.sessions.map((other) => sessionFolder(other)));
     const journalled = [...subject.examination.history.sessions.values()].filter(
-      (other) => other.run !== LAB_FOLDERS.unrecorded && overlap(interval, other.span),
+      (other) => other.run !== LAB_FOLDERS.unrecorded && overlap(interval, other.interval),
     );
     const listed = readAccount(session.folder).manifest?.overlaps.sessions ?? [];
     const isCopy = subject.surroundings.layout !== 'volume';

@@ -9,7 +9,7 @@ import { Display } from '../redact/terminal/display.js';
 import { plural, words } from '../redact/words.js';
 import { warn } from './output.js';
 
-/** Joins the stages of the pipeline for one subject. Every verb starts with one. */
+/** Joins the parts of the pipeline for one subject. Every verb starts with one. */
 export class Review {
   private made: Describer | undefined;
 

@@ -26,7 +26,7 @@ t.test("the image's context builds and assembles a runtime whose addon needs no 
   writeFileSync(join(pty, 'build/Release/pty.node'), 'compiled on this host, for GLIBC_2.42');
 
   t.match(await node(['scripts/build.mjs'], { cwd }), { exitCode: 0 });
-  t.match(await node(['dist/cli.js', 'stage', 'runtime'], { cwd }), { exitCode: 0 });
+  t.match(await node(['dist/cli.js', 'assemble', 'runtime'], { cwd }), { exitCode: 0 });
   const addon = readFileSync(join(cwd, 'runtime/node_modules/node-pty/build/Release/pty.node'), 'latin1');
   t.equal(Math.max(...addon.match(/(?<=GLIBC_2\.)\d+/g).map(Number)), 28);
 });

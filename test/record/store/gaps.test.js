@@ -38,7 +38,7 @@ t.test('an outage is written as it begins, and counted once', async (t) => {
   for (const gaps of [outages(lab.root), gapsOf(lab.root, 'before'), gapsOf(lab.root, 'during')]) {
     t.match(gaps, { length: 1, 0: { to: String } });
   }
-  t.same(lab.volume.lossTotals.audit, { gaps: 1, counted: 0 });
+  t.same(lab.volume.gapTotals.audit, { gaps: 1, counted: 0 });
 
   audit.fail(CAUSE);
   audit.endOutage(true);
@@ -57,7 +57,7 @@ t.test('many reports of one gap take three lines, and a kill loses none of their
   await lab.volume.close('test');
   t.same([drops(lab.root), lab.journal().filter(({ type }) => type === 'gap').length], [[7000], 3]);
   t.match(gapsOf(lab.root, 'a'), { length: 1, 0: { count: 7000 } });
-  t.same(lab.volume.lossTotals.packets, { gaps: 1, counted: 7000 });
+  t.same(lab.volume.gapTotals.packets, { gaps: 1, counted: 7000 });
 });
 
 t.test("a crash's gap begins where the slowest source had got to", async (t) => {

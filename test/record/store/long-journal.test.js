@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import t from 'tap';
 import { extract } from 'tar';
 import { writeBundle } from '../../../sidecar/review/present/bundle.js';
-import { Overflow } from '../../../sidecar/record/store/overflow.js';
+import { UnownedRecords } from '../../../sidecar/record/store/unowned-records.js';
 import { prune } from '../../../sidecar/record/store/prune.js';
 import { verifyPath } from '../../../sidecar/evidence/verify/verify.js';
 import { boot, codesOf, EXIT, harvestOf, scratch } from '../../fixtures/store.js';
@@ -14,7 +14,7 @@ const partsIn = (folder) =>
   fs.readdirSync(folder, { recursive: true }).filter((path) => /older.*journal\.jsonl$/.test(path));
 const lab = await boot(newDir(), { partBytes: 1 });
 const { volume } = lab;
-const [overflow, audit] = [new Overflow('audit', volume.unowned, volume.storage), lab.source('audit')];
+const [overflow, audit] = [new UnownedRecords('audit', volume.unowned, volume.storage), lab.source('audit')];
 const early = newDir();
 const nextPart = async () => (await sleep(3), volume.tick(), await sleep(3));
 

@@ -5,7 +5,7 @@ import fc from 'fast-check';
 import t from 'tap';
 import { healthOf } from '../../../sidecar/record/daemon/health.js';
 import { SOURCES } from '../../../sidecar/evidence/layout.js';
-import { Overflow } from '../../../sidecar/record/store/overflow.js';
+import { UnownedRecords } from '../../../sidecar/record/store/unowned-records.js';
 import { prune } from '../../../sidecar/record/store/prune.js';
 import { verifyPath } from '../../../sidecar/evidence/verify/verify.js';
 import { packet, PCAP_HEADER } from '../../fixtures/evidence.js';
@@ -43,7 +43,7 @@ t.test('a copy of the image, two seconds after three seals, is intact', LOOP, (t
 /** Does one thing for each number. Gives the sessions that must survive. */
 async function work(lab, steps, state) {
   const { volume } = lab;
-  const overflow = new Overflow('audit', volume.unowned, volume.storage);
+  const overflow = new UnownedRecords('audit', volume.unowned, volume.storage);
   const [open, sealed] = [[], []];
   let [durable, lastHarvest] = [[], undefined];
   const other = fs.openSync(join(lab.dir, 'other'), 'w');

@@ -5,9 +5,9 @@ import type { Recording } from '../../store/recording.js';
 import { decodePacct, PACCT_RECORD_SIZE } from '../../../formats/pacct.js';
 import { LabPids } from './lab-pids.js';
 import type { Owner, SourceContext } from '../source.js';
-import { endOf, Follower, Position } from '../spool/follower.js';
+import { endOf, Follower, SpoolPosition } from '../spool/follower.js';
 import { Outbox } from '../spool/outbox.js';
-import { SPOOL, type Part } from '../spool/status.js';
+import { SPOOL, type FacilityStatus } from '../spool/status.js';
 import type { Cause } from '../state.js';
 import type { ArrivedMarker } from './markers.js';
 import { MarkerExits } from './marker-exits.js';
@@ -39,7 +39,7 @@ const TOO_MANY: Cause = { reason: 'too-many-processes', detail: 'the table of li
 export class Accounting {
   private readonly pids = new LabPids((ses) => this.evicted(ses));
   private readonly exits = new ExpectedExits();
-  private readonly cursor: Note<Position>;
+  private readonly cursor: Note<SpoolPosition>;
   private readonly follower: Follower;
   private readonly outbox: Outbox;
   private readonly markers = new MarkerExits();
@@ -54,11 +54,11 @@ export class Accounting {
   constructor(
     { settings, volume }: SourceContext,
     private readonly state: KernelState,
-    private readonly lab: { ownerOf(ses: number): Owner; exited(pid: number): void; status(): Part },
+    private readonly lab: { ownerOf(ses: number): Owner; exited(pid: number): void; status(): FacilityStatus },
   ) {
     const path = join(settings.spool, SPOOL.pacct);
     this.outbox = new Outbox('pacct', volume);
-    this.cursor = new Note(join(settings.state, 'pacct-cursor'), Position);
+    this.cursor = new Note(join(settings.state, 'pacct-cursor'), SpoolPosition);
     const [{ stored }, { last }] = [this.cursor, volume.journal.history];
     if (stored !== undefined || last) {
       const detail = 'a process that was running as the sidecar stopped is known again only by its next audited call';
@@ -96,7 +96,7 @@ export class Accounting {
     return false;
   }
 
-  expectMarkers(markers: ArrivedMarker[], status: Part): void {
+  expectMarkers(markers: ArrivedMarker[], status: FacilityStatus): void {
     if (this.isRunning(status)) this.markers.expect(markers);
   }
 
@@ -155,7 +155,7 @@ export class Accounting {
     return at;
   }
 
-  private isRunning({ epoch, cause }: Part): boolean {
+  private isRunning({ epoch, cause }: FacilityStatus): boolean {
     if (cause) return false;
     if (this.epoch !== undefined && this.epoch !== epoch) this.reportInterruption({ reason: 'witness-restarted' });
     this.epoch = epoch;

@@ -8,7 +8,7 @@ import { LineSplitter } from '../../../formats/lines.js';
 import { Router, type RouterEvents } from '../audit/router.js';
 import { SavedLogins } from '../audit/saved-logins.js';
 import type { Owner, SourceContext } from '../source.js';
-import { endOf, Follower, Position } from '../spool/follower.js';
+import { endOf, Follower, SpoolPosition } from '../spool/follower.js';
 import { Outbox } from '../spool/outbox.js';
 import { SPOOL } from '../spool/status.js';
 import { moment, type Markers } from './markers.js';
@@ -23,7 +23,7 @@ const HELD_BYTES = 64 * 1024;
 const LEFT_OUT = { reason: 'shared-login-uid', detail: "these records were left out, since they may be another lab's" };
 
 const SavedCursor = SavedEvents.extend({
-  position: Position,
+  position: SpoolPosition,
   seen: LastReport.optional(),
   loginUid: z.number().optional(),
   provenMs: z.number().optional(),

@@ -27,7 +27,7 @@ const DETAILS = {
   'host-log-hole': "serials are missing from the host's log: its auditd lost these events, or its rules left them out",
   'spool-overrun': 'the spool was rotated or cut past the reader, and the count covers the whole host',
   'bad-record': 'the spool held lines that are no audit records: see whether its disk was full',
-  'no-canary': 'a canary was not audited, so other calls may not have been',
+  'no-canary': 'a marker was not audited, so other calls may not have been',
 } as const;
 type Reason = keyof typeof DETAILS;
 

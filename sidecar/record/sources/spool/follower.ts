@@ -5,8 +5,8 @@ import { codeOf, unlessMissing } from '../../../base/errors.js';
 const READ_BYTES = 512 * 1024;
 
 /** `file` is null until the log first exists. */
-export const Position = z.object({ file: z.string().nullable(), offset: z.number().int().nonnegative() });
-export type Position = z.infer<typeof Position>;
+export const SpoolPosition = z.object({ file: z.string().nullable(), offset: z.number().int().nonnegative() });
+export type SpoolPosition = z.infer<typeof SpoolPosition>;
 
 /** One file of a rotated log. `file` is its identity, which a rename does not change. */
 interface LogFile {
@@ -44,7 +44,7 @@ function logFilesOf(path: string): LogFile[] {
 }
 
 /** The end of a log, rounded down to whole records. */
-export function endOf(path: string, recordBytes = 1): Position {
+export function endOf(path: string, recordBytes = 1): SpoolPosition {
   const { file = null, size = 0 } = logFileAt(path) ?? {};
   return { file, offset: size - (size % recordBytes) };
 }
@@ -59,7 +59,7 @@ export class Follower {
 
   constructor(
     private readonly path: string,
-    readonly position: Position,
+    readonly position: SpoolPosition,
     private readonly onGap: (reason: string, detail: string) => void,
   ) {}
 
@@ -127,5 +127,3 @@ export class Follower {
     return true;
   }
 }
-
-export { wholeLinesLength as wholeLines } from '../../../formats/lines.js';

@@ -1,18 +1,18 @@
 import { FILES } from '../../../evidence/layout.js';
-import { Overflow } from '../../store/overflow.js';
+import { UnownedRecords } from '../../store/unowned-records.js';
 import type { Volume } from '../../store/volume.js';
 import type { Owner } from '../source.js';
 
 /** Gathers one read's records by owner, so that each file gets one write. */
 export class Outbox {
   private readonly waiting = new Map<Owner, Uint8Array[]>();
-  private readonly overflow: Overflow;
+  private readonly overflow: UnownedRecords;
 
   constructor(
     private readonly source: 'audit' | 'pacct',
     private readonly volume: Volume,
   ) {
-    this.overflow = new Overflow(source, volume.unowned, volume.storage);
+    this.overflow = new UnownedRecords(source, volume.unowned, volume.storage);
   }
 
   get isEmpty(): boolean {

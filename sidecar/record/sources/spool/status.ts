@@ -4,7 +4,7 @@ import * as z from 'zod';
 import { clock } from '../../../base/clock.js';
 import { codeOf } from '../../../base/errors.js';
 import type { Cause } from '../state.js';
-import { Position } from './follower.js';
+import { SpoolPosition } from './follower.js';
 import { ruleDigests } from './rule-digests.js';
 
 /** The witness's files. A full log moves to `NAME.1`, and older ones up by one. */
@@ -13,7 +13,7 @@ export const SPOOL = { status: 'status.json', audit: 'audit.log', pacct: 'pacct'
 export const BEAT_MS = 1000;
 const STALE_AFTER_MS = 5000;
 
-const Part = z.object({
+const FacilityStatus = z.object({
   /**
    * Changes whenever a call can have gone unaudited, or an exit unaccounted. A lost audit record shows as a missing
    * serial instead.
@@ -21,9 +21,9 @@ const Part = z.object({
   epoch: z.string(),
   cause: z.object({ reason: z.string(), detail: z.string() }).optional(),
   /** For the witness that takes over: how far the host's own file has been copied. */
-  position: Position.optional(),
+  position: SpoolPosition.optional(),
 });
-export type Part = z.infer<typeof Part>;
+export type FacilityStatus = z.infer<typeof FacilityStatus>;
 
 const WitnessStatus = z.object({
   /** CLOCK_MONOTONIC when the witness last wrote this file. */
@@ -31,7 +31,7 @@ const WitnessStatus = z.object({
   /** The name of the witness that serves the spool, and of the one that it is handing over to. */
   witness: z.string().optional(),
   successor: z.string().optional(),
-  audit: Part.extend({
+  audit: FacilityStatus.extend({
     lost: z.number().optional(),
     /** How many records the kernel's queue holds, or 0 for any number. */
     backlogLimit: z.number().optional(),
@@ -45,7 +45,7 @@ const WitnessStatus = z.object({
     rules: z.array(z.string()).optional(),
   }),
   /** `own` is set while the kernel accounts to the witness's own file. */
-  pacct: Part.extend({ own: z.boolean().optional() }),
+  pacct: FacilityStatus.extend({ own: z.boolean().optional() }),
 });
 export type WitnessStatus = z.infer<typeof WitnessStatus>;
 

@@ -61,10 +61,11 @@ function ofSession(session: Session): FoundGap[] {
 function* ofJournal(subject: Subject): Generator<Omit<FoundGap, 'file'>> {
   const { history, relevance } = subject.examination;
   const { layout, runs } = subject.evidence;
-  for (const { span, gap, finding } of history.gaps) {
-    if (!(layout === 'session' ? subject.covers(...span) : relevance.ofGap(span, gap))) continue;
+  for (const { interval, gap, finding } of history.gaps) {
+    if (!(layout === 'session' ? subject.covers(...interval) : relevance.ofGap(interval, gap))) continue;
     if (gap) yield recorded(gap);
-    else yield { source: 'journal', time: span.findLast(Number.isFinite) ?? 0, cause: { type: 'journal', finding } };
+    else
+      yield { source: 'journal', time: interval.findLast(Number.isFinite) ?? 0, cause: { type: 'journal', finding } };
   }
   for (const entry of history.notices) {
     const time = Date.parse(entry.at);

@@ -44,15 +44,13 @@ export class Integrity {
     const signers = keys.map(
       ({ id, trusted }) => words`${code(id)} (${own(trusted ? 'trusted' : 'checked against no trusted key')})`,
     );
-    const findingItems = findings
-      .slice(0, MAX_LISTED)
-      .map(
-        (finding) =>
-          html`<li>
-            <span class="badge ${own(finding.level)}">${own(finding.level)}</span>
-            ${describer.redactor.ownText(describeFinding(finding))}
-          </li>`,
-      );
+    const findingItems = findings.slice(0, MAX_LISTED).map(
+      (finding) =>
+        html`<li>
+          <span class="badge ${own(finding.level)}">${own(finding.level)}</span>
+          ${describer.redactor.ownText(describeFinding(finding))}
+        </li>`,
+    );
     const gapRows = this.gaps.map(
       (gap) =>
         html`<tr>

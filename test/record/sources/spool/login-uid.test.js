@@ -66,7 +66,7 @@ t.test('a copy of a state volume draws its own login uid, even while the origina
   t.strictSame([copy.unowned(), copy.unrecorded, copy.restarts], [[], [], []]);
 });
 
-t.test('canaries that Kali forges move nothing, and get few answers', async (t) => {
+t.test('markers that Kali forges move nothing, and get few answers', async (t) => {
   const { host, lab } = await fakeKernel(t);
   const [session, marks] = [lab.open(), lab.marks];
   const forger = { ...session.who, auid: session.who.auid + 1, ses: 999 };

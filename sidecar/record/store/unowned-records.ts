@@ -16,7 +16,7 @@ interface Segment {
 }
 
 /** Writes one kernel source's records that no open session owns, a segment for each run, and archives the older ones. */
-export class Overflow {
+export class UnownedRecords {
   /** Oldest first. */
   private readonly segments: Segment[];
 

@@ -31,7 +31,7 @@ t.test('a seal waits for an event that the marker has overtaken, and for the end
   t.strictSame([await closing, session.execs()], [[], ['late', 'split']]);
 });
 
-t.test("a loss in a session's last moment is in its seal, and in each session that it can have touched", async (t) => {
+t.test("a gap in a session's last moment is in its seal, and in each session that it can have touched", async (t) => {
   const { host, lab } = await fakeKernel(t);
   const [session, other] = [lab.open(), lab.open()];
   await lab.source.flush();
