@@ -60,11 +60,13 @@ let unicode11: IUnicodeVersionProvider | undefined;
 /** Each code point's width, plus one. */
 let widths: Uint8Array | undefined;
 
-/** The C library, which shells and tmux ask, knows the emoji and marks that came after Unicode 11. */
+/** The C library, which shells and tmux ask, knows characters that came after Unicode 11, and differs on a few. */
 function measure(code: number): 0 | 1 | 2 {
   const character = String.fromCodePoint(code);
-  if (/[\p{Mn}\p{Me}]/u.test(character)) return 0;
-  return /(?!\p{RI})\p{Emoji_Presentation}/u.test(character) ? 2 : unicode11!.wcwidth(code);
+  if (/[\p{Mn}\p{Me}\ud7b0-\ud7fb]/u.test(character)) return 0;
+  if (/[\p{RI}\u0600-\u0605\u06dd\u070f\u08e2\u1734\u{110bd}\u{110cd}\u{1f93b}\u{1f946}]/u.test(character)) return 1;
+  if (/[\p{Emoji_Presentation}\u31bb-\u31bf\u3248-\u324f\u4dc0-\u4dff\u{16ff0}-\u{1b2ff}]/u.test(character)) return 2;
+  return unicode11!.wcwidth(code);
 }
 
 const widthOf = (code: number): 0 | 1 | 2 => (code < 0x7f ? 1 : (((widths![code] ||= measure(code) + 1) - 1) as 0));

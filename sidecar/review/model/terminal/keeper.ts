@@ -89,8 +89,14 @@ export class Keeper {
     if (line.text.trim() !== '') this.kept.erased.push(line.end());
   }
 
+  /** Gives out the lines down to the last finished one, in order, but for one that is still being written. */
   giveFinished(lastRow = Infinity): void {
-    for (const line of this.grid.lines()) if (line[1] <= lastRow && this.grid.isFinished(line)) this.give(line);
+    const { grid } = this;
+    const lines = [...grid.lines()].filter(([, bottom]) => bottom <= lastRow);
+    const [current] = grid.lineAt(grid.cursor.y);
+    for (const line of lines.slice(0, lines.findLastIndex((each) => grid.isFinished(each)) + 1)) {
+      if (line[0] !== current || grid.isFinished(line)) this.give(line);
+    }
   }
 
   giveAll(): void {
