@@ -20,6 +20,12 @@ export class Notes {
   finished = NEVER;
   /** It has been given out as shown, and has not changed since. */
   given = false;
+
+  markKept(): this {
+    this.freshFrom = Infinity;
+    this.freshTo = 0;
+    return this;
+  }
 }
 
 /** The first and last row of a line. */

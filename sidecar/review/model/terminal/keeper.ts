@@ -82,9 +82,10 @@ export class Keeper {
     if (isWhole) grid.read([top, bottom], line, budget);
     for (let y = top; y <= bottom; y++) {
       const notes = grid.notes(y);
+      if (notes.freshTo === 0) continue;
       const to = Math.min(notes.freshTo + MARGIN, notes.used);
-      if (!isWhole && notes.freshTo > 0) grid.readCells(y, Math.max(0, notes.freshFrom - MARGIN), to, line, budget);
-      [notes.freshFrom, notes.freshTo] = [Infinity, 0];
+      if (!isWhole) grid.readCells(y, Math.max(0, notes.freshFrom - MARGIN), to, line, budget);
+      notes.markKept();
     }
     if (line.text.trim() !== '') this.kept.erased.push(line.end());
   }
@@ -118,7 +119,7 @@ export class Keeper {
     if (!isNew) return;
     const line = grid.read(rows, this.#open?.line);
     this.#open = { line, next: grid.continues(bottom) ? grid.row(bottom + 1) : undefined };
-    for (let y = top; y <= bottom; y++) Object.assign(grid.notes(y), { given: true, freshFrom: Infinity, freshTo: 0 });
+    for (let y = top; y <= bottom; y++) grid.notes(y).markKept().given = true;
     if (!this.#open.next) this.#close();
     else if (line.text.length >= MAX_LINE) {
       this.kept.shown.push(line);
