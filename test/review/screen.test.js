@@ -27,7 +27,7 @@ const linesIn = (events, erased = false) => events.filter((event) => event.kind 
 const shown = (output, options) => texts(linesIn(read([['O', output]], options)));
 const entered = (terminal, options) => read(terminal, options).filter(({ kind }) => kind === 'input');
 const keyByKey = (text) => [...text].flatMap((key) => ['I', 'O'].map((type) => [type, key]));
-const display = (session, redactor = new Redactor()) => new Display(session, redactor);
+const display = (session) => new Display(session, new Redactor());
 
 /** Lays out chunks of output, and resizes, without writing a recording. */
 function layOut(size, steps) {
@@ -66,13 +66,11 @@ t.test('a line has the time at which it was finished', async (t) => {
     t.match(readFileSync(join(session.folder, 'pty/typescript'), 'latin1').slice(output.offset), /^root/);
     t.same(texts(display(session).lines({ untilUs: 5e6 })), ['$ ']);
   }
-  const redactor = new Redactor();
-  redactor.learn('swordfish');
   const half = record([
-    ['O', 'it is sword'],
-    ['O', 'fish\r\n', 9000],
+    ['O', 'ftp://root:sword'],
+    ['O', 'fish@target\r\n', 9000],
   ]);
-  t.same(texts(display(half, redactor).lines({ untilUs: 5e6 })), ['it is [REDACTED]']);
+  t.same(texts(display(half).lines({ untilUs: 5e6 })), ['ftp://root:[REDACTED]']);
 });
 
 t.test('wide and combining characters, and tabs', async (t) => {

@@ -56,6 +56,10 @@ interface Core<Notes> {
   };
 }
 
+const ZERO_WIDTH = /[\p{Mn}\p{Me}\ud7b0-\ud7fb]/u;
+const NARROW = [0x6dd, 0x70f, 0x8e2, 0x1734, 0x110bd, 0x110cd, 0x1f93b, 0x1f946];
+const WIDE = /[\u{16ff0}-\u{1b2ff}\p{Emoji_Presentation}\u31bb-\u31bf\u3248-\u324f\u4dc0-\u4dff]/u;
+
 let unicode11: IUnicodeVersionProvider | undefined;
 /** Each code point's width, plus one. */
 let widths: Uint8Array | undefined;
@@ -63,9 +67,9 @@ let widths: Uint8Array | undefined;
 /** The C library, which shells and tmux ask, knows characters that came after Unicode 11, and differs on a few. */
 function measure(code: number): 0 | 1 | 2 {
   const character = String.fromCodePoint(code);
-  if (/[\p{Mn}\p{Me}\ud7b0-\ud7fb]/u.test(character)) return 0;
-  if (/[\p{RI}\u0600-\u0605\u06dd\u070f\u08e2\u1734\u{110bd}\u{110cd}\u{1f93b}\u{1f946}]/u.test(character)) return 1;
-  if (/[\p{Emoji_Presentation}\u31bb-\u31bf\u3248-\u324f\u4dc0-\u4dff\u{16ff0}-\u{1b2ff}]/u.test(character)) return 2;
+  if (ZERO_WIDTH.test(character)) return 0;
+  if (/\p{RI}/u.test(character) || NARROW.includes(code) || (code >= 0x600 && code <= 0x605)) return 1;
+  if (WIDE.test(character)) return 2;
   return unicode11!.wcwidth(code);
 }
 
