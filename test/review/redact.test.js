@@ -1,4 +1,5 @@
 import { generateKeyPairSync } from 'node:crypto';
+import { readFileSync } from 'node:fs';
 import fc from 'fast-check';
 import t from 'tap';
 import { locate, sessionOf } from '../../sidecar/evidence/locate.js';
@@ -12,7 +13,7 @@ import { recognise } from '../../sidecar/review/redact/recognise.js';
 import { RULES } from '../../sidecar/review/redact/rules/index.js';
 import { Display } from '../../sidecar/review/redact/terminal/display.js';
 import { Volume } from '../fixtures/evidence.js';
-import { hidden, plain } from '../fixtures/redaction/measure.js';
+import { hidden, measure, plain } from '../fixtures/redaction/measure.js';
 import { holds } from '../fixtures/property.js';
 
 const redact = (text) => new Redactor().text(text);
@@ -95,6 +96,7 @@ tool --password-file secrets.txt -no-pass target --ask-pass other
 PWD=/home/kali OLDPWD=/tmp bypass=1 monkey=2
 kali@kali:~$ scp a root@target:/tmp/b
 [sudo] password for kali: 
+APTL_SESSION_ID=main XDG_SESSION_ID=1234
 mailto:root@target at 12:30:01`.split('\n');
 
 const volume = new Volume(t.testdir());
@@ -262,6 +264,16 @@ t.test('each rule finds the secret in its example', async (t) => {
     RULES.map((rule) => [rule.name, redact(plain(rule.example)), isOwn(rule)]),
     RULES.map((rule) => [rule.name, hidden(rule.example), true]),
   );
+});
+
+t.test('the figures in docs/redaction.md', async (t) => {
+  const figures = ['tuning', 'held-out'].map((name) => {
+    const { secret, missed, harmless, touched } = measure(name, new Redactor());
+    return `| ${secret - missed.length} of ${secret} | ${touched.length} of ${harmless} |`;
+  });
+  const page = readFileSync(new URL('../../docs/redaction.md', import.meta.url), 'utf8');
+  t.same(figures, ['| 80 of 80 | 0 of 53 |', '| 39 of 40 | 0 of 27 |']);
+  for (const figure of figures) t.match(page, figure);
 });
 
 t.test('learned secrets are found as a plain search finds them', async (t) => {

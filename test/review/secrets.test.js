@@ -89,6 +89,7 @@ t.test('a secret that is recognised anywhere in a run is hidden everywhere in it
     ],
     files: {
       'audit/audit.log':
+        giver.claim(volume.now, '') +
         giver.exec(volume.now, ['mysql', '-pVq23 argv']) +
         giver.claim(volume.now, `cwd="/" cmd=${hex('hydra -p Vq24claim target')} res=success`),
     },

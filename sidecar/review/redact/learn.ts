@@ -9,6 +9,7 @@ import { Knowledge, Learner } from './knowledge.js';
 import type { TextRange } from './ranges.js';
 import { isRedactionOff, Redactor } from './redactor.js';
 import { TerminalSecrets } from './typed.js';
+import { words } from './words.js';
 
 /** Learns from what one place has gained since the last call. Unless it is `live`, nothing more will be written. */
 type Reader = (live: boolean) => void;
@@ -124,10 +125,8 @@ export class EvidenceRedactor extends Redactor {
     for (const place of this.knowledge.overflowed) {
       if (this.#warned.has(place)) continue;
       this.#warned.add(place);
-      warn(
-        `${this.ownText(place)} shows more secrets or names than redaction can hold, so some of its secrets are hidden ` +
-          'only where their form shows them: read this output before you share it',
-      );
+      const cause = words`${this.ownText(place)} shows more secrets or names than redaction can hold`;
+      warn(words`${cause}, so some of its secrets are hidden only where their form shows them: read before you share`);
     }
   }
 }

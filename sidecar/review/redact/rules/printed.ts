@@ -122,6 +122,18 @@ export const PRINTED_RULES: Rule[] = [
     pattern: pattern(raw`^\s{0,16}(?:\* Password|Key Content) {1,16}: (\S(?:[^\r\n]*\S)?)`, ''),
   },
   {
+    name: 'lsassy',
+    example: raw`LSASSY  10.0.0.5  445  WS01  CORP\bob «0cb6948805f797bf2a82807973b89537»`,
+    cues: ['lsassy'],
+    pattern: pattern(raw`^LSASSY .{1,128}? [\w.-]{1,64}\\[\w.$-]{1,64} +(\S+)\s*$`, ''),
+  },
+  {
+    name: 'ipmi',
+    example: `IPMI - Hash found: ADMIN:«${'0f'.repeat(20)}:${'1e'.repeat(20)}»`,
+    cues: ['hash found'],
+    pattern: pattern(raw`Hash found: ${USER}:([0-9a-f:]{32,})`),
+  },
+  {
     name: 'cleartext',
     example: raw`CORP\bob:CLEARTEXT:«hunter2»`,
     cues: list(':cleartext: plain_password_hex: defaultpassword').concat('(unknown user):'),

@@ -71,6 +71,6 @@ export const SECRET_WORD =
   raw`(?:nt|lm|ntlm|password)[_-]?hash|psk|bindpw|rootpw`;
 /** Names that end in a secret's word, as `DB_PASSWORD` does and `PasswordAuthentication` does not. */
 export const SECRET_NAME =
-  raw`(?:${SECRET_WORD}|_key(?<!(?:public|pub|primary|foreign|sort)_key)|_pw|pwd|sess(?:ion_?)?id|_auth|` +
+  raw`(?:${SECRET_WORD}|_key(?<!(?:public|pub|primary|foreign|sort)_key)|_pw|pwd|sess(?:ion_?)?id(?<!(?:APTL|XDG|TERM)_SESSION_ID)|_auth|` +
   raw`(?<![\w-])(?<! )(?:key|pw)|(?<=[ \t])key(?!="))\d?`;
 export const SECRET_CUES = list('pass secret token credential jwt key hash psk pw sessid sessionid session_id _auth');
