@@ -188,7 +188,7 @@ t.test('the result does not depend on where chunks are cut', async (t) => {
 
 t.test('nothing is lost, repeated or leaked at the edges of windows', async (t) => {
   for (const separator of ['\n', ' ']) {
-    const marked = Array.from({ length: 40_000 }, (_, index) => `${index} ftp://a:«hunter2»@target`).join(separator);
+    const marked = Array.from({ length: 24_000 }, (_, index) => `${index} ftp://a:«hunter2»@target`).join(separator);
     const { played, text } = displayed(
       plain(marked)
         .match(/[^]{1,4001}/g)

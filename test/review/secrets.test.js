@@ -70,7 +70,7 @@ t.test('a secret that is recognised anywhere in a run is hidden everywhere in it
   const sayings = secrets.map((secret) => `saw «${secret}» here`);
   const sayer = auditProcess({ ses: 1, pid: 10 });
   volume.session({
-    ...{ session: 'before', auditSession: 1, command: `echo ${secrets[0]}`, terminal: printed(sayings.map(plain)) },
+    ...{ session: 'before', auditSession: 1, command: `grep -l ${secrets[0]}`, terminal: printed(sayings.map(plain)) },
     files: { 'audit/audit.log': sayer.exec(volume.now, ['echo', ...secrets]) },
   });
   COMMANDS.forEach((line, index) => volume.session({ session: `c${index}`, command: plain(line), terminal: [] }));
@@ -105,7 +105,7 @@ t.test('a secret that is recognised anywhere in a run is hidden everywhere in it
 
   const [alone, all] = await Promise.all([found(before), found(whole)]);
   t.same(alone('terminal'), sayings.map(hidden), 'also when one session is named');
-  t.same(all('session'), ['echo [REDACTED]', ...COMMANDS.map(hidden), 'sudo -S id']);
+  t.same(all('session'), ['grep -l [REDACTED]', ...COMMANDS.map(hidden), 'sudo -S id']);
   for (const line of OUTPUT) t.ok(all('terminal').includes(hidden(line)), hidden(line));
   const page = join(root, 'report.html');
   const verbs = [
@@ -139,6 +139,8 @@ files.corp.example
 own-tool
 own
 remote7
+rdphost
+ftphost
 victim
 rm -rf /tmp/important
 own-tool --wipe dbhost
@@ -168,6 +170,7 @@ curl 'http://10.0.0.5/?key=../../etc/passwd'
 echo api_key: >/etc/cron.d/x
 echo 'rm -rf important' | sudo -S sh
 own-tool sub/important/x
+xfreerdp /v:rdphost; hydra -L users -P list ftphost ftp
 nmap --token 10.0.0.5`).concat('echo cookie:\nrm x', 'echo -----BEGIN RSA PRIVATE KEY-----\nwhoami\nid');
 const STAYING_OUTPUT = lines(`
 password: Permission denied

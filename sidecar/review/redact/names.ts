@@ -44,8 +44,11 @@ export class Names {
 const MAX_DEPTH = 4;
 const MAX_WRAPPERS = 16;
 const ASSIGNMENT = /^\w+=/;
-const HOST_OPTION = /^(?:-h|--host|--target|--rhosts?)$/;
-const HOST_IN_WORD = /(?::\/\/|^\/\/|^\\\\)(?:[^\s/]{0,256}@)?([\w.-]+)|@([a-z][\w.-]*)(?::|$)/;
+const HOST_OPTION = /^(?:-[hiL]|--host|--target|--dc|--?dc-host|--rhosts?|RHOSTS?)$/;
+/** Their operands are any text, such as a password that is being looked for, whatever option comes before. */
+const TEXT_PROGRAM = /^(?:[efz]?grep|rg|ag|echo|printf|sed|awk|locate|findstr|git)$/;
+const HOST_IN_WORD =
+  /(?::\/\/|^\/\/|^\\\\|^\/v:|^(?:TCP|UDP|tcp|udp)[46]?:|^RHOSTS?=)(?:[^\s/]{0,256}@)?([\w.-]+)|@([a-z][\w.-]*)(?::|$)/;
 const SSH_OPTION_WITH_VALUE = /^-[bcDEeFIiJLlmOopRSWw]$/;
 const WRAPPER_OPTIONS_WITH_VALUES = new Map([
   ['sudo', /^(?:-\w{0,4}[ugpCDRTU]|--user)$/],
@@ -65,13 +68,15 @@ function firstOperand(argv: string[], from: number, takesValue: RegExp): number 
 }
 
 function namesInOperands(program: string, words: string[], onName: OnName): void {
+  if (TEXT_PROGRAM.test(program)) return;
   const takesNames = FILE_PROGRAMS.has(program) || HOST_PROGRAMS.has(program);
   let afterOption = false;
   words.forEach((word, index) => {
     const previous = words[index - 1] ?? '';
     if (word.startsWith('-')) return void (afterOption ||= !/^-[sSkLvIiq]+$/.test(word));
-    const isLastOfClient = index === words.length - 1 && !previous.startsWith('-') && /^(?:curl|wget)$/.test(program);
-    const isClientHost = CLIENT_PROGRAMS.has(program) && (!afterOption || isLastOfClient);
+    // NetExec takes a list of passwords after one option.
+    const isOperand = !previous.startsWith('-') && !/^(?:nxc|netexec|crackmapexec)$/.test(program);
+    const isClientHost = CLIENT_PROGRAMS.has(program) && (!afterOption || isOperand);
     if ((takesNames || isClientHost || HOST_OPTION.test(previous)) && !word.includes('=') && !isTarget(word))
       onName(word, NameKind.other);
     if (USER_OPTION.test(previous) && /^[\w.-]+$/.test(word)) onName(word, NameKind.other);
