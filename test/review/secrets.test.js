@@ -236,12 +236,17 @@ t.test('a flood of secrets pushes none out, and blanks nothing', async (t) => {
   const output = ['TOKEN=early1', ...flood, 'mysql -pother2'];
   volume.session({ session: 'flood', terminal: [...printed(output), ...unseen(['typed3'])], cols: 0 });
   volume.session({ session: 'next', command: 'env', terminal: printed(['TOKEN=later4']) });
-  const warnings = t.capture(process.stderr, 'write');
-  const redactor = new EvidenceRedactor(locate(volume.folder), undefined, new Knowledge({ shared: 50, reserve: 10 }));
+  const warn = t.captureFn(() => {});
+  const redactor = new EvidenceRedactor(
+    locate(volume.folder),
+    undefined,
+    warn,
+    new Knowledge({ shared: 50, reserve: 10 }),
+  );
   t.equal(redactor.text('early1 other2 typed3 later4 ok'), '[REDACTED] [REDACTED] [REDACTED] [REDACTED] ok');
   t.equal(redactor.text('TOKEN=flood499'), 'TOKEN=[REDACTED]');
   t.ok(redactor.knowledge.secrets.size < 100);
-  t.match(warnings.args(), [[/run1\/flood shows more secrets/]]);
+  t.match(warn.args(), [[/run1\/flood shows more secrets/]]);
 });
 
 t.test('a paste with the echo off takes linear time', async (t) => {

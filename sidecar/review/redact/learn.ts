@@ -3,16 +3,18 @@ import { FILES } from '../../evidence/layout.js';
 import { sessionsAround, unownedFiles, type Evidence, type Session } from '../../evidence/locate.js';
 import { ToolCallReader, type ToolCall } from '../../evidence/readers/mcp.js';
 import { readCommand } from '../../evidence/session.js';
-import { warn } from '../present/output.js';
 import { CommandReader, learnCommands } from './audited.js';
 import { Knowledge, Learner } from './knowledge.js';
 import type { TextRange } from './ranges.js';
+import type { Redacted } from './redacted.js';
 import { isRedactionOff, Redactor } from './redactor.js';
 import { TerminalSecrets } from './typed.js';
 import { words } from './words.js';
 
 /** Learns from what one place has gained since the last call. Unless it is `live`, nothing more will be written. */
 type Reader = (live: boolean) => void;
+
+type Warn = (message: Redacted) => void;
 
 const MAX_JSON_DEPTH = 16;
 
@@ -69,6 +71,7 @@ export class EvidenceRedactor extends Redactor {
   constructor(
     evidence: Evidence,
     private readonly live?: Session,
+    private readonly warn: Warn = (message) => process.emitWarning(message),
     knowledge?: Knowledge,
   ) {
     super(knowledge);
@@ -126,10 +129,12 @@ export class EvidenceRedactor extends Redactor {
       if (this.#warned.has(place)) continue;
       this.#warned.add(place);
       const cause = words`${this.ownText(place)} shows more secrets or names than redaction can hold`;
-      warn(words`${cause}, so some of its secrets are hidden only where their form shows them: read before you share`);
+      this.warn(
+        words`${cause}, so some of its secrets are hidden only where their form shows them: read before you share`,
+      );
     }
   }
 }
 
-export const redactorFor = (evidence: Evidence, live?: Session): EvidenceRedactor =>
-  new EvidenceRedactor(evidence, live);
+export const redactorFor = (evidence: Evidence, live?: Session, warn?: Warn): EvidenceRedactor =>
+  new EvidenceRedactor(evidence, live, warn);
