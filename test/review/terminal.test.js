@@ -68,7 +68,7 @@ t.test('search', async (t) => {
       offset: 0.005,
       text: 'sshpass -p [REDACTED] ssh target',
     },
-    { time: iso(START + 1000), session: 'run1/shell', source: 'terminal', offset: 1, text: '22/tcp open ssh' },
+    { time: iso(START + 1001), session: 'run1/shell', source: 'terminal', offset: 1.001, text: '22/tcp open ssh' },
     {
       time: exec.opening.openedAt,
       session: 'run1/exec',
@@ -86,7 +86,7 @@ t.test('search', async (t) => {
   t.match(await cli('search', '-F', 'root [', exec.folder), { exitCode: 0, stdout: 'exec  terminal  root [REDACTED]' });
   t.match(await cli('search', 'root [', exec.folder), { exitCode: 2, stderr: /use -F/ });
 
-  const damaged = volume.session({ run: 'damaged' }).append('pty/timing', 'nonsense\n');
+  const damaged = volume.session({ run: 'damaged', seal: false }).append('pty/timing', 'nonsense\n');
   t.match(await cli('search', 'hello', damaged.folder), { exitCode: 2, stdout: /hello/, stderr: /timing:6 / });
 });
 

@@ -25,7 +25,7 @@ export class Review {
   }
 
   get describer(): Describer {
-    return (this.made ??= new Describer(redactorFor(this.subject.evidence, this.live), this.subject));
+    return (this.made ??= new Describer(redactorFor(this.subject.evidence, this.live, warn), this.subject));
   }
 
   activity(selection: Selection<ReviewEvent> = { kinds: USUAL_KINDS }): Activity<ReviewEvent> {

@@ -4,8 +4,8 @@ import { readAccount } from '../../../evidence/account.js';
 import { FILES } from '../../../evidence/layout.js';
 import { Cursor, type LimitOf } from '../../../evidence/readers/cursor.js';
 import type { Damage } from './damage.js';
+import { parseTiming } from '../../../formats/terminal.js';
 
-const ENTRY = /^(?:([IO]) (\d+\.\d{6}) (\d+)|[HS] (\d+\.\d{6}) (?:SIGWINCH ROWS=(\d+) COLS=(\d+)|[A-Z].*))$/s;
 /** Two entries are longer than this, and one is not. */
 const ENTRY_BYTES = 24;
 
@@ -82,13 +82,20 @@ export class Salvage {
     let [line, atUs, offset] = [0, 0, this.#start];
     this.#badBytes = 0;
     for (let text; (text = timing.line('latin1')) !== undefined;) {
-      const [whole, type, delay, length = 0, otherDelay, rows, cols] = ENTRY.exec(text) ?? [];
-      if (!whole) this.#badBytes += text.length + 1;
-      const kind = !whole ? 'bad' : !type ? 'other' : type === 'I' ? 'input' : 'output';
-      atUs += Math.round(Number(delay ?? otherDelay ?? 0) * 1e6);
-      const size = rows ? { cols: Number(cols), rows: Number(rows) } : undefined;
-      yield { kind, line: ++line, atUs, offset, length: Number(length), size };
-      offset += Number(length);
+      const entry = parseTiming(text);
+      if (!entry) this.#badBytes += text.length + 1;
+      atUs += entry?.delayUs ?? 0;
+      const length = entry && 'length' in entry ? entry.length : 0;
+      const size = entry?.kind === 'resize' ? { cols: entry.cols, rows: entry.rows } : undefined;
+      yield {
+        kind: !entry ? 'bad' : entry.kind === 'resize' ? 'other' : entry.kind,
+        line: ++line,
+        atUs,
+        offset,
+        length,
+        size,
+      };
+      offset += length;
     }
   }
 }

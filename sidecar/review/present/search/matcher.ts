@@ -1,6 +1,7 @@
 import { createContext, Script } from 'node:vm';
 import { codeOf, messageOf, UsageError } from '../../../base/errors.js';
 import type { Redacted } from '../../redact/redacted.js';
+import { escapeRegExp } from '../../redact/redactor.js';
 
 /** An ordinary pattern takes a millisecond for one batch. */
 const LIMIT_MS = 2000;
@@ -11,8 +12,6 @@ export interface PatternOptions {
   fixedStrings?: boolean;
 }
 
-const escaped = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
-
 /** Matches a user's pattern against the agent's text. Backtracking can take years, and only a script can be interrupted. */
 export class Matcher {
   private readonly pattern: RegExp;
@@ -21,7 +20,7 @@ export class Matcher {
 
   constructor(given: string, { ignoreCase, fixedStrings }: PatternOptions) {
     try {
-      this.pattern = new RegExp(fixedStrings ? escaped(given) : given, ignoreCase ? 'im' : 'm');
+      this.pattern = new RegExp(fixedStrings ? escapeRegExp(given) : given, ignoreCase ? 'im' : 'm');
     } catch (error) {
       const why = messageOf(error).split(': ').at(-1);
       throw new UsageError('BAD_PATTERN', `the pattern is not a regular expression (${why}): use -F for plain text`);
