@@ -14,7 +14,7 @@ t.test('every link type gives the same packet', async (t) => {
         const [sourcePort, destinationPort] = protocol === 'icmp' ? [0, 0] : [40000, 80];
         t.strictSame(decodePacket(linkType, frame({ ...ends, linkType, protocol, flags, payload: 'hello' })), {
           ...{ kind: 'ip', protocol, source: ends.from[0], destination: ends.to[0] },
-          ...{ sourcePort, destinationPort, flags, serial: 0, payloadBytes: 5 },
+          ...{ sourcePort, destinationPort, flags, serial: 0, payloadBytes: 5, fragmentId: undefined },
         });
       }
     }
