@@ -88,7 +88,7 @@ t.test('every verb has its help without Linux or addons, and the others say what
     'capabilities',
     'mode',
     'prune --older-than 1d',
-    'stage x',
+    'assemble x',
   ]) {
     const { exitCode, stderr } = await node([...AS_MACOS, BARE_CLI, ...args.split(' ')]);
     t.match([exitCode, stderr], [1, /^aptl-capture: \w+ needs Linux: .* \[NEEDS_LINUX\]\n$/], args);
