@@ -66,7 +66,7 @@ t.test('a file with no #! line ran as a script only if something shows that it d
 
 t.test("a process's long arguments are read from the evidence, and redacted before they are cut", async (t) => {
   const process = processOf(1);
-  const audit = [process.exec(at(1), ['tool', '--password', 'x'.repeat(2000), 'after']), process.create(at(2), '/f')];
+  const audit = [process.exec(at(1), ['tool', '--password', 'Zq7k'.repeat(500), 'after']), process.create(at(2), '/f')];
   t.hasStrict(await rowsOf(pair(t, [], audit).folder, 'file'), [
     { actor: { command: 'tool --password [REDACTED] after' } },
   ]);
