@@ -1,12 +1,12 @@
 import type { Command } from 'commander';
 import { forOption } from '../../options/parser.js';
 import { choiceOf } from '../../options/words.js';
-import { exportSession } from '../../review/present/export/export.js';
+import { exportEvidence } from '../../review/present/export/export.js';
 import { FORMAT_NAMES } from '../../review/present/export/formats.js';
 
 export function define(command: Command): void {
   command
-    .argument('<session-dir>', "a session's folder")
+    .argument('<path>', 'a run or a session; for asciicast, text and pcap, one session')
     .requiredOption(
       '--format <format>',
       `one of ${FORMAT_NAMES.join(', ')}. Packets are never redacted`,
@@ -15,5 +15,5 @@ export function define(command: Command): void {
     .option('-o, --output <file>', 'write this file, and not stdout')
     .option('--until <time>', 'end the text at this UTC time, or this far into the session, such as 90s')
     .option('--window', "with pcap: all of Kali's traffic in the session's time, and not only the session's own")
-    .action(exportSession);
+    .action(exportEvidence);
 }

@@ -5,7 +5,7 @@ import type { Redactor } from '../../redact/redactor.js';
 import type { Display } from '../../redact/terminal/display.js';
 import { join, jsonLine, own } from '../../redact/words.js';
 import type { Review } from '../review.js';
-import type { ExportFormat } from './format.js';
+import type { SessionFormat } from './format.js';
 
 /** A player allocates every cell, and the client chooses the size. */
 const MAX_SIDE = 1000;
@@ -42,4 +42,4 @@ function* lines(review: Review, session: Session): Generator<Redacted> {
   review.warnOfDamage(session, display);
 }
 
-export const asciicast: ExportFormat = { write: (review, session) => ({ text: lines(review, session) }) };
+export const asciicast: SessionFormat = { ofSession: (review, session) => ({ text: lines(review, session) }) };

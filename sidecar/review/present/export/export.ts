@@ -1,5 +1,6 @@
 import { UsageError } from '../../../base/errors.js';
-import { isTerminal, writeOut, writeOutputFile } from '../output.js';
+import { Subject } from '../../model/subject.js';
+import { isTerminal, writeOut, writeOutputFile, type Content } from '../output.js';
 import { openRecording, warnIfIncomplete } from '../recording.js';
 import { Review } from '../review.js';
 import type { FormatOptions } from './format.js';
@@ -11,17 +12,28 @@ function checkOptions({ format, output, ...given }: ExportOptions): void {
   for (const option of Object.keys(given) as (keyof FormatOptions)[]) {
     const takers = FORMAT_NAMES.filter((name) => FORMATS[name].takes?.includes(option));
     if (!takers.includes(format))
-      throw new UsageError('BAD_USAGE', `--${option} goes with --format ${takers.join(' or ')}`);
+      throw new UsageError(
+        'BAD_USAGE',
+        `--${option.replace(/[A-Z]/, '-$&').toLowerCase()} goes with --format ${takers.join(' or ')}`,
+      );
   }
   const { unprintable } = FORMATS[format];
   if (unprintable && !output && isTerminal()) throw new UsageError('BAD_USAGE', unprintable);
 }
 
-export async function exportSession(path: string, options: ExportOptions): Promise<void> {
+const deliver = ({ subject }: Review, content: Content, output: string | undefined): Promise<void> =>
+  output ? writeOutputFile(output, subject.evidence, content) : writeOut(content);
+
+export async function exportEvidence(path: string, options: ExportOptions): Promise<void> {
   checkOptions(options);
+  const format = FORMATS[options.format];
+  if ('ofRun' in format) {
+    const review = new Review(await Subject.open(path));
+    await deliver(review, format.ofRun(review, options), options.output);
+    return review.warnIfAltered();
+  }
   const { subject, session } = await openRecording(path, !options.window);
   const review = new Review(subject);
-  const content = FORMATS[options.format].write(review, session, options);
-  await (options.output ? writeOutputFile(options.output, subject.evidence, content) : writeOut(content));
+  await deliver(review, format.ofSession(review, session, options), options.output);
   warnIfIncomplete(review, session);
 }

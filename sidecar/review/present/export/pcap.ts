@@ -14,7 +14,7 @@ import type { Redacted } from '../../redact/redacted.js';
 import { listSome, own, plural, words } from '../../redact/words.js';
 import { warn } from '../output.js';
 import type { Review } from '../review.js';
-import type { ExportFormat } from './format.js';
+import type { SessionFormat } from './format.js';
 
 const BATCH_BYTES = 256 * 1024;
 
@@ -92,10 +92,10 @@ function* windowPackets(review: Review, session: Session): Generator<Buffer> {
   for (const shortfall of window.shortfalls) warnOfShortfall(review, shortfall);
 }
 
-export const pcap: ExportFormat = {
+export const pcap: SessionFormat = {
   takes: ['window'],
   unprintable: 'packets are not written to a terminal: give -o FILE, or pipe them to `tcpdump -r -`',
-  write: (review, session, { window }) => ({
+  ofSession: (review, session, { window }) => ({
     // A pcap of format 1 is its session's window already.
     rawEvidence: (window && session.opening?.format !== 1 ? windowPackets : ownPackets)(review, session),
   }),

@@ -3,7 +3,7 @@ import type { Redacted } from '../../redact/redacted.js';
 import { words } from '../../redact/words.js';
 import { parseMoment } from '../recording.js';
 import type { Review } from '../review.js';
-import type { ExportFormat } from './format.js';
+import type { SessionFormat } from './format.js';
 
 function* lines(review: Review, session: Session, untilUs: number | undefined): Generator<Redacted> {
   const display = review.display(session);
@@ -12,9 +12,9 @@ function* lines(review: Review, session: Session, untilUs: number | undefined): 
 }
 
 /** The lines as they were displayed. */
-export const text: ExportFormat = {
+export const text: SessionFormat = {
   takes: ['until'],
-  write: (review, session, { until }) => ({
+  ofSession: (review, session, { until }) => ({
     text: lines(review, session, until === undefined ? undefined : parseMoment('--until', until, session).toUs),
   }),
 };
