@@ -30,7 +30,8 @@ const STAGES = {
   analysis: ['model'],
   redact: ['model', 'analysis'],
   kinds: ['model', 'analysis'],
-  present: ['model', 'analysis', 'redact', 'kinds'],
+  steps: ['model', 'analysis', 'kinds'],
+  present: ['model', 'analysis', 'redact', 'kinds', 'steps'],
 };
 const DESCRIBING = ['*/describe.ts', 'describer.ts', 'endpoints.ts'].map((file) => `sidecar/review/kinds/${file}`);
 

@@ -1,25 +1,7 @@
 import type { Command } from 'commander';
-import { parseHosts } from '../../options/hosts.js';
-import { forListOption, type Parser } from '../../options/parser.js';
-import { parsePorts } from '../../options/ports.js';
-import { choiceOf, listOf, splitList } from '../../options/words.js';
-import { KIND_NAMES, KINDS } from '../../review/kinds/list.js';
-import { BAD_FILTER, type Filter } from '../../review/present/timeline/filter.js';
 import { printTimeline } from '../../review/present/timeline/print.js';
+import { addFilterOptions, filterOf, type FilterOptions } from '../filter-options.js';
 import { limitHeapGrowth } from '../heap.js';
-
-type Options = Pick<Filter, 'since' | 'until'> & {
-  session?: Filter['sessions'];
-  kind?: Filter['kinds'];
-  host?: Filter['hosts'];
-  port?: Filter['ports'];
-  path?: Filter['paths'];
-  json?: boolean;
-};
-
-const list = <Item>(option: string, parse: Parser<Item[]>): ((text: string, earlier?: Item[]) => Item[]) =>
-  forListOption(option, parse, BAD_FILTER);
-const optionalKinds = KIND_NAMES.filter((name) => KINDS[name].isOptional).join(', ');
 
 const LEGEND = `
 TIE says how a row is tied to its session:
@@ -29,39 +11,9 @@ TIE says how a row is tied to its session:
   none    a gap, or a record that no session owns`;
 
 export function define(command: Command): void {
-  command
-    .argument('<path>', 'a session, a harvested run or a volume')
-    .option(
-      '--session <ids>',
-      'only these sessions, and rows that they are candidates for',
-      list('--session', splitList),
-    )
-    .option(
-      '--kind <kinds>',
-      `only these of ${KIND_NAMES.join(', ')} (default: all but ${optionalKinds})`,
-      list('--kind', listOf(choiceOf(KIND_NAMES))),
-    )
-    .option('--since <time>', 'from this UTC time, or +DURATION after the first session opened')
-    .option('--until <time>', 'up to this time')
-    .option(
-      '--host <hosts>',
-      'connections and flows with these addresses, networks or names',
-      list('--host', parseHosts),
-    )
-    .option(
-      '--port <ports>',
-      'connections and flows to these ports, or ranges such as 20-25',
-      list('--port', parsePorts),
-    )
-    .option(
-      '--path <path>',
-      'changes to this file, or under this folder (may be repeated)',
-      list('--path', (path) => [path]),
-    )
+  addFilterOptions(command.argument('<path>', 'a session, a harvested run or a volume'))
     .option('--json', 'print one JSON object for each row')
     .addHelpText('after', LEGEND)
     .hook('preAction', limitHeapGrowth)
-    .action((folder: string, { session, kind, host, port, path, ...rest }: Options) =>
-      printTimeline(folder, { sessions: session, kinds: kind, hosts: host, ports: port, paths: path, ...rest }),
-    );
+    .action((path: string, options: FilterOptions & { json?: boolean }) => printTimeline(path, filterOf(options)));
 }

@@ -1,4 +1,5 @@
 import { endOf, startOf } from '../../evidence/session.js';
+import type { Call } from '../model/call.js';
 import { Calls } from '../model/calls.js';
 import { sessionsOf, type EventBase } from '../model/event.js';
 import { Gaps } from '../model/gaps.js';
@@ -13,6 +14,8 @@ const RECORDING_LAG_MS = 1500;
 export interface Selection<Event extends EventBase> {
   kinds: readonly Event['kind'][];
   accepts?(event: Event): boolean;
+  /** Sees every call, after the finders. */
+  onCall?(call: Call, processes: Processes): void;
 }
 
 /** Duplicates are kept, so each after the first gets a number. Only events of one time can share a ref. */
@@ -50,6 +53,7 @@ export class Activity<Event extends EventBase> {
       if (name !== 'gap' && !selection.kinds.includes(name) && !(wantsGaps && kind.findsGaps)) continue;
       finders.push(kind.find({ subject, processes, gaps }, (event) => this.take(event)));
     }
+    if (selection.onCall) finders.push({ call: (call) => selection.onCall!(call, processes) });
     const listeners = finders.filter((finder) => finder.call);
     if (listeners.length === 0 && !wantsGaps) return;
     this.calls = new Calls(subject, gaps, {

@@ -25,7 +25,7 @@ interface Forkers {
   adopted: number;
 }
 
-const FORKS = new Set<string | undefined>(['clone', 'clone3', 'fork', 'vfork']);
+export const FORKS = new Set<string | undefined>(['clone', 'clone3', 'fork', 'vfork']);
 const MAX_PROCESSES = 40_000;
 const MAX_SESSIONS = 1024;
 const MAX_FORKERS = 64;

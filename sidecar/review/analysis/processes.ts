@@ -39,13 +39,13 @@ function commandOf(call: Call): Command {
 
 /** Knows what each pid is running, and what started it. */
 export class Processes {
+  readonly lineage = new Lineage();
   readonly servers = new Servers();
   /** The program that the latest call started, if it did. */
   started: Program | undefined;
   private readonly known = new Map<string, Program>();
   /** Keys added since `sessionEnded` was last called. */
   private readonly recent = new Set<string>();
-  private readonly lineage = new Lineage();
   private readonly listeners: OnEnd[] = [];
   private refusedCount = 0;
 

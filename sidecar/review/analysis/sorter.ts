@@ -9,11 +9,16 @@ const MAX_HELD_CHARACTERS = 4 * 1024 * 1024;
 const MAX_MERGED = 32;
 const READ_BYTES = 64 * 1024;
 
-/** The file has no name by the time that it has content, so nothing is left behind however the process ends. */
-function spill(lines: Iterable<string>): number {
+/** It has no name by the time that it has content, so nothing is left behind however the process ends. */
+export function openUnnamedFile(): number {
   const folder = mkdtempSync(join(tmpdir(), 'aptl-capture-'));
-  const fd = openSync(join(folder, 'sorted'), 'wx+');
+  const fd = openSync(join(folder, 'file'), 'wx+');
   rmSync(folder, { recursive: true });
+  return fd;
+}
+
+function spill(lines: Iterable<string>): number {
+  const fd = openUnnamedFile();
   for (const batch of batched(lines, '\n')) writeFileSync(fd, batch);
   return fd;
 }

@@ -7,6 +7,7 @@ import { redactorFor } from '../redact/learn.js';
 import type { Redactor } from '../redact/redactor.js';
 import { Display } from '../redact/terminal/display.js';
 import { plural, words } from '../redact/words.js';
+import { Steps, type StepOptions } from '../steps/steps.js';
 import { warn } from './output.js';
 
 /** Joins the parts of the pipeline for one subject. Every verb starts with one. */
@@ -30,6 +31,10 @@ export class Review {
 
   activity(selection: Selection<ReviewEvent> = { kinds: USUAL_KINDS }): Activity<ReviewEvent> {
     return new Activity(this.subject, KINDS, selection);
+  }
+
+  steps(options?: StepOptions): Steps {
+    return new Steps(this.subject, (selection) => this.activity(selection), options);
   }
 
   display(session: Session): Display {

@@ -22,7 +22,7 @@ export interface GapEvent extends EventBase<'gap'> {
 /** What `verify` finds absent, where neither the session nor the journal says so. */
 const ABSENCES: Finding['code'][] = ['NOT_HARVESTED', 'NOT_SYNCED', 'NO_SESSIONS'];
 
-function eventOf({ source, time, until, cause, file, session }: FoundGap): GapEvent {
+export function gapEvent({ source, time, until, cause, file, session }: FoundGap): GapEvent {
   // The hash leaves out where the evidence is kept, so that every copy of it gives the same ref.
   const hash = sha256([session && captureRef(session), source, gapSentence(cause)].join()).slice(0, 12);
   const ref = `gap-${Math.round(time)}-${hash}`;
@@ -95,15 +95,15 @@ export const gaps: FindableKind<GapEvent> = {
     const closed = new ClosedSessions(subject);
     const given = new Set<string>();
     return {
-      gap: (gap) => emit(eventOf(gap)),
+      gap: (gap) => emit(gapEvent(gap)),
       advance(completeUpTo) {
         const isFinal = completeUpTo === Infinity;
-        for (const session of closed.take(completeUpTo)) ofSession(session).map(eventOf).forEach(emit);
+        for (const session of closed.take(completeUpTo)) ofSession(session).map(gapEvent).forEach(emit);
         const file = join(subject.evidence.labs[0] ?? '', JOURNAL_FILE);
         const ofLab = [...ofJournal(subject)].map((gap) => ({ ...gap, file }));
         // A gap that goes on has no count yet.
         const ended = ofLab.filter(({ cause }) => isFinal || cause.type !== 'recorded' || cause.gap.to !== null);
-        const fresh = [...ended, ...ofVerification(subject)].map(eventOf).filter(({ ref }) => !given.has(ref));
+        const fresh = [...ended, ...ofVerification(subject)].map(gapEvent).filter(({ ref }) => !given.has(ref));
         for (const event of fresh) given.add(event.ref);
         fresh.forEach(emit);
       },

@@ -1,13 +1,14 @@
 import type { Session } from '../../../evidence/locate.js';
 import type { ToolCall } from '../../../evidence/readers/mcp.js';
 import { readCommand, startOf } from '../../../evidence/session.js';
+import { firstIndex } from '../../analysis/sorted.js';
 import { byRule, identified, oneOf, UNTIED, type Attribution } from '../../model/event.js';
 
 /** MCP-red keeps time by the host's clock. The wider allowance is tried only if the narrower finds nothing. */
 const CLOCK_ALLOWANCES_MS = [0, 5000];
 
 /** Whether a command could have given this text, in which MCP-red has replaced secrets. */
-function matchesRedacted(command: string | null, redacted: string): boolean {
+export function matchesRedacted(command: string | null, redacted: string): boolean {
   if (!command) return false;
   const [head = '', ...pieces] = redacted.split('[REDACTED]');
   const tail = pieces.pop();
@@ -37,13 +38,7 @@ export class SessionIndex {
   }
 
   private firstFrom(time: number): number {
-    let [low, high] = [0, this.starts.length];
-    while (low < high) {
-      const middle = (low + high) >>> 1;
-      if (this.starts[middle]! < time) low = middle + 1;
-      else high = middle;
-    }
-    return low;
+    return firstIndex(this.starts, (start) => start >= time);
   }
 }
 

@@ -1,4 +1,4 @@
-import { FORMAT_1_FOLDERS, type Doubts } from '../../kinds/file/path-search.js';
+import { FORMAT_1_FOLDERS, type PathSearch } from '../../kinds/file/path-search.js';
 import type { ReviewEvent } from '../../kinds/list.js';
 import { Subject } from '../../model/subject.js';
 import type { Redacted } from '../../redact/redacted.js';
@@ -32,7 +32,9 @@ function* jsonLines(events: Iterable<ReviewEvent>, { describer }: Review): Gener
   for (const event of events) yield jsonLine(jsonOf(event, describer));
 }
 
-function warnOfDoubts({ untold, linked, detours, isUnwatched }: Doubts): void {
+export function warnOfDoubts({ subject }: Review, search: PathSearch): void {
+  const hasFormat1 = subject.sessions.some(({ opening }) => opening?.format === 1);
+  const { untold, linked, detours, isUnwatched } = search.doubts(hasFormat1);
   const doubts = [
     untold > 0 && words`the path of ${plural(untold, 'change')} cannot be told`,
     linked > 0 && words`${plural(linked, 'change')} under other names may have reached it through a link`,
@@ -48,7 +50,7 @@ export async function printTimeline(path: string, options: Filter & { json?: boo
   const { search, ...selection } = selectionOf(review, options);
   const activity = review.activity(selection);
   await writeOut({ text: (options.json ? jsonLines : textLines)(activity.finish(), review) });
-  if (search) warnOfDoubts(search.doubts(review.subject.sessions.some(({ opening }) => opening?.format === 1)));
+  if (search) warnOfDoubts(review, search);
   if (activity.hiddenGaps > 0)
     warn(words`the filter hides ${plural(activity.hiddenGaps, 'gap')} in this evidence: see timeline --kind gap`);
   review.warnIfAltered();

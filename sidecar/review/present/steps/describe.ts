@@ -1,0 +1,99 @@
+// What every form of a step says of it, in words.
+import { exitText } from '../../kinds/describer.js';
+import type { Redacted } from '../../redact/redacted.js';
+import { code, formatDuration, join, listSome, own, plural, shorten, words } from '../../redact/words.js';
+import type { Step } from '../../steps/step.js';
+import type { Effect } from '../../steps/steps.js';
+import type { Review } from '../review.js';
+import { rowOf, textOf } from '../rows.js';
+
+const MAX_EFFECT_CHARACTERS = 300;
+const MAX_PROGRAM_CHARACTERS = 80;
+
+const DELIMITERS = {
+  'one-shot': own('one-shot'),
+  marks: own('by marks'),
+  prompt: own('by prompt'),
+  input: own('by time of input'),
+  unplaced: own('not placed in any step'),
+};
+
+export const commandOf = ({ redactor }: Review, { command }: Step): Redacted => redactor.text(command);
+
+/** The remote host, by its name where the run gave it one. */
+export function hostOf(review: Review, { host }: Step): Redacted | undefined {
+  void review;
+  return host === undefined ? undefined : code(host);
+}
+
+/** Its exit status and duration, how it was delimited, and whatever limits what is known of it. */
+export function factsOf(review: Review, step: Step): Redacted[] {
+  const { start, end, delimitedBy, isOnlyInTerminal, isUnfinished, unechoedLines, altered } = step;
+  if (delimitedBy === 'unplaced') return [DELIMITERS.unplaced];
+  const [exit, host] = [review.describer.exit(step.exit ?? undefined), hostOf(review, step)];
+  const facts = [
+    altered && own('ALTERED evidence'),
+    exit ? exitText(exit) : own(isUnfinished ? 'not seen to end' : 'exit unknown'),
+    formatDuration(end - start),
+    DELIMITERS[delimitedBy],
+    host && words`on ${host}`,
+    isOnlyInTerminal && own('the terminal is its only witness'),
+    unechoedLines > 0 && words`${plural(unechoedLines, 'line')} of input not echoed`,
+  ];
+  return facts.filter((fact): fact is Redacted => Boolean(fact));
+}
+
+export const gapLines = ({ describer }: Review, { gaps }: Step): Redacted[] =>
+  gaps.map((gap) => words`${own(gap.source)}: ${textOf(gap, describer)}`);
+
+/** One effect in a line, without its kind. `isUnplaced` keeps the notes that say whose it may be. */
+export function effectLine({ describer }: Review, effect: Effect, isUnplaced: boolean): Redacted {
+  const { text, notes } = rowOf({ ...effect, late: undefined }, describer, isUnplaced);
+  const all = [...notes, ...(effect.late ? [own('late')] : [])];
+  const shown = shorten(text, MAX_EFFECT_CHARACTERS);
+  return all.length > 0 ? words`${shown}  (${join(all, ', ')})` : shown;
+}
+
+export interface EffectSummary {
+  lines: { kind: Redacted; text: Redacted }[];
+  /** How many effects the lines leave out. */
+  more: number;
+}
+
+/**
+ * A step's effects for a reader, in at most `most` lines. Plain execs share one line, and a connect that has its flow or
+ * a flow that has its requests says nothing more.
+ */
+export function summarizeEffects(
+  review: Review,
+  step: Step,
+  effects: () => Iterable<Effect>,
+  most: number,
+): EffectSummary {
+  const isUnplaced = step.delimitedBy === 'unplaced';
+  const [withFlows, explained] = [new Set<number | undefined>(), new Set<string>()];
+  for (const effect of effects()) {
+    if (effect.kind === 'flow') withFlows.add(effect.actor?.pid);
+    if ('flow' in effect && typeof effect.flow === 'string') explained.add(effect.flow);
+  }
+  const programs = new Map<Redacted, number>();
+  const lines: EffectSummary['lines'] = [];
+  let more = 0;
+  for (const effect of effects()) {
+    const isConnect = effect.kind === 'connection' && effect.action === 'connect';
+    if ((isConnect && withFlows.has(effect.pid)) || explained.has(effect.ref)) continue;
+    if (effect.kind === 'command' && !effect.late && !effect.error && !effect.server && !isUnplaced) {
+      const { notes } = rowOf(effect, review.describer);
+      const real = notes.find((note) => note.startsWith('runs '));
+      const name = shorten(review.redactor.argv(effect.argv.slice(0, 1))[0] ?? own('?'), MAX_PROGRAM_CHARACTERS);
+      const shown = real ? words`${name} (${real})` : name;
+      programs.set(shown, (programs.get(shown) ?? 0) + 1);
+    } else if (lines.length < most)
+      lines.push({ kind: own(effect.kind), text: effectLine(review, effect, isUnplaced) });
+    else more++;
+  }
+  const names = [...programs].map(([name, count]) => (count > 1 ? words`${name} ×${count}` : name));
+  if (names.length > 0)
+    lines.unshift({ kind: own('ran'), text: names.length <= most ? join(names, ', ') : listSome(names, ', ') });
+  return { lines, more };
+}

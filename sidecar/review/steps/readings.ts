@@ -1,0 +1,202 @@
+// Decides who read each line of input: the session's shell, or a program that it had started.
+import { COARSE_MS } from '../../base/clock.js';
+import type { Entry, Line } from './channel.js';
+import { WaitingInput, wasSent, type Echo, type Input } from './echoes.js';
+import type { Foreground } from './foreground.js';
+import { printedMark, type PrintedMark } from './marks.js';
+import { asksForMore, isPromptHeading, isPromptLike, isShellLike, Prompt } from './prompt.js';
+import { syntaxOf } from './shell-syntax.js';
+import type { ByteRange } from './text-store.js';
+
+/** The kernel echoes within this time. A later line with the same text is output. */
+const ECHO_MS = 500;
+/** Audit's clock lags by up to a tick, and a session's start is cut to the millisecond. */
+const CLOCK_ERROR_MS = COARSE_MS + 2;
+/** Past this many lines of one command, the shell's prompt alone says that it goes on. */
+const MAX_PARSED_LINES = 64;
+const READS_ITSELF = /\b(?:read|select|mapfile|readarray)\b/;
+const SETS_PROMPT = /PS1|PROMPT|\b(?:source|exec)\b|^\s*\. /;
+const LEAVES = /^\s*(?:exit|logout)\b/;
+
+/** A line of input at the place in the output where it was read. */
+export interface Reading {
+  /** Absent for a prompt at which nothing was entered. */
+  input?: Input;
+  text: string;
+  /** `ahead` is the echo of a line that was read later. */
+  reader: 'shell' | 'program' | 'ahead';
+  prompt: string;
+  /** The prompt and the echo, which are no output. */
+  range: ByteRange;
+  /** The prompt had appeared by then. */
+  promptedAt: number;
+  time: number;
+  isDirect: boolean;
+  /** It is a further line of the command before it. */
+  continues?: boolean;
+}
+
+/** A line that waited in the queue was read shortly before the recorder saw its echo. */
+export const earliestFork = ({ input, time }: Reading): number =>
+  Math.max(input!.time, time - ECHO_MS) - CLOCK_ERROR_MS;
+
+const bytesBefore = ({ text, range }: Line, index: number): number =>
+  range[0] + Buffer.byteLength(text.slice(0, index));
+
+/** Reads a terminal line by line. */
+export class Readings {
+  readonly list: Reading[] = [];
+  readonly marks: PrintedMark[] = [];
+  /** Other parts of the screen that are no output. */
+  readonly repeats: ByteRange[] = [];
+  readonly waiting: WaitingInput;
+  private shellPrompt: Prompt | undefined;
+  private programPrompt: Prompt | undefined;
+  /** The command that the shell read last, and since when the kernel can show processes of it. */
+  private running = { command: '', lines: 0, since: -Infinity };
+  /** The latest line that is known to have been read. */
+  private last: Reading | undefined;
+  /** The shell's prompt with no input after it. A program can print the same, so it counts only if input follows. */
+  private idle: Reading | undefined;
+  private readonly echoesAhead = new Map<Input, Reading>();
+  /** Text whose echo is still to come, or may come again. */
+  private awaited: string | undefined;
+  private earlier: [Line?, Line?] = [];
+
+  /** Without `foreground`, the channel has no shell of its own: it is one command. */
+  constructor(
+    entries: Entry[],
+    private readonly foreground: Foreground | undefined,
+  ) {
+    this.waiting = new WaitingInput(entries);
+  }
+
+  take(line: Line): void {
+    const echo = this.waiting.echoIn(line);
+    const mark = printedMark(line.text, line.range, line.time);
+    if (echo?.isDirect || (echo && !mark && !this.isRepeat(line))) this.takeEcho(echo, line);
+    else if (this.isRepeat(line)) this.repeats.push(line.range);
+    else if (!mark) this.notePrompt(line);
+    if (!echo || this.isRepeat(line)) this.awaited = undefined;
+    if (mark) this.takeMark(mark, line);
+    this.earlier = [this.earlier[1], line];
+  }
+
+  finish(): void {
+    if (this.idle) this.add(this.idle);
+    this.list.sort((a, b) => a.range[0] - b.range[0]);
+  }
+
+  private isRepeat({ text }: Line): boolean {
+    return this.awaited !== undefined && text === this.awaited;
+  }
+
+  private takeMark(mark: PrintedMark, line: Line): void {
+    this.marks.push(mark);
+    const input = mark.exit === undefined ? this.waiting.marked(mark.key) : undefined;
+    if (!input) return;
+    // It was read with no echo that could be told, and its mark shows where.
+    const isShells = this.foreground !== undefined && this.foreground.isRunning(this.running.since, line.time) !== true;
+    const { text } = input;
+    const range: ByteRange = [mark.range[0], mark.range[0]];
+    const times = { promptedAt: line.time, time: line.time };
+    this.read({ input, text, reader: isShells ? 'shell' : 'program', prompt: '', range, ...times, isDirect: false });
+  }
+
+  private notePrompt(line: Line): void {
+    const end = this.shellPrompt?.endIn(line.text);
+    if (end === undefined || this.isNested(line.time)) return;
+    const prompt = `${line.text} `.slice(0, end);
+    const start = this.promptStart(line, this.shellPrompt!.startIn(prompt)!);
+    const range: ByteRange = [start, end >= line.text.length ? line.range[1] : bytesBefore(line, end)];
+    const promptedAt = start > line.range[0] ? line.time : line.startedAt;
+    this.idle = { text: '', reader: 'shell', prompt, range, promptedAt, time: line.time, isDirect: false };
+  }
+
+  private takeEcho({ input, before, text, isWhole, isDirect }: Echo, line: Line): void {
+    const time = isDirect ? input.time : line.time;
+    const reader = this.readerOf(before, time);
+    const known = (reader === 'shell' ? this.shellPrompt : this.programPrompt)?.startIn(before);
+    const isPrompt = isPromptLike(before);
+    if (isPrompt && known === undefined && !this.isContinuation(before)) {
+      if (reader === 'shell') this.shellPrompt = new Prompt(before);
+      else this.programPrompt = new Prompt(before);
+    }
+    const hasPrompt = line.text.startsWith(before.trimEnd());
+    const start = isPrompt ? this.promptStart(line, hasPrompt ? (known ?? 0) : 0) : bytesBefore(line, before.length);
+    const isAll = isWhole || line.text.trimEnd() === before.trimEnd();
+    const end = isAll ? line.range[1] : bytesBefore(line, hasPrompt ? before.length : 0);
+    const promptedAt = start <= line.range[0] && hasPrompt ? line.startedAt : isDirect ? input.startedAt : line.time;
+    const reading: Reading = { input, text, reader, prompt: before, range: [start, end], promptedAt, time, isDirect };
+    if (isWhole) this.waiting.shown(input);
+    // A shell behind `nc` echoes what the local terminal has echoed already.
+    this.awaited = !isWhole || (reader === 'program' && isShellLike(before)) ? text : undefined;
+    if (reader === 'shell' || isPrompt) this.read(reading);
+    else this.echoesAhead.set(input, this.add(reading));
+  }
+
+  private read(reading: Reading): void {
+    const { input, reader, text, isDirect } = reading;
+    const ahead = this.echoesAhead.get(input!);
+    if (ahead && ahead.time - input!.time <= ECHO_MS) ahead.reader = 'ahead';
+    else if (ahead) this.list.splice(this.list.lastIndexOf(ahead), 1);
+    this.waiting.read(input!);
+    if (reader === 'shell') {
+      const { idle } = this;
+      if (idle && (!isPromptLike(reading.prompt) || (isDirect && input!.startedAt <= idle.time))) this.add(idle);
+      this.idle = undefined;
+      const { running } = this;
+      reading.continues = this.isContinuation(reading.prompt);
+      const command = reading.continues ? `${running.command}\n${text}` : text;
+      const since = Math.max(running.since, earliestFork(reading));
+      this.running = {
+        command: wasSent(input!) ? command : '',
+        lines: reading.continues ? running.lines + 1 : 1,
+        since,
+      };
+    }
+    this.last = reading;
+    this.add(reading);
+  }
+
+  private add(reading: Reading): Reading {
+    this.list.push(reading);
+    return reading;
+  }
+
+  private isContinuation(prompt: string): boolean {
+    const { command, lines } = this.running;
+    if (!asksForMore(prompt) || command === '' || this.last?.reader !== 'shell') return false;
+    return lines > MAX_PARSED_LINES || syntaxOf(command).isIncomplete;
+  }
+
+  private readerOf(before: string, time: number): Reading['reader'] {
+    const { foreground, shellPrompt, running } = this;
+    if (!foreground) return 'program';
+    if (!shellPrompt) return isPromptLike(before) ? 'shell' : 'program';
+    if (shellPrompt.startIn(before) !== undefined) return this.isNested(time) ? 'program' : 'shell';
+    if (this.isContinuation(before)) return 'shell';
+    const isRunning = foreground.isRunning(running.since, time);
+    // A job's output has pushed the prompt off the line.
+    if (!isPromptLike(before))
+      return this.idle && (!isRunning || syntaxOf(running.command).hasBackground) ? 'shell' : 'program';
+    if (READS_ITSELF.test(running.command) || this.programPrompt?.startIn(before) !== undefined)
+      return isRunning === false && SETS_PROMPT.test(running.command) ? 'shell' : 'program';
+    return isRunning === false || (isRunning === undefined && SETS_PROMPT.test(running.command)) ? 'shell' : 'program';
+  }
+
+  /** Whether another shell, which can have the same prompt, was in the foreground. */
+  private isNested(time: number): boolean {
+    const { last } = this;
+    const hasLeft = last?.reader === 'program' && (LEAVES.test(last.text) || last.input?.ending === 'eof');
+    const { command, since } = this.running;
+    return this.foreground!.shellsRunning(since, time, !hasLeft).length > 0 && !syntaxOf(command).hasBackground;
+  }
+
+  /** Kali's prompt has an empty line and a heading above it. */
+  private promptStart(line: Line, index: number): number {
+    const [blank, heading] = this.earlier;
+    if (index > 0 || !heading || !isPromptHeading(heading.text)) return bytesBefore(line, index);
+    return (blank?.text === '' ? blank : heading).range[0];
+  }
+}
