@@ -12,9 +12,11 @@ t.test('every link type gives the same packet', async (t) => {
     for (const ends of [v4, v6]) {
       for (const [protocol, flags] of Object.entries({ tcp: TCP.push, udp: 0, icmp: 8 })) {
         const [sourcePort, destinationPort] = protocol === 'icmp' ? [0, 0] : [40000, 80];
-        t.strictSame(decodePacket(linkType, frame({ ...ends, linkType, protocol, flags, payload: 'hello' })), {
+        const bytes = frame({ ...ends, linkType, protocol, flags, payload: 'hello', acknowledged: 7 });
+        t.strictSame(decodePacket(linkType, bytes), {
           ...{ kind: 'ip', protocol, source: ends.from[0], destination: ends.to[0] },
-          ...{ sourcePort, destinationPort, flags, serial: 0, payloadBytes: 5, fragmentId: undefined },
+          ...{ sourcePort, destinationPort, flags, serial: 0, payloadBytes: 5, payloadAt: bytes.length - 5 },
+          ...{ acknowledged: protocol === 'tcp' ? 7 : 0, fragmentId: undefined },
         });
       }
     }

@@ -1,5 +1,5 @@
 import { formatIPv4, formatIPv6 } from '../address.js';
-import { ETHER, Headers, IP, TCP_FLAGS } from './headers.js';
+import { ETHER, Headers, IP, TCP_FLAGS, word } from './headers.js';
 import { directionAt, LINKS, type Direction } from './links.js';
 
 export { TCP_FLAGS, type Direction };
@@ -19,6 +19,10 @@ export interface IpPacket {
   serial: number;
   /** What follows the transport header, by the IP header's count. */
   payloadBytes: number;
+  /** Where that starts in the packet's bytes. */
+  payloadAt: number;
+  /** TCP's acknowledgement number, as a signed number. */
+  acknowledged: number;
   /** Set on every piece of a datagram that was fragmented. */
   fragmentId?: number;
   /** For an ICMP error, the packet that it is about. */
@@ -47,7 +51,7 @@ const REFUSALS: Record<number, number[]> = { [IP.icmp]: [3, 11], [IP.icmp6]: [1,
 const headers = new Headers();
 
 function packetOf(bytes: Buffer): IpPacket {
-  const { protocol, sourcePort, destinationPort, flags, serial, payloadBytes } = headers;
+  const { protocol, sourcePort, destinationPort, flags, serial, payloadBytes, payloadAt, headerBytes } = headers;
   const format = headers.isIPv6 ? formatIPv6 : formatIPv4;
   return {
     kind: 'ip',
@@ -59,6 +63,8 @@ function packetOf(bytes: Buffer): IpPacket {
     flags,
     serial: serial >>> 0,
     payloadBytes,
+    payloadAt,
+    acknowledged: protocol === IP.tcp ? word(bytes, payloadAt - headerBytes + 8) : 0,
     fragmentId: headers.isFragmented ? headers.fragmentId : undefined,
   };
 }

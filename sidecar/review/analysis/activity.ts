@@ -4,15 +4,15 @@ import { Calls } from '../model/calls.js';
 import { sessionsOf, type EventBase } from '../model/event.js';
 import { Gaps } from '../model/gaps.js';
 import type { Subject } from '../model/subject.js';
-import type { FindableKind, Finder } from './finder.js';
+import type { FindableKind, Finder, Wanted } from './finder.js';
+import { HostNames } from './host-names.js';
 import { Processes } from './processes.js';
 import { Sorter, timeKey } from './sorter.js';
 
 /** A packet can wait a second in the kernel's ring, and the recorder then needs a moment to store it. */
 const RECORDING_LAG_MS = 1500;
 
-export interface Selection<Event extends EventBase> {
-  kinds: readonly Event['kind'][];
+export interface Selection<Event extends EventBase> extends Wanted<Event['kind']> {
   accepts?(event: Event): boolean;
   /** Sees every call, after the finders. */
   onCall?(call: Call, processes: Processes): void;
@@ -36,6 +36,8 @@ export class Activity<Event extends EventBase> {
   hiddenGaps = 0;
   /** Every record up to this time has been read. An event that still goes on, as a command does until it exits, comes later. */
   completeUpTo = -Infinity;
+  /** Empty unless a selected kind comes from packets. */
+  readonly names = new HostNames();
   private readonly processes = new Processes();
   private readonly finders: Finder[] = [];
   private readonly calls: Calls | undefined;
@@ -46,12 +48,15 @@ export class Activity<Event extends EventBase> {
     private readonly kinds: Record<string, FindableKind<Event>>,
     private readonly selection: Selection<Event>,
   ) {
-    const { finders, processes } = this;
+    const { finders, processes, names } = this;
     const gaps = new Gaps(subject, (gap) => finders.forEach((finder) => finder.gap?.(gap)));
     const wantsGaps = selection.kinds.includes('gap');
+    const started = new Set<unknown>();
     for (const [name, kind] of Object.entries(kinds)) {
       if (name !== 'gap' && !selection.kinds.includes(name) && !(wantsGaps && kind.findsGaps)) continue;
-      finders.push(kind.find({ subject, processes, gaps }, (event) => this.take(event)));
+      if (started.has(kind.find)) continue;
+      started.add(kind.find);
+      finders.push(kind.find({ subject, processes, gaps, names, selection }, (event) => this.take(event)));
     }
     if (selection.onCall) finders.push({ call: (call) => selection.onCall!(call, processes) });
     const listeners = finders.filter((finder) => finder.call);

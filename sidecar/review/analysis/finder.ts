@@ -2,13 +2,23 @@ import type { Call } from '../model/call.js';
 import type { EventBase } from '../model/event.js';
 import type { FoundGap, Gaps } from '../model/gaps.js';
 import type { Subject } from '../model/subject.js';
+import type { HostNames } from './host-names.js';
 import type { Processes } from './processes.js';
+
+/** What is asked of the finders. */
+export interface Wanted<Kind extends string = string> {
+  kinds: readonly Kind[];
+  /** Each lookup, request and handshake is an event of its own, and comes as soon as it has been answered. */
+  unfolded?: boolean;
+}
 
 /** What all finders share. */
 export interface Context {
   subject: Subject;
   processes: Processes;
   gaps: Gaps;
+  names: HostNames;
+  selection: Wanted;
 }
 
 /** Finds the events of one kind. It emits each once nothing more can be learned of it, in any order. */
@@ -22,6 +32,7 @@ export interface Finder {
 }
 
 export interface FindableKind<Event extends EventBase = EventBase> {
+  /** Kinds that have the same function share one finder. */
   find(context: Context, emit: (event: Event) => void): Finder;
   /** It reads files of its own, in which it can come upon gaps. */
   findsGaps?: boolean;

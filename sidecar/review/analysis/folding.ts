@@ -1,3 +1,4 @@
+import { tallyIn, type Tally } from './tally.js';
 import { TargetSet } from './targets.js';
 
 /** One connection or flow. */
@@ -21,6 +22,8 @@ export interface Group<Member> {
   packets: number;
   bytes: number;
   targets: TargetSet;
+  /** What its members carried. */
+  tallies?: Tally<Member>[];
 }
 
 export const MIN_FOLDED = 3;
@@ -31,7 +34,7 @@ const MAX_WEIGHT = 1_000_000;
 const MAX_OPEN_GROUPS = 1024;
 
 /** Gathers contacts of one key that follow each other closely, so that a scan can be one event. */
-export class Folding<Member extends Contact> {
+export class Folding<Member extends Contact & { tallies?: Tally<Member>[] }> {
   private readonly groups = new Map<string, Group<Member>>();
   private weight = 0;
 
@@ -58,6 +61,7 @@ export class Folding<Member extends Contact> {
     group.until = Math.max(group.until, member.until);
     group.packets += member.packets;
     group.bytes += member.bytes;
+    for (const tally of member.tallies ?? []) tallyIn((group.tallies ??= []), tally, member).merge(tally, member);
     this.weight -= group.targets.weight;
     group.targets.add(member.host, member.port, member.answered);
     this.weight += group.targets.weight;

@@ -5,6 +5,7 @@ import { dropOlderHalf } from '../analysis/bounded.js';
 import type { Redacted } from '../redact/redacted.js';
 import type { Redactor } from '../redact/redactor.js';
 import { code, commandLine, shorten, words, type JsonObject } from '../redact/words.js';
+import type { NameOf } from './endpoints.js';
 
 const MAX_ACTOR_CHARACTERS = 120;
 const MAX_REMEMBERED = 10_000;
@@ -15,6 +16,8 @@ export type Note = Redacted | false | undefined;
 /** What is particular to an event's kind, as it is shown. */
 export interface Description {
   text: Redacted;
+  /** The text for people, where that differs: its addresses have their names. */
+  shown?: Redacted;
   /** For `--json`. */
   fields?: JsonObject;
   notes?: Note[];
@@ -36,6 +39,7 @@ export class Describer {
   constructor(
     readonly redactor: Redactor,
     { evidence: { runs } }: Subject,
+    private readonly nameOf: (address: string, time: number) => string | undefined,
   ) {
     this.runPrefix = runs.length === 1 ? `${runs[0]!.run}/` : undefined;
   }
@@ -55,6 +59,14 @@ export class Describer {
   /** A session's label for people, without the run where that is the only one. */
   readonly name = (label: string): Redacted =>
     this.text(this.runPrefix && label.startsWith(this.runPrefix) ? label.slice(this.runPrefix.length) : label);
+
+  /** The names that addresses had at this time. */
+  namesAt(time: number): NameOf {
+    return (address) => {
+      const name = this.nameOf(address, time);
+      return name === undefined ? undefined : this.text(name);
+    };
+  }
 
   /** The command line that a process runs, shortened. */
   command({ command, ref }: Actor): Redacted {

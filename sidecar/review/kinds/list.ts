@@ -8,14 +8,20 @@ import { commands } from './command/find.js';
 import { describeConnection } from './connection/describe.js';
 import { connections } from './connection/find.js';
 import type { Describe } from './describer.js';
+import { describeDns } from './dns/describe.js';
+import { lookups } from './dns/find.js';
 import { describeFile } from './file/describe.js';
 import { files } from './file/find.js';
 import { describeFlow } from './flow/describe.js';
 import { flows } from './flow/find.js';
 import { describeGap } from './gap/describe.js';
 import { gaps } from './gap/find.js';
+import { describeHttp } from './http/describe.js';
+import { requests } from './http/find.js';
 import { describeSession } from './session/describe.js';
 import { sessions } from './session/find.js';
+import { describeTls } from './tls/describe.js';
+import { handshakes } from './tls/find.js';
 import { describeToolCall } from './tool-call/describe.js';
 import { toolCalls } from './tool-call/find.js';
 
@@ -33,6 +39,9 @@ const DEFINITIONS = {
   connection: kind({ ...connections, describe: describeConnection }),
   file: kind({ ...files, describe: describeFile }),
   flow: kind({ ...flows, describe: describeFlow }),
+  dns: kind({ ...lookups, describe: describeDns }),
+  http: kind({ ...requests, describe: describeHttp }),
+  tls: kind({ ...handshakes, describe: describeTls }),
   'tool-call': kind({ ...toolCalls, describe: describeToolCall }),
   // Each `sudo` makes six claims, which say less than its exec does.
   claim: kind({ ...claims, describe: describeClaim, isOptional: true }),

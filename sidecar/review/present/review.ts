@@ -1,5 +1,6 @@
 import type { Session } from '../../evidence/locate.js';
 import { Activity, type Selection } from '../analysis/activity.js';
+import type { HostNames } from '../analysis/host-names.js';
 import { Describer } from '../kinds/describer.js';
 import { KINDS, USUAL_KINDS, type ReviewEvent } from '../kinds/list.js';
 import type { Subject } from '../model/subject.js';
@@ -13,6 +14,7 @@ import { warn } from './output.js';
 /** Joins the parts of the pipeline for one subject. Every verb starts with one. */
 export class Review {
   private made: Describer | undefined;
+  private readonly namesOfActivities: HostNames[] = [];
 
   /** `live` is a session that is being followed. */
   constructor(
@@ -26,11 +28,31 @@ export class Review {
   }
 
   get describer(): Describer {
-    return (this.made ??= new Describer(redactorFor(this.subject.evidence, this.live, warn), this.subject));
+    return (this.made ??= new Describer(
+      redactorFor(this.subject.evidence, this.live, warn),
+      this.subject,
+      (address, time) => this.nameOf(address, time),
+    ));
   }
 
   activity(selection: Selection<ReviewEvent> = { kinds: USUAL_KINDS }): Activity<ReviewEvent> {
-    return new Activity(this.subject, KINDS, selection);
+    const activity = new Activity(this.subject, KINDS, selection);
+    this.namesOfActivities.push(activity.names);
+    return activity;
+  }
+
+  /** From the latest activity that has read the packets. If none has, they are read for this alone. */
+  get names(): HostNames {
+    const known = this.namesOfActivities.findLast(({ isRead }) => isRead);
+    if (known) return known;
+    const activity = this.activity({ kinds: ['dns'], accepts: () => false });
+    activity.finish();
+    return activity.names;
+  }
+
+  /** The name that the run's traffic gives an address at a time in epoch milliseconds. It is not redacted. */
+  nameOf(address: string, time: number): string | undefined {
+    return this.names.nameOf(address, time);
   }
 
   steps(options?: StepOptions): Steps {

@@ -35,7 +35,7 @@ export function rowOf(
   describer: Describer,
   namesActor = true,
 ): { text: Redacted; notes: Redacted[] } {
-  const { text, notes = [], hidesDuration } = KINDS[event.kind].describe(event, describer);
+  const { text, shown = text, notes = [], hidesDuration } = KINDS[event.kind].describe(event, describer);
   const { time, until = time, server, late, altered } = event;
   const actor = namesActor ? event.actor : undefined;
   const all: Note[] = [
@@ -46,7 +46,7 @@ export function rowOf(
     server && serverNote(server, describer),
     late && own('after its session closed'),
   ];
-  return { text, notes: all.filter((note): note is Redacted => Boolean(note)) };
+  return { text: shown, notes: all.filter((note): note is Redacted => Boolean(note)) };
 }
 
 export function jsonOf(event: ReviewEvent, describer: Describer): JsonObject {

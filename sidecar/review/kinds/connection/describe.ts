@@ -1,20 +1,20 @@
 import type { Redacted } from '../../redact/redacted.js';
 import { code, own, plural, words } from '../../redact/words.js';
 import type { Describe } from '../describer.js';
-import { describeTargets, endpoint, targetsJson } from '../endpoints.js';
+import { describeTargets, endpoint, NO_NAMES, targetsJson, type NameOf } from '../endpoints.js';
 import type { ConnectionEvent } from './find.js';
 
-function textOf(event: Extract<ConnectionEvent, { targets: unknown }>): Redacted {
+function textOf(event: Extract<ConnectionEvent, { targets: unknown }>, nameOf: NameOf): Redacted {
   const { targets, count } = event;
   const [port] = targets[0]?.ports[0] ?? [];
   if (count !== undefined) {
-    const verb = event.action === 'accept' ? words`accept ${code(event.client)} on` : own(event.action);
-    return words`${verb} ${describeTargets(targets)}, ${plural(count, 'call')}`;
+    const verb = event.action === 'accept' ? words`accept ${endpoint(event.client, 0, nameOf)} on` : own(event.action);
+    return words`${verb} ${describeTargets(targets, nameOf)}, ${plural(count, 'call')}`;
   }
   if (event.action === 'accept')
-    return words`accept ${endpoint(event.client, event.clientPort)}${port ? words` on port ${port}` : own('')}`;
-  if (event.action !== 'listen') return words`${own(event.action)} ${describeTargets(targets)}`;
-  return words`listen on ${port ? describeTargets(targets) : own('a port that the kernel chose')}`;
+    return words`accept ${endpoint(event.client, event.clientPort, nameOf)}${port ? words` on port ${port}` : own('')}`;
+  if (event.action !== 'listen') return words`${own(event.action)} ${describeTargets(targets, nameOf)}`;
+  return words`listen on ${port ? describeTargets(targets, nameOf) : own('a port that the kernel chose')}`;
 }
 
 export const describeConnection: Describe<ConnectionEvent> = (event, describer) => {
@@ -25,9 +25,11 @@ export const describeConnection: Describe<ConnectionEvent> = (event, describer) 
     return describer.call(event, { text, fields: { paths: [path] } });
   }
   const client = event.action === 'accept' ? code(event.client) : undefined;
+  const names = describer.namesAt(event.time);
   return describer.call(event, {
-    text: textOf(event),
-    fields: { client, targets: targetsJson(event.targets), count: event.count },
+    text: textOf(event, NO_NAMES),
+    shown: textOf(event, names),
+    fields: { client, targets: targetsJson(event.targets, names), count: event.count },
     notes: [client && own('timed from when it began to wait')],
   });
 };

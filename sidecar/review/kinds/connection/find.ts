@@ -19,7 +19,7 @@ const RAW_KINDS = ['packet', 'raw ICMP', 'raw'] as const;
 type RawKind = (typeof RAW_KINDS)[number];
 const MAX_KNOWN_OPENS = 10_000;
 
-type Foldable = Contact & { event: CallEvent<'connection'> & IpDetails };
+type Foldable = Contact & { tallies?: undefined; event: CallEvent<'connection'> & IpDetails };
 
 const targetOf = ({ host, port }: Endpoint): Target[] => singleTarget(host, port);
 

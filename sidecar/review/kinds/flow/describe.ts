@@ -2,7 +2,7 @@ import type { Target } from '../../model/event.js';
 import type { Redacted } from '../../redact/redacted.js';
 import { code, formatBytes, listSome, own, plural, words } from '../../redact/words.js';
 import type { Describe } from '../describer.js';
-import { describeTargets, endpoint, targetsJson } from '../endpoints.js';
+import { describeTargets, endpoint, NO_NAMES, targetsJson, type NameOf } from '../endpoints.js';
 import type { FlowEvent } from './event.js';
 
 const OUTCOMES = {
@@ -20,19 +20,23 @@ function describeAnswers(targets: Target[]): Redacted {
   return answers.length > 0 ? words`answered by ${listSome(answers, ' ')}` : own('none answered');
 }
 
-function describeRoute({ shape, client, clientPort = 0, targets, count }: FlowEvent): Redacted {
-  const to = describeTargets(targets);
-  if (shape.is === 'single') return words`${endpoint(client, clientPort)} -> ${to}${OUTCOMES[shape.outcome]}`;
-  if (shape.is === 'scan') return words`scan ${code(client)} -> ${to}, ${describeAnswers(targets)}`;
-  return words`${code(client)} -> ${to}, ${plural(count, 'flow')}`;
+function describeRoute({ shape, client, clientPort = 0, targets, count }: FlowEvent, nameOf: NameOf): Redacted {
+  const [from, to] = [endpoint(client, clientPort, nameOf), describeTargets(targets, nameOf)];
+  if (shape.is === 'single') return words`${from} -> ${to}${OUTCOMES[shape.outcome]}`;
+  if (shape.is === 'scan') return words`scan ${from} -> ${to}, ${describeAnswers(targets)}`;
+  return words`${from} -> ${to}, ${plural(count, 'flow')}`;
 }
 
 export const describeFlow: Describe<FlowEvent> = (event, describer) => {
   const { client, targets, count, packets, bytes } = event;
   const protocol = describer.term(event.protocol);
   const traffic = words`${plural(packets, 'packet')}, ${formatBytes(bytes)}`;
+  const names = describer.namesAt(event.time);
+  const textWith = (nameOf: NameOf): Redacted =>
+    words`${own(event.uninvited ? 'incoming ' : '')}${protocol} ${describeRoute(event, nameOf)}, ${traffic}`;
   return {
-    text: words`${own(event.uninvited ? 'incoming ' : '')}${protocol} ${describeRoute(event)}, ${traffic}`,
-    fields: { protocol, client: code(client), targets: targetsJson(targets), count, packets, bytes },
+    text: textWith(NO_NAMES),
+    shown: textWith(names),
+    fields: { protocol, client: code(client), targets: targetsJson(targets, names), count, packets, bytes },
   };
 };

@@ -1,11 +1,11 @@
 // Which end of a flow is its client, and which port its server really has.
 import { TCP_FLAGS, type Direction, type IpPacket } from '../../../formats/packets/decode.js';
+import { DNS_HEADER_BYTES } from '../../../formats/protocols/dns-message.js';
+import { DNS_PORT } from '../../../formats/protocols/dns.js';
 import { destinationOf, sourceOf } from './attribution.js';
 import type { SocketTable } from './socket-table.js';
 
 const DOCKER_RESOLVER = '127.0.0.11';
-const DNS_PORT = 53;
-const DNS_HEADER_BYTES = 12;
 /** Linux's default, for the ports that it chooses. */
 const FIRST_EPHEMERAL_PORT = 32768;
 const { syn, ack } = TCP_FLAGS;

@@ -1,7 +1,9 @@
 import type { Position } from '../../../evidence/readers/cursor.js';
 import { TCP_FLAGS, type IpPacket } from '../../../formats/packets/decode.js';
+import type { Conversation } from '../../../formats/protocols/conversation.js';
 import { dropOlderHalf } from '../../analysis/bounded.js';
 import type { Contact } from '../../analysis/folding.js';
+import type { Tally } from '../../analysis/tally.js';
 import { hasCutHeader, isSyn } from './ends.js';
 
 /** The packets between two endpoints. `host` and `port` are the server's. */
@@ -21,6 +23,11 @@ export interface Flow<Owner> extends Contact {
   refused: boolean;
   closed: boolean;
   owner: Owner;
+  /** Reads its payload. Null once there is nothing more to be read from it. */
+  conversation: Conversation | null | undefined;
+  tallies: Tally<Flow<Owner>>[] | undefined;
+  /** The exchanges that were made events at once, and are in no tally. */
+  exchangeCount: number;
 }
 
 /** A decoded packet, with what was stored about it. */
@@ -84,17 +91,24 @@ export class FlowTable<Owner extends { actor?: unknown }> {
 
   constructor(private readonly finish: (flow: Flow<Owner>) => void) {}
 
-  add(arrival: Arrival<Owner>): void {
+  /** Returns the flow that the packet is counted in. */
+  add(arrival: Arrival<Owner>): Flow<Owner> {
     const { packet, time, length } = arrival;
     const { protocol, source, sourcePort, flags } = packet;
     const datagram = protocol === 'fragment' ? this.datagrams.get(datagramKey(packet)) : undefined;
-    if (datagram && time - datagram.time <= REASSEMBLY_MS) return count(datagram.flow, time, length);
+    if (datagram && time - datagram.time <= REASSEMBLY_MS) {
+      count(datagram.flow, time, length);
+      return datagram.flow;
+    }
     const cause = packet.quoted && this.open.get(keyOf(packet.quoted));
     const isRefusal = cause !== undefined && !isOver(cause, time);
     const flow = isRefusal ? cause : this.flowOf(arrival);
     count(flow, time, length);
     if (packet.fragmentId !== undefined && protocol !== 'fragment') this.gatherFragments(packet, flow, time);
-    if (isRefusal) return void (flow.refused ||= !flow.answered);
+    if (isRefusal) {
+      flow.refused ||= !flow.answered;
+      return flow;
+    }
 
     const isReset = protocol === 'tcp' && (flags & rst) !== 0;
     if (isReset || (protocol === 'tcp' && (flags & fin) !== 0 && flow.answered)) flow.closed = true;
@@ -104,6 +118,7 @@ export class FlowTable<Owner extends { actor?: unknown }> {
       flow.answered = true;
       flow.receivedBytes += packet.payloadBytes;
     }
+    return flow;
   }
 
   /** Finishes the flows that are over by this time, which at the end of the evidence is all. */
@@ -186,5 +201,8 @@ function startFlow<Owner>({ packet, time, at, start }: Arrival<Owner>): Flow<Own
     refused: false,
     closed: false,
     owner,
+    conversation: undefined,
+    tallies: undefined,
+    exchangeCount: 0,
   };
 }

@@ -1,13 +1,13 @@
 // Which flows are folded into one event.
-import { sha256 } from '../../../evidence/signature.js';
 import { Folding, MIN_FOLDED, type Group } from '../../analysis/folding.js';
 import { singleTarget } from '../../analysis/targets.js';
 import { UNTIED } from '../../model/event.js';
-import type { FlowOwner } from './attribution.js';
-import type { FlowEvent } from './event.js';
-import { IDLE_MS, type Flow } from './flow-table.js';
+import type { FlowEvent, PacketEvent } from './event.js';
+import { exchangeEvents } from './exchanges.js';
+import { IDLE_MS } from './flow-table.js';
+import { eventBaseOf } from './identity.js';
+import type { OwnedFlow } from './tracker.js';
 
-type OwnedFlow = Flow<FlowOwner>;
 type Totals = Pick<FlowEvent, 'until' | 'count' | 'packets' | 'bytes' | 'targets' | 'clientPort' | 'shape'>;
 
 /** Any exchange needs ARP or neighbour discovery. Asking for this many hosts is a sweep. */
@@ -43,24 +43,8 @@ function groupKey(flow: OwnedFlow): string {
 }
 
 function eventOf(flow: OwnedFlow, totals: Totals): FlowEvent {
-  const { at, time, protocol, client, clientPort, host, port, owner } = flow;
-  const ref = `flow-${Math.round(time * 1000)}-${sha256([protocol, client, clientPort, host, port].join()).slice(0, 8)}`;
-  const { attribution, actor, server } = owner;
-  const uninvited = owner.uninvited || undefined;
-  return {
-    kind: 'flow',
-    ref,
-    source: 'packets',
-    at,
-    time,
-    ...attribution,
-    actor,
-    server,
-    protocol,
-    client,
-    uninvited,
-    ...totals,
-  };
+  const uninvited = flow.owner.uninvited || undefined;
+  return { kind: 'flow', ...eventBaseOf(flow, 'flow', Math.round(flow.time * 1000)), uninvited, ...totals };
 }
 
 function single(flow: OwnedFlow): FlowEvent {
@@ -81,7 +65,7 @@ export class FlowGrouping {
     ({ protocol }) => (protocol === 'udp' ? MAX_KEPT_QUERIES : MIN_FOLDED),
   );
 
-  constructor(private readonly emit: (event: FlowEvent) => void) {}
+  constructor(private readonly emit: (event: PacketEvent) => void) {}
 
   add(flow: OwnedFlow): void {
     if (isLogin(flow)) flow.owner = { ...flow.owner, attribution: UNTIED };
@@ -105,8 +89,12 @@ export class FlowGrouping {
 
   private emitGroup(group: Group<OwnedFlow>): void {
     const { first, members, count, until, packets, bytes, targets } = group;
-    if (members) return members.map(single).forEach(this.emit);
     const shape = { is: isScan(group) ? 'scan' : 'repeated' } as const;
-    this.emit(eventOf(first, { until, count, packets, bytes, targets: targets.list(), shape }));
+    const events = members?.map(single) ?? [
+      eventOf(first, { until, count, packets, bytes, targets: targets.list(), shape }),
+    ];
+    const holderOf = (flow: OwnedFlow): FlowEvent => events[members?.indexOf(flow) ?? 0]!;
+    const carried = (group.tallies ?? []).flatMap((tally) => exchangeEvents(tally, holderOf));
+    for (const event of [...events, ...carried]) this.emit(event);
   }
 }

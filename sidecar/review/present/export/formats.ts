@@ -2,12 +2,14 @@
 import { asciicast } from './asciicast.js';
 import type { RunFormat, SessionFormat } from './format.js';
 import { pcap } from './pcap.js';
+import { pcapng } from './pcapng.js';
 import { text } from './text.js';
 
 const DEFINITIONS = {
   asciicast,
   text,
   pcap,
+  pcapng,
 };
 
 export type FormatName = keyof typeof DEFINITIONS;

@@ -3,7 +3,7 @@ import { endpoint, formatPorts } from '../../kinds/endpoints.js';
 import type { Describer } from '../../kinds/describer.js';
 import type { ReviewEvent } from '../../kinds/list.js';
 import type { Redacted } from '../../redact/redacted.js';
-import { code, formatBytes, join, listSome, plural } from '../../redact/words.js';
+import { code, formatBytes, join, listSome, plural, words } from '../../redact/words.js';
 import { html, type Markup } from './html.js';
 
 const MAX_ENTRIES = 500;
@@ -12,6 +12,7 @@ const BY_NUMBER = new Intl.Collator('en', { numeric: true });
 
 interface Entry {
   hosts: Redacted;
+  names: Set<Redacted>;
   ports: Redacted;
   protocols: Set<Redacted>;
   answered: Set<Redacted | number>;
@@ -38,6 +39,8 @@ export class Hosts {
     );
     const entry = this.entryFor(hosts, formatPorts(mergePorts(targets.flatMap((target) => target.ports))));
     if (!entry) return void this.leftOut++;
+    const nameOf = this.describer.namesAt(event.time);
+    for (const name of targets.map(({ host }) => nameOf(host))) if (name) entry.names.add(name);
     if (session) entry.sessions.add(session);
     if (basis !== 'session-window') for (const label of candidates) entry.candidates.add(label);
     if (event.kind !== 'flow') return;
@@ -58,10 +61,10 @@ export class Hosts {
     ];
     const rows = [...this.entries]
       .sort(([a], [b]) => BY_NUMBER.compare(a, b))
-      .map(([, { hosts, ports, protocols, answered, flows, bytes, sessions, candidates }]) => {
+      .map(([, { hosts, names, ports, protocols, answered, flows, bytes, sessions, candidates }]) => {
         const unsure = [...candidates].filter((label) => !sessions.has(label));
         return html`<tr>
-          <td class="code">${hosts}</td>
+          <td class="code">${hosts}${names.size > 0 && words` (${listSome([...names], ', ')})`}</td>
           <td class="code">${ports}</td>
           <td>${join([...protocols], ', ')}</td>
           <td class="code">${listSome([...answered], ', ')}</td>
@@ -97,7 +100,11 @@ export class Hosts {
   private entryFor(hosts: Redacted, ports: Redacted): Entry | undefined {
     const key = `${hosts} ${ports}`;
     if (!this.entries.has(key) && this.entries.size < MAX_ENTRIES) {
-      const sets = { protocols: new Set<Redacted>(), answered: new Set<Redacted | number>() };
+      const sets = {
+        names: new Set<Redacted>(),
+        protocols: new Set<Redacted>(),
+        answered: new Set<Redacted | number>(),
+      };
       this.entries.set(key, { hosts, ports, ...sets, flows: 0, bytes: 0, sessions: new Set(), candidates: new Set() });
     }
     return this.entries.get(key);

@@ -44,6 +44,8 @@ export class Picture {
   add(event: ReviewEvent): void {
     const { kind, source, time, until = time } = event;
     if (source === 'journal' || kind === 'session') return;
+    // Its packets are counted with its flow.
+    if ('exchanges' in event) return;
     if (kind === 'gap') {
       const bins = this.gaps.get(source) ?? new Set();
       for (let bin = this.binOf(time); bin <= this.binOf(until); bin++) bins.add(bin);

@@ -1,5 +1,6 @@
 import type { Session } from '../../../evidence/locate.js';
 import { readCommand, startOf } from '../../../evidence/session.js';
+import type { Exchange } from '../../../formats/protocols/exchange.js';
 import { Sorter, timeKey } from '../../analysis/sorter.js';
 import { Subject } from '../../model/subject.js';
 import type { Redacted } from '../../redact/redacted.js';
@@ -19,8 +20,8 @@ export type SearchOptions = PatternOptions & { json?: boolean };
 interface Line {
   time: number;
   session: string | null;
-  /** What SSH asked for, an audited exec, or a line of output. */
-  source: 'session' | 'exec' | 'terminal';
+  /** What SSH asked for, an audited exec, a line of output, or an exchange in the packets. */
+  source: 'session' | 'exec' | 'terminal' | Exchange['kind'];
   /** Seconds into the session. */
   offset?: number;
   text: Redacted;
@@ -38,10 +39,11 @@ class Haystack {
 
   *lines(): Generator<Line> {
     const { review } = this;
-    const activity = review.activity({ kinds: ['command'] });
+    const activity = review.activity({ kinds: ['command', 'dns', 'http', 'tls'], unfolded: true });
     for (const event of activity.finish()) {
       const { time, session, offset } = event;
-      yield { time, session, source: 'exec', offset, text: textOf(event, review.describer) };
+      const source = 'exchanges' in event ? event.kind : 'exec';
+      yield { time, session, source, offset, text: textOf(event, review.describer) };
     }
     this.gaps = activity.hiddenGaps;
     for (const session of review.subject.sessions) yield* this.linesOf(session);

@@ -1,8 +1,7 @@
+import { DNS_PORT } from '../../../formats/protocols/dns.js';
 import { argvOf } from '../../model/call.js';
 import type { Actor } from '../../model/event.js';
 import type { Review } from '../review.js';
-
-const DNS_PORT = 53;
 
 function names({ command }: Actor, name: string): boolean {
   if ('program' in command) return false;
@@ -15,7 +14,7 @@ function names({ command }: Actor, name: string): boolean {
 }
 
 /**
- * The addresses that the run gives each name. Packets and calls carry none, so an address counts when a process named the
+ * The addresses of names that no packet shows, as those of /etc/hosts. An address counts when a process named the
  * host on its command line, and then contacted that address and no other but a resolver's.
  */
 export function addressesOfNames(review: Review, wanted: string[]): Map<string, Set<string>> {

@@ -1,0 +1,52 @@
+/** A number of bytes that many buffers share. */
+export class Budget {
+  constructor(private left: number) {}
+
+  /** False, with nothing taken, if there is no room. */
+  take(bytes: number): boolean {
+    if (bytes > this.left) return false;
+    this.left -= bytes;
+    return true;
+  }
+
+  giveBack(bytes: number): void {
+    this.left += bytes;
+  }
+}
+
+const NOTHING: Buffer = Buffer.alloc(0);
+
+/** The start of a line or message whose end is in a later packet. */
+export class Unfinished {
+  length = 0;
+  private store = NOTHING;
+
+  constructor(
+    private readonly budget: Budget,
+    private readonly most: number,
+  ) {}
+
+  /** Valid until the next change. */
+  get bytes(): Buffer {
+    return this.store.subarray(0, this.length);
+  }
+
+  /** False if a limit kept some of them out. */
+  append(bytes: Buffer): boolean {
+    const needed = Math.min(this.most, this.length + bytes.length);
+    const size = Math.min(this.most, 2 * needed);
+    if (needed > this.store.length && this.budget.take(size - this.store.length)) {
+      const earlier = this.bytes;
+      earlier.copy((this.store = Buffer.alloc(size)));
+    }
+    const copied = bytes.copy(this.store, this.length);
+    this.length += copied;
+    return copied === bytes.length;
+  }
+
+  clear(): void {
+    this.budget.giveBack(this.store.length);
+    this.store = NOTHING;
+    this.length = 0;
+  }
+}

@@ -1,0 +1,135 @@
+import type { Budget } from '../packets/budget.js';
+import type { Flaw, Request } from './exchange.js';
+import type { Message, MessageListener } from './http-stream.js';
+
+/** Of one connection. Past this, the oldest is given up. */
+export const MAX_PIPELINED = 1024;
+const REQUEST_OVERHEAD = 256;
+
+/** A request that is missing from the capture still holds its place, so that later ones get their own answers. */
+interface Pair {
+  request?: Message;
+  response?: Message;
+  /** How many of the two are still being read. */
+  open: number;
+  flaw?: Flaw;
+  charged: number;
+}
+
+const isInterim = ({ status = 0 }: Message): boolean => status >= 100 && status < 200 && status !== 101;
+
+/** Pairs the requests of one connection with its responses, which come in the same order. */
+export class Requests {
+  private readonly waiting: Pair[] = [];
+  private readonly pairs = new Map<Message, Pair>();
+  /** The side that sends requests, once a message has shown it. */
+  clientSide: number | undefined;
+  /** The connection has come to carry something else. */
+  isTunnel = false;
+  /** Requests may have been missed, so that the order proves nothing until none is waiting. */
+  private isUnsure = false;
+  /** Requests that were given up for a limit, whose answers are still to come. */
+  private unpaired = 0;
+
+  constructor(
+    private readonly emit: (request: Request) => void,
+    private readonly budget: Budget,
+  ) {}
+
+  listenerFor(side: number): MessageListener {
+    return {
+      begin: (message) => (message.status === undefined ? this.ask(message, side) : this.answer(message, side)),
+      bodyOf: (response) => this.bodyOf(response),
+      end: (message) => this.end(message),
+      lose: (isAtStart) => this.lose(side, isAtStart),
+    };
+  }
+
+  /** Both directions have ended. */
+  finish(): void {
+    while (this.waiting[0]) this.giveUp();
+  }
+
+  private ask(request: Message, side: number): void {
+    this.clientSide = side;
+    this.isUnsure &&= this.waiting.length > 0;
+    const pair: Pair = { request, open: 1, flaw: this.isUnsure ? 'missing' : undefined, charged: 0 };
+    this.pairs.set(request, pair);
+    this.wait(pair, REQUEST_OVERHEAD + request.path!.length);
+  }
+
+  private wait(pair: Pair, size: number): void {
+    if (this.budget.take(size)) pair.charged = size;
+    // The newest always waits, so that a connection without pipelining is read whatever others hold.
+    while (this.waiting.length >= (pair.charged ? MAX_PIPELINED : 1)) {
+      this.giveUp('limit');
+      this.unpaired++;
+    }
+    this.waiting.push(pair);
+  }
+
+  private answer(response: Message, side: number): void {
+    this.clientSide = 1 - side;
+    if (isInterim(response)) return;
+    const isUnpaired = this.unpaired > 0;
+    if (isUnpaired) this.unpaired--;
+    const pair = (!isUnpaired && this.next()) || { open: 0, charged: 0, flaw: isUnpaired ? 'limit' : undefined };
+    if (pair.request) pair.request.isAnswered = true;
+    pair.response = response;
+    pair.open++;
+    this.pairs.set(response, pair);
+  }
+
+  private bodyOf(response: Message): ReturnType<MessageListener['bodyOf']> {
+    const status = response.status!;
+    const method = this.pairs.get(response)?.request?.method?.toUpperCase();
+    if (status === 101 || (method === 'CONNECT' && status >= 200 && status < 300)) {
+      this.isTunnel = true;
+      return 'tunnel';
+    }
+    return isInterim(response) || status === 204 || status === 304 || method === 'HEAD' ? 'none' : 'framed';
+  }
+
+  private end(message: Message): void {
+    const pair = this.pairs.get(message);
+    this.pairs.delete(message);
+    if (pair && --pair.open === 0 && !this.waiting.includes(pair)) this.emitPair(pair);
+  }
+
+  private lose(side: number, isAtStart: boolean): void {
+    if (this.clientSide === undefined) return;
+    if (side === this.clientSide) {
+      if (isAtStart && !this.isTunnel) this.wait({ open: 0, flaw: 'missing', charged: 0 }, REQUEST_OVERHEAD);
+      this.isUnsure = true;
+    } else while (this.waiting[0]) this.giveUp('missing');
+  }
+
+  private next(): Pair | undefined {
+    const pair = this.waiting.shift();
+    if (pair) this.budget.giveBack(pair.charged);
+    return pair;
+  }
+
+  private giveUp(flaw?: Flaw): void {
+    const pair = this.next()!;
+    pair.flaw ??= flaw;
+    if (pair.open === 0) this.emitPair(pair);
+  }
+
+  private emitPair({ request, response, flaw }: Pair): void {
+    const first = request ?? response;
+    if (!first) return;
+    this.emit({
+      kind: 'http',
+      start: first.start,
+      untilUs: Math.max(first.untilUs, response?.untilUs ?? 0),
+      method: request?.method,
+      host: request?.host,
+      path: request?.path,
+      status: response?.status,
+      requestBytes: request?.bodyBytes ?? 0,
+      responseBytes: response?.bodyBytes ?? 0,
+      flaw: request?.flaw ?? response?.flaw ?? flaw,
+    });
+  }
+}

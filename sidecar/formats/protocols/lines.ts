@@ -1,0 +1,70 @@
+import { Unfinished, type Budget } from '../packets/budget.js';
+
+/** Twice what Apache and nginx take. */
+export const MAX_LINE_BYTES = 16 * 1024;
+const NOTHING: Buffer = Buffer.alloc(0);
+const [CR, LF] = [0x0d, 0x0a];
+
+/** Finds one line at a time in a stream's packets. A line that lies in one packet is not copied. */
+export class LineFinder {
+  /** The last line is `bytes` from `start` to `end`, without its line break. */
+  private bytes = NOTHING;
+  private start = 0;
+  private end = 0;
+  /** The last line was longer than what is kept of it. */
+  isCut = false;
+  private unfinished: Unfinished | undefined;
+  private isOverLimit = false;
+
+  constructor(private readonly budget: Budget) {}
+
+  get isInLine(): boolean {
+    return this.unfinished !== undefined;
+  }
+
+  /** Returns where the next line starts, or -1 if this one goes on in the next packet. */
+  read(bytes: Buffer, at: number): number {
+    const end = bytes.indexOf(LF, at);
+    if (end >= 0 && !this.unfinished)
+      this.set(bytes, at, Math.min(end, at + MAX_LINE_BYTES), end - at > MAX_LINE_BYTES);
+    else {
+      this.unfinished ??= new Unfinished(this.budget, MAX_LINE_BYTES);
+      this.isOverLimit ||= !this.unfinished.append(bytes.subarray(at, end < 0 ? undefined : end));
+      if (end >= 0) this.breakOff();
+    }
+    return end < 0 ? -1 : end + 1;
+  }
+
+  /** Ends the line where it is. */
+  breakOff(): void {
+    const bytes = this.unfinished?.bytes ?? NOTHING;
+    this.set(bytes, 0, bytes.length, this.isOverLimit);
+    this.unfinished?.clear();
+    this.unfinished = undefined;
+    this.isOverLimit = false;
+  }
+
+  get isEmpty(): boolean {
+    return this.start === this.end && !this.isCut;
+  }
+
+  get firstByte(): number {
+    return this.bytes[this.start]!;
+  }
+
+  /** A packet keeps a whole chunk of its file in memory. */
+  forgetPacket(): void {
+    this.bytes = NOTHING;
+  }
+
+  text(): string {
+    return this.bytes.toString('utf8', this.start, this.end);
+  }
+
+  private set(bytes: Buffer, start: number, end: number, isCut: boolean): void {
+    this.bytes = bytes;
+    this.start = start;
+    this.end = end > start && bytes[end - 1] === CR ? end - 1 : end;
+    this.isCut = isCut;
+  }
+}

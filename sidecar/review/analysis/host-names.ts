@@ -1,0 +1,164 @@
+import { isIP } from 'node:net';
+import { hostOf, type Exchange, type Lookup } from '../../formats/protocols/exchange.js';
+
+/** What shows that a name stands for an address, the best first. A client can put any name in a request or a hello. */
+const SIGNS = ['answer', 'request', 'reverse'] as const;
+type Sign = (typeof SIGNS)[number];
+
+/** A name stood for an address during this interval. */
+interface Naming {
+  name: string;
+  address: string;
+  from: number;
+  until: number;
+  /** Nothing shows that the name stood for another address before. */
+  isFirst: boolean;
+}
+
+/** After this many, no more are learned. */
+const MAX_NAMINGS = 100_000;
+/** How many of an address's names are tried for one that still stands for it. */
+const MAX_TRIED = 64;
+/** A process may connect to the address that it was given just after another has been given a new one. */
+const OVERLAP_MS = 1000;
+/** Audit's clock lags, so a connect can be stamped before the answer that led to it. */
+const CLOCK_LAG_MS = 20;
+const HOST_NAME = /^(?=.{1,254}$)[\w-]+(?:\.[\w-]+)*\.?$/;
+const ANY_ADDRESS = ['0.0.0.0', '::'];
+const REVERSE_NAME = /^(\d+)\.(\d+)\.(\d+)\.(\d+)\.in-addr\.arpa$/i;
+
+/** As `--host` spells a name. */
+export const plainName = (name: string): string => name.toLowerCase().replace(/\.$/, '');
+const isIPv6 = (address: string): boolean => address.includes(':');
+
+/** The question's name and those that its aliases lead to. */
+function aliasesOf({ name, answers }: Lookup): string[] {
+  const names = [name!];
+  for (const alias of names) {
+    const next = answers.find((record) => record.type === 'CNAME' && plainName(record.name) === plainName(alias));
+    if (next && !names.includes(next.value)) names.push(next.value);
+  }
+  return names;
+}
+
+/** How many of them start by this time. */
+function countUpTo(namings: Naming[], time: number): number {
+  let [low, high] = [0, namings.length];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if (namings[middle]!.from <= time) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}
+
+/** The names of one sign. */
+class Namings {
+  /** In order of time. */
+  readonly byAddress = new Map<string, Naming[]>();
+  readonly byName = new Map<string, Naming[]>();
+  /** The latest naming of each address that a name stands for now. */
+  private readonly current = new Map<string, Naming[]>();
+  private count = 0;
+
+  /** `addresses` are of one family, and replace those that the name had in it. An alias is found by name, and never shown. */
+  add(name: string, addresses: string[], time: number, isAlias = false): void {
+    const key = plainName(name);
+    const familyKey = `${isIPv6(addresses[0]!)} ${key}`;
+    const before = this.current.get(familyKey) ?? [];
+    for (const naming of before) if (!addresses.includes(naming.address)) naming.until = time + OVERLAP_MS;
+    const now = addresses.flatMap((address) => {
+      const known = before.find((naming) => naming.address === address);
+      const others = this.byAddress.get(address) ?? [];
+      if (known && (isAlias || others.at(-1) === known)) return known;
+      if (this.count >= MAX_NAMINGS) return known ?? [];
+      this.count++;
+      // The copy lets go of the line that the name was cut from.
+      const naming = {
+        name: structuredClone(name),
+        address,
+        from: time,
+        until: Infinity,
+        isFirst: before.length === 0,
+      };
+      if (known) known.until = time;
+      if (!this.byName.get(key)?.push(naming)) this.byName.set(key, [naming]);
+      if (isAlias) return naming;
+      others.splice(countUpTo(others, time), 0, naming);
+      this.byAddress.set(address, others);
+      return naming;
+    });
+    if (now.length > 0) this.current.set(familyKey, now);
+  }
+
+  /** The latest name that stood for the address at that time. */
+  latest(address: string, time: number): Naming | undefined {
+    const namings = this.byAddress.get(address) ?? [];
+    const count = countUpTo(namings, time);
+    return namings.slice(Math.max(0, count - MAX_TRIED), count).findLast(({ until }) => time < until);
+  }
+}
+
+/** The names that a run's traffic gives to addresses, through time. */
+export class HostNames {
+  /** Whether the packets have been read for it. */
+  isRead = false;
+  private readonly bySign = { answer: new Namings(), request: new Namings(), reverse: new Namings() };
+
+  /** `server` is where the exchange was sent, in a flow that began at `flowTime`. */
+  learn(exchange: Exchange, server: string, flowTime: number): void {
+    if (exchange.kind === 'dns') return this.learnAnswers(exchange);
+    const name = hostOf(exchange);
+    if (name) this.add('request', name, [server], flowTime);
+  }
+
+  /** Before the first sign of a name, the address is taken to have had that name already. */
+  nameOf(address: string, time: number): string | undefined {
+    const at = time + CLOCK_LAG_MS;
+    for (const sign of SIGNS) {
+      const naming = this.bySign[sign].latest(address, at);
+      if (naming) return naming.name;
+    }
+    for (const sign of SIGNS) {
+      const first = this.bySign[sign].byAddress.get(address)?.[0];
+      if (first?.isFirst && at < first.from) return first.name;
+    }
+    return undefined;
+  }
+
+  /** Each address that a name stood for, and when, by the best sign that there is of it. */
+  addressesOf(name: string): { address: string; from: number; until: number }[] {
+    const namings = SIGNS.map((sign) => this.bySign[sign].byName.get(plainName(name))).find(Boolean) ?? [];
+    return namings.map(({ address, from, until, isFirst }) => ({
+      address,
+      from: isFirst ? -Infinity : from - CLOCK_LAG_MS,
+      until,
+    }));
+  }
+
+  private learnAnswers(lookup: Lookup): void {
+    if (lookup.name === undefined || lookup.answers.length === 0) return;
+    const aliases = aliasesOf(lookup);
+    const owners = aliases.map(plainName);
+    const time = lookup.untilUs / 1000;
+    const valuesOf = (type: string): string[] =>
+      lookup.answers.flatMap((record) =>
+        record.type === type && record.value && owners.includes(plainName(record.name)) ? record.value : [],
+      );
+    for (const addresses of [valuesOf('A'), valuesOf('AAAA')])
+      aliases.forEach((name, index) => this.add('answer', name, addresses, time, index > 0));
+    const reversed = REVERSE_NAME.exec(lookup.name);
+    const [name] = reversed ? valuesOf('PTR') : [];
+    if (name) this.add('reverse', name, [reversed!.slice(1).reverse().join('.')], time);
+  }
+
+  private add(sign: Sign, name: string, given: string[], time: number, isAlias = false): void {
+    const addresses = given.filter((address) => !ANY_ADDRESS.includes(address));
+    if (addresses.length === 0 || !HOST_NAME.test(name) || isIP(name)) return;
+    const namings = this.bySign[sign];
+    // A search for virtual hosts sends thousands of names to one address, which keeps the name that it had.
+    const shown = sign === 'request' ? namings.latest(addresses[0]!, time + OVERLAP_MS) : undefined;
+    const isOther = shown !== undefined && plainName(shown.name) !== plainName(name);
+    namings.add(name.replace(/\.$/, ''), addresses, time, isAlias || isOther);
+  }
+}

@@ -1,0 +1,71 @@
+import { Budget } from '../../../formats/packets/budget.js';
+import type { IpPacket } from '../../../formats/packets/decode.js';
+import type { PcapPacket } from '../../../formats/packets/pcap-file.js';
+import {
+  TcpConversation,
+  udpConversation,
+  type Conversation,
+  type OnExchange,
+} from '../../../formats/protocols/conversation.js';
+import type { Exchange } from '../../../formats/protocols/exchange.js';
+import type { Context } from '../../analysis/finder.js';
+import { MAX_APART, tallyIn } from '../../analysis/tally.js';
+import { isSynAck } from './ends.js';
+import type { PacketEvent } from './event.js';
+import { singleExchange } from './exchanges.js';
+import type { OwnedFlow } from './tracker.js';
+
+/** Of all flows together: packets that came early, unfinished lines and messages, and questions that wait. */
+const MAX_BUFFERED_BYTES = 64 * 1024 * 1024;
+/** The text of the exchanges that open flows keep. Past it, exchanges are only counted. */
+const MAX_KEPT_CHARACTERS = 32 * 1024 * 1024;
+
+function sizeOf(exchange: Exchange): number {
+  if (exchange.kind === 'http') return (exchange.path?.length ?? 0) + (exchange.host?.length ?? 0);
+  const answers = exchange.kind === 'dns' ? exchange.answers : [];
+  return answers.reduce((sum, { name, value }) => sum + name.length + value.length, exchange.name?.length ?? 0);
+}
+
+/** Reads what flows carry. Each exchange teaches its names, and is counted in its flow until that has an event. */
+export class Payloads {
+  private readonly buffers = new Budget(MAX_BUFFERED_BYTES);
+  private readonly keeping = new Budget(MAX_KEPT_CHARACTERS);
+
+  constructor(
+    private readonly context: Context,
+    private readonly emit: (event: PacketEvent) => void,
+  ) {}
+
+  add(flow: OwnedFlow, packet: IpPacket, stored: PcapPacket): void {
+    const { protocol, payloadAt, payloadBytes: length } = packet;
+    if (flow.conversation === null || (protocol !== 'tcp' && (protocol !== 'udp' || length === 0))) return;
+    // A scan's probes carry nothing.
+    if (!flow.conversation && length === 0 && !isSynAck(packet)) return;
+    const bytes = stored.bytes.subarray(payloadAt, payloadAt + length);
+    const conversation = (flow.conversation ??= this.conversationOf(flow, packet, bytes) ?? null);
+    const side = packet.sourcePort === flow.port && packet.source === flow.host ? 1 : 0;
+    conversation?.add(side, packet, { bytes, length, stamp: stored });
+    if (conversation?.isDone) flow.conversation = null;
+  }
+
+  finish(flow: OwnedFlow): void {
+    flow.conversation?.finish();
+    flow.conversation = null;
+    for (const { kept } of flow.tallies ?? []) for (const { exchange } of kept) this.keeping.giveBack(sizeOf(exchange));
+  }
+
+  private conversationOf(flow: OwnedFlow, packet: IpPacket, bytes: Buffer): Conversation | undefined {
+    const take: OnExchange = (exchange, isDirect) => this.take(flow, exchange, isDirect);
+    if (packet.protocol === 'udp') return udpConversation(packet, bytes, take, this.buffers);
+    return new TcpConversation(flow.port, flow.lacksSyn ? undefined : flow.serial + 1, take, this.buffers);
+  }
+
+  private take(flow: OwnedFlow, exchange: Exchange, isDirect: boolean): void {
+    const { names, selection } = this.context;
+    if (isDirect) names.learn(exchange, flow.host, flow.time);
+    if (!selection.kinds.includes(exchange.kind)) return;
+    if (selection.unfolded) return this.emit(singleExchange(exchange, flow, flow.exchangeCount++));
+    const tally = tallyIn((flow.tallies ??= []), exchange, flow);
+    tally.add(exchange, tally.count < MAX_APART && this.keeping.take(sizeOf(exchange)));
+  }
+}

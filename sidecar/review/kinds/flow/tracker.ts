@@ -1,0 +1,91 @@
+import { basename } from 'node:path';
+import { directionOf, type Direction, type IpPacket } from '../../../formats/packets/decode.js';
+import type { Context } from '../../analysis/finder.js';
+import type { Call } from '../../model/call.js';
+import { CaptureMerge, type Capture, type Merged } from '../../model/packets.js';
+import { Attributor, type FlowOwner } from './attribution.js';
+import { Coverage } from './coverage.js';
+import { DockerResolver, hasCutHeader, isFromServer, isSyn, isSynAck, reversed } from './ends.js';
+import { FlowTable, type Arrival, type Flow } from './flow-table.js';
+import { SocketTable } from './socket-table.js';
+import { SocketUses } from './uses.js';
+
+export type OwnedFlow = Flow<FlowOwner>;
+
+const OPPOSITE = { in: 'out', out: 'in', loopback: 'loopback' } as const;
+
+/** Reads every pcap, sorts the packets into flows, and finds whose each flow is. */
+export class FlowTracker {
+  private readonly uses: SocketUses;
+  private readonly sockets: SocketTable;
+  private readonly resolver: DockerResolver;
+  private readonly packets: CaptureMerge;
+  private readonly table: FlowTable<FlowOwner>;
+  private attributor!: Attributor;
+
+  constructor(
+    private readonly context: Context,
+    finish: (flow: OwnedFlow) => void,
+  ) {
+    this.uses = new SocketUses(context.processes);
+    this.sockets = new SocketTable(this.uses.endOf);
+    this.resolver = new DockerResolver(this.sockets);
+    this.packets = new CaptureMerge(context.subject.trust.limitOf);
+    this.table = new FlowTable(finish);
+  }
+
+  call(call: Call): void {
+    this.uses.add(call);
+  }
+
+  /** The packets up to this time, once every call up to it has been given. Each is then to be given to `flowOf`. */
+  read(completeUpTo: number): Iterable<Merged> {
+    this.sockets.append(this.uses.take(completeUpTo));
+    this.attributor = new Attributor(this.sockets, new Coverage(this.context.subject));
+    return this.packets.read(this.captures(completeUpTo === Infinity), completeUpTo * 1000);
+  }
+
+  /** Counts a packet in its flow. */
+  flowOf({ packet: stored, holders }: Merged, packet: IpPacket): OwnedFlow {
+    const { timeUs, length, linkType, bytes } = stored;
+    const time = timeUs / 1000;
+    this.sockets.moveTo(time);
+    this.resolver.restorePort(packet);
+    const start: Arrival<FlowOwner>['start'] = (first) => {
+      let direction: Direction | undefined = directionOf(linkType, bytes);
+      const isTurned = isFromServer(first, direction, this.sockets);
+      if (isTurned) direction &&= OPPOSITE[direction];
+      const fromClient = isTurned ? reversed(first) : first;
+      const isStart = first.protocol !== 'tcp' || isSyn(first) || isSynAck(first) || hasCutHeader(first);
+      const sessions = holders.map(({ session }) => session);
+      const owner = this.attributor.ownerOf({ packet: fromClient, direction, time, isStart, holders: sessions });
+      return { fromClient, owner };
+    };
+    return this.table.add({ packet, time, length, at: stored, start });
+  }
+
+  /** Finishes the flows that are over by this time. */
+  finishFlows(completeUpTo: number): void {
+    this.table.advance(completeUpTo);
+  }
+
+  private captures(isFinal: boolean): Capture[] {
+    const { subject, gaps } = this.context;
+    return [
+      ...subject.withNeighbours.map((session) => ({
+        name: session.folder,
+        session: session.label,
+        files: subject.pcapsOf(session),
+        isFinished: isFinal || session.seal !== undefined,
+        onUnreadable: gaps.inFilesOf('packets', session),
+      })),
+      ...subject.labCaptures.map((file) => ({
+        name: basename(file),
+        session: undefined,
+        files: [file],
+        isFinished: isFinal,
+        onUnreadable: gaps.inFilesOf('packets'),
+      })),
+    ];
+  }
+}
