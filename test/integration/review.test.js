@@ -1,5 +1,9 @@
+import { execFileSync } from 'node:child_process';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
+import { PATHS } from '../../sidecar/base/paths.js';
+import { RUNTIME_BINARY } from '../../sidecar/labs/local/runtime.js';
 import { needs, startLab, waitFor } from '../fixtures/lab.js';
 import { openReview, shown } from '../fixtures/review.js';
 
@@ -82,6 +86,35 @@ t.test('the timeline of real sessions', needs('lab'), async (t) => {
       lines,
       [2, 3, 4].map((host) => new RegExp(`^ntp rule .* -> 127.0.0.${host}:123, refused.*by perl`)),
     );
+  });
+
+  t.test("curl's lookups, requests and handshakes", needs('openssl'), async (t) => {
+    const file = join(t.testdir(), 'pem');
+    const request = 'req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=app'.split(' ');
+    execFileSync('openssl', [...request, '-keyout', file, '-out', file], { stdio: 'ignore' });
+    const script = `curl -s http://app.test:8080/a http://app.test:8080/none >/dev/null &&
+      head -c 2000000 /dev/zero | curl -s -T - http://app.test:8080/up >/dev/null &&
+      curl -sk https://safe.test:8443/ >/dev/null`;
+    const servers = readFileSync(new URL('../fixtures/servers.cjs', import.meta.url));
+    const input = `${servers}\nserveFor(...${JSON.stringify([script, readFileSync(file, 'utf8')])});`;
+    const ids = { run: 'wire', session: 's' };
+    t.hasStrict(await lab.ssh(`sudo ${join(PATHS.runtime, RUNTIME_BINARY)} -`, { ids, input }), { exitCode: 0 });
+    const found = await rows(join(lab.captures, 'wire'), '--kind=dns,http,tls');
+    const byCurl = { session: 'wire/s', actor: { command: /^curl / }, flow: /^flow-/, flaw: undefined };
+    const answered = (name) => ({ ...byCurl, name, answers: [{ value: '127.0.0.9' }] });
+    t.match(
+      found.filter(({ type }) => type !== 'AAAA'),
+      [
+        answered('app.test'),
+        { ...byCurl, method: 'GET', host: 'app.test:8080', path: '/a', status: 200, responseBytes: 150_003 },
+        { ...byCurl, path: '/none', status: 404, targets: [{ name: 'app.test' }] },
+        answered('app.test'),
+        { ...byCurl, method: 'PUT', status: 200, requestBytes: 2_000_000 },
+        answered('safe.test'),
+        { ...byCurl, kind: 'tls', name: 'safe.test', status: 'TLS 1.3', targets: [{ name: 'safe.test' }] },
+      ],
+    );
+    t.match(await rows(run, '--session=loot', '--kind=http'), [{ status: 200, targets: [{ name: 'target' }] }]);
   });
 
   t.test('disguised programs, and a script with no #! line', async (t) => {

@@ -63,18 +63,26 @@ export class TcpStream {
     this.drain();
   }
 
+  /** Whether bytes before this number have not come. A FIN takes one number, and is no byte. */
+  lacksBefore(sequence: number): boolean {
+    return this.next !== undefined && !this.hasEnded && this.ahead(sequence) > (this.early[0] ? 0 : 1);
+  }
+
   /** The peer has received all before this number, so nothing before it will be sent again. */
   acknowledge(sequence: number): void {
-    if (this.next === undefined) return;
     while (this.early[0] && this.ahead(this.early[0].sequence) <= this.ahead(sequence))
       this.skipTo(this.early[0].sequence);
-    // A FIN takes one number, and is no byte.
     if (this.ahead(sequence) > 1) this.skipTo(sequence);
+  }
+
+  /** Gives up on the bytes that the early packets wait for. */
+  flush(): void {
+    while (this.early[0]) this.skipTo(this.early[0].sequence);
   }
 
   /** No more packets will come. */
   finish(): void {
-    while (this.early[0]) this.skipTo(this.early[0].sequence);
+    this.flush();
     this.end(false);
   }
 

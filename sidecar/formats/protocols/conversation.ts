@@ -22,10 +22,10 @@ export interface Conversation {
 
 /** NetBIOS, mDNS and LLMNR have DNS's form, but are asked of a whole network and answered in other flows. */
 const BROADCAST_PORTS = [137, 5353, 5355];
-/** The first byte of a query's length. Text and TLS start with more. */
-const MAX_LENGTH_BYTE = 8;
 const { syn, fin, rst, ack } = TCP_FLAGS;
 
+/** A query's length is under 5 kB. TLS starts with 0x16, and text with more or with a line break. */
+const mayBeLength = (byte: number): boolean => byte < 0x14 && byte !== 0x0a && byte !== 0x0d;
 const hasPort = ({ sourcePort, destinationPort }: IpPacket, port: number): boolean =>
   sourcePort === port || destinationPort === port;
 
@@ -84,7 +84,11 @@ export class TcpConversation implements Conversation {
     if (flags & syn) stream.startAt(sequence);
     if (payload.length === 0 && !(flags & fin)) return;
     // What this answers was sent before it. A bare ACK can be captured ahead of its data, by another CPU.
-    if (flags & ack && payload.length > 0) other.acknowledge(acknowledged);
+    if (flags & ack && payload.length > 0 && other.lacksBefore(acknowledged)) {
+      // The missing bytes may answer this side's early packets, which must then be read first.
+      stream.flush();
+      other.acknowledge(acknowledged);
+    }
     stream.add(sequence, payload, (flags & fin) !== 0);
     if ((stream.hasEnded && other.hasEnded) || this.tls?.reader.isDone) this.finish();
   }
@@ -93,8 +97,8 @@ export class TcpConversation implements Conversation {
     if (this.isDone) return;
     for (const stream of this.streams) stream.finish();
     this.isDone = true;
-    this.requests.finish();
-    this.lookups?.finish((this.readers as DnsStream[]).find(({ flaw }) => flaw)?.flaw);
+    this.requests.finish(this.readers[1 - (this.requests.clientSide ?? 0)]!.flaw);
+    this.lookups?.finish(this.readers[1]!.flaw);
     this.endHandshake();
   }
 
@@ -124,7 +128,7 @@ export class TcpConversation implements Conversation {
   }
 
   private isDns(bytes: Buffer): boolean {
-    return this.port === DNS_PORT ? bytes[0]! <= MAX_LENGTH_BYTE : isPlainQuery(bytes.subarray(2));
+    return this.port === DNS_PORT ? mayBeLength(bytes[0]!) : isPlainQuery(bytes.subarray(2));
   }
 
   private endHandshake(): void {

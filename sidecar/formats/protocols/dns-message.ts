@@ -69,7 +69,8 @@ export function decodeDns(bytes: Buffer): DnsMessage | undefined {
     status: STATUSES[flags & 0xf] ?? `RCODE ${flags & 0xf}`,
     isTruncated: (flags & dnsPacket.TRUNCATED_RESPONSE) !== 0,
     answers: [],
-    answerCount: bytes.readUInt16BE(6),
+    // An update has its conditions there.
+    answerCount: flags >= 0x8000 && operation === 0 ? bytes.readUInt16BE(6) : 0,
     isWhole: true,
   };
   try {
@@ -79,7 +80,7 @@ export function decodeDns(bytes: Buffer): DnsMessage | undefined {
       message.question ??= question;
       at = next;
     }
-    const count = message.isAnswer ? Math.min(message.answerCount, MAX_ANSWERS) : 0;
+    const count = Math.min(message.answerCount, MAX_ANSWERS);
     while (message.answers.length < count) at = readRecord(bytes, at, message.answers);
   } catch {
     message.isWhole = false;

@@ -56,8 +56,8 @@ export interface Handshake extends ExchangeBase {
 
 export type Exchange = Lookup | Request | Handshake;
 
-export const UNANSWERED = 'no answer';
-export const statusOf = ({ status }: Exchange): string => (status === undefined ? UNANSWERED : `${status}`);
+export const statusOf = ({ status, flaw }: Exchange): string =>
+  `${status ?? (flaw ? 'no readable answer' : 'no answer')}`;
 
 /** The host that it is about, without a port. */
 export function hostOf(

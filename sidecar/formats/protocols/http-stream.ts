@@ -2,6 +2,7 @@
 import type { Budget } from '../packets/budget.js';
 import { copyStamp, type Stamp, type StreamReader } from '../packets/tcp-stream.js';
 import type { Flaw } from './exchange.js';
+import { mayStartMessage, readFirstLine } from './http-first-line.js';
 import { LineFinder } from './lines.js';
 
 /** A request has a method, and a response has a status. */
@@ -34,39 +35,12 @@ export interface MessageListener {
 /** When `lost`, a message is looked for only at the start of each packet. */
 type State = 'lost' | 'first-line' | 'headers' | 'body' | 'chunk-size' | 'chunk' | 'chunk-end' | 'trailers';
 
-const STATUS_LINE = /^HTTP\/\d(?:\.\d)? +(\d{3})(?!\d)/i;
-const METHOD = /^([\w!#$%&'*+.^`|~-]{1,32})[ \t]/;
-const VERSION = /[ \t]HTTP\/\d(?:\.\d)?$/i;
-const HEADER = /^(host|content-length|transfer-encoding|expect)[ \t]*:/i;
-const HEADER_INITIALS = new Set(Buffer.from('hcteHCTE'));
+const HEADERS = ['host', 'content-length', 'transfer-encoding', 'expect'];
 const CHUNK_SIZE = /^[ \t]*([0-9a-f]{1,13})[ \t]*(?:;|$)/i;
-/** The last word of a line that was cut, which may be half a secret that could not be recognised as one. */
-const LAST_WORD = /(?<=[/?&;])[^/?&;]{0,512}$/;
-const MAX_METHOD_BYTES = 16;
-const isCapital = (byte: number): boolean => byte >= 0x41 && byte <= 0x5a;
-
-/** Whether it starts with a method in capitals, or with `HTTP/`. Most packets that are neither fail at their first byte. */
-function mayStartMessage(bytes: Buffer): boolean {
-  let at = 0;
-  while (at < MAX_METHOD_BYTES && isCapital(bytes[at]!)) at++;
-  return at >= 3 && (bytes[at] === 0x20 || bytes[at] === 0x2f);
-}
-
-/** `isWhole` is false for a line whose end is not known. */
-function readFirstLine(line: string, isWhole: boolean): Pick<Message, 'method' | 'path' | 'status'> | undefined {
-  const status = STATUS_LINE.exec(line)?.[1];
-  if (status) return { status: Number(status) };
-  const method = METHOD.exec(line)?.[1];
-  if (!method) return undefined;
-  const rest = line.slice(method.length).trimEnd();
-  const versionAt = rest.search(VERSION);
-  if (versionAt >= 0) return { method, path: rest.slice(0, versionAt).trim() };
-  if (isWhole || !/^[A-Z]{3,} (?:\/|http:)/.test(line)) return undefined;
-  const path = rest.trim();
-  return { method, path: path.includes(' ') ? path : path.replace(LAST_WORD, '') };
-}
 
 export class HttpStream implements StreamReader {
+  /** Set while it has bytes that are no message, and no message has come since. */
+  flaw: Flaw | undefined;
   private state: State = 'first-line';
   private readonly line: LineFinder;
   private message: Message | undefined;
@@ -106,6 +80,7 @@ export class HttpStream implements StreamReader {
         if (at >= 0) this.takeLine();
       }
     }
+    if (this.state === 'lost') this.flaw ??= 'malformed';
     line.forgetPacket();
   }
 
@@ -129,6 +104,7 @@ export class HttpStream implements StreamReader {
   private breakOff(flaw: Flaw | undefined): void {
     if (this.line.isInLine) {
       this.line.breakOff();
+      this.flaw ??= flaw;
       if (this.state === 'first-line') this.begin(false);
     }
     if (this.message) this.message.flaw ??= flaw;
@@ -151,7 +127,7 @@ export class HttpStream implements StreamReader {
       if (!line.isEmpty) this.begin(!line.isCut);
     } else if (state === 'headers') {
       if (line.isEmpty) this.startBody();
-      else if (HEADER_INITIALS.has(line.firstByte)) this.takeHeader(line.text());
+      else for (const name of HEADERS) if (line.startsWith(name)) this.takeHeader(name, line.text());
     } else if (state === 'trailers') {
       if (line.isEmpty) this.endMessage();
     } else if (state === 'chunk-end' && line.isEmpty) this.state = 'chunk-size';
@@ -169,16 +145,17 @@ export class HttpStream implements StreamReader {
     if (!first) return;
     const start = this.lineStart!;
     const { method, path, status } = first;
-    const flaw = this.line.isCut ? 'limit' : undefined;
+    const flaw = this.line.isCut ? 'limit' : first.flaw;
+    this.flaw = undefined;
     this.listener.begin((this.message = { start, untilUs: start.timeUs, method, path, status, bodyBytes: 0, flaw }));
   }
 
-  private takeHeader(text: string): void {
+  private takeHeader(name: string, text: string): void {
     const message = this.message!;
-    const name = HEADER.exec(text)?.[1]?.toLowerCase();
-    if (!name) return;
+    const colon = text.indexOf(':');
+    if (colon < 0 || text.slice(name.length, colon).trim() !== '') return;
     if (this.line.isCut) return void (message.flaw ??= 'limit');
-    const value = text.slice(text.indexOf(':') + 1).trim();
+    const value = text.slice(colon + 1).trim();
     if (name === 'host') message.host ??= value;
     else if (name === 'expect') message.expectsContinue = true;
     else if (name === 'transfer-encoding') message.isChunked = /chunked$/i.test(value);

@@ -30,6 +30,8 @@ export class Requests {
   private isUnsure = false;
   /** Requests that were given up for a limit, whose answers are still to come. */
   private unpaired = 0;
+  /** Answers are missing since the last request. That of a missing request may be among them, so it holds no place. */
+  private hasLostAnswer = false;
 
   constructor(
     private readonly emit: (request: Request) => void,
@@ -45,16 +47,19 @@ export class Requests {
     };
   }
 
-  /** Both directions have ended. */
-  finish(): void {
-    while (this.waiting[0]) this.giveUp();
+  /** Both directions have ended. `flaw` says why the answers that are still due cannot be read. */
+  finish(flaw?: Flaw): void {
+    while (this.waiting[0]) this.giveUp(flaw);
   }
 
   private ask(request: Message, side: number): void {
     this.clientSide = side;
+    this.hasLostAnswer = false;
     this.isUnsure &&= this.waiting.length > 0;
     const pair: Pair = { request, open: 1, flaw: this.isUnsure ? 'missing' : undefined, charged: 0 };
     this.pairs.set(request, pair);
+    // HTTP/2's preface has the form of a request, and frames follow it.
+    if (request.method === 'PRI' && request.path === '*') return;
     this.wait(pair, REQUEST_OVERHEAD + request.path!.length);
   }
 
@@ -99,9 +104,13 @@ export class Requests {
   private lose(side: number, isAtStart: boolean): void {
     if (this.clientSide === undefined) return;
     if (side === this.clientSide) {
-      if (isAtStart && !this.isTunnel) this.wait({ open: 0, flaw: 'missing', charged: 0 }, REQUEST_OVERHEAD);
+      if (isAtStart && !this.isTunnel && !this.hasLostAnswer)
+        this.wait({ open: 0, flaw: 'missing', charged: 0 }, REQUEST_OVERHEAD);
       this.isUnsure = true;
-    } else while (this.waiting[0]) this.giveUp('missing');
+    } else {
+      this.hasLostAnswer = true;
+      while (this.waiting[0]) this.giveUp('missing');
+    }
   }
 
   private next(): Pair | undefined {

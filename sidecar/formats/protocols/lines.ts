@@ -48,8 +48,12 @@ export class LineFinder {
     return this.start === this.end && !this.isCut;
   }
 
-  get firstByte(): number {
-    return this.bytes[this.start]!;
+  /** In either case. `word` is in small letters. No text is made, as most lines are of no interest. */
+  startsWith(word: string): boolean {
+    if (this.end - this.start < word.length) return false;
+    for (let at = 0; at < word.length; at++)
+      if ((this.bytes[this.start + at]! | 0x20) !== word.charCodeAt(at)) return false;
+    return true;
   }
 
   /** A packet keeps a whole chunk of its file in memory. */

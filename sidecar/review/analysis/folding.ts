@@ -61,7 +61,7 @@ export class Folding<Member extends Contact & { tallies?: Tally<Member>[] }> {
     group.until = Math.max(group.until, member.until);
     group.packets += member.packets;
     group.bytes += member.bytes;
-    for (const tally of member.tallies ?? []) tallyIn((group.tallies ??= []), tally, member).merge(tally, member);
+    for (const tally of member.tallies ?? []) tallyIn(group, tally, member).merge(tally, member);
     this.weight -= group.targets.weight;
     group.targets.add(member.host, member.port, member.answered);
     this.weight += group.targets.weight;

@@ -1,4 +1,5 @@
 import { isIP } from 'node:net';
+import type { Interval } from '../../evidence/verify/history.js';
 import { hostOf, type Exchange, type Lookup } from '../../formats/protocols/exchange.js';
 
 /** What shows that a name stands for an address, the best first. A client can put any name in a request or a hello. */
@@ -66,7 +67,8 @@ class Namings {
     const key = plainName(name);
     const familyKey = `${isIPv6(addresses[0]!)} ${key}`;
     const before = this.current.get(familyKey) ?? [];
-    for (const naming of before) if (!addresses.includes(naming.address)) naming.until = time + OVERLAP_MS;
+    for (const naming of before)
+      if (!addresses.includes(naming.address)) naming.until = Math.max(time, naming.from) + OVERLAP_MS;
     const now = addresses.flatMap((address) => {
       const known = before.find((naming) => naming.address === address);
       const others = this.byAddress.get(address) ?? [];
@@ -127,13 +129,17 @@ export class HostNames {
   }
 
   /** Each address that a name stood for, and when, by the best sign that there is of it. */
-  addressesOf(name: string): { address: string; from: number; until: number }[] {
+  addressesOf(name: string): Map<string, Interval[]> {
     const namings = SIGNS.map((sign) => this.bySign[sign].byName.get(plainName(name))).find(Boolean) ?? [];
-    return namings.map(({ address, from, until, isFirst }) => ({
-      address,
-      from: isFirst ? -Infinity : from - CLOCK_LAG_MS,
-      until,
-    }));
+    const found = new Map<string, Interval[]>();
+    for (const { address, from, until, isFirst } of namings.toSorted((a, b) => a.from - b.from)) {
+      const intervals = found.get(address) ?? [];
+      const [start, last] = [isFirst ? -Infinity : from - CLOCK_LAG_MS, intervals.at(-1)];
+      if (last && start <= last[1]) last[1] = Math.max(last[1], until);
+      else intervals.push([start, until]);
+      found.set(address, intervals);
+    }
+    return found;
   }
 
   private learnAnswers(lookup: Lookup): void {

@@ -4,20 +4,40 @@ import { TargetSet } from './targets.js';
 /** Up to this many exchanges of one kind stay apart. Of more, this many are kept as examples. */
 export const MAX_APART = 10;
 
-type Counts<Key extends string> = Partial<Record<Key, number>>;
+/** What exchanges add up to. */
+export class Totals {
+  requestBytes = 0;
+  responseBytes = 0;
+  readonly statuses = new Map<string, number>();
+  readonly flaws = new Map<Flaw, number>();
 
-function addCounts<Key extends string>(sums: Counts<Key>, counts: Counts<Key>): void {
-  for (const key in counts) sums[key] = (sums[key] ?? 0) + counts[key]!;
+  add(exchange: Exchange): this {
+    addTo(this.statuses, statusOf(exchange), 1);
+    if (exchange.flaw) addTo(this.flaws, exchange.flaw, 1);
+    if (exchange.kind !== 'http') return this;
+    this.requestBytes += exchange.requestBytes;
+    this.responseBytes += exchange.responseBytes;
+    return this;
+  }
+
+  merge(other: Totals): void {
+    this.requestBytes += other.requestBytes;
+    this.responseBytes += other.responseBytes;
+    for (const [status, count] of other.statuses) addTo(this.statuses, status, count);
+    for (const [flaw, count] of other.flaws) addTo(this.flaws, flaw, count);
+  }
+}
+
+function addTo<Key>(counts: Map<Key, number>, key: Key, count: number): void {
+  counts.set(key, (counts.get(key) ?? 0) + count);
 }
 
 /** The exchanges of one kind, in one flow or in a group of flows. Its size does not grow with their number. */
 export class Tally<Flow> {
   count = 0;
   untilUs = 0;
-  requestBytes = 0;
-  responseBytes = 0;
-  readonly statuses: Counts<string> = {};
-  readonly flaws: Counts<Flaw> = {};
+  /** Of those that are not kept. Most flows have none. */
+  private rest: Totals | undefined;
   /** The earliest, each with its flow, and its number in that. */
   kept: { exchange: Exchange; flow: Flow; number: number }[] = [];
   /** A group's servers. */
@@ -30,18 +50,21 @@ export class Tally<Flow> {
     public flow: Flow,
   ) {}
 
-  add(exchange: Exchange, isKept: boolean): void {
-    const { start, untilUs, flaw } = exchange;
-    if (isKept) this.kept.push({ exchange, flow: this.flow, number: this.count });
+  get totals(): Totals {
+    const totals = new Totals();
+    if (this.rest) totals.merge(this.rest);
+    for (const { exchange } of this.kept) totals.add(exchange);
+    return totals;
+  }
+
+  add(exchange: Exchange, number: number, isKept: boolean): void {
+    const { start, untilUs } = exchange;
+    // `push` would make room for 16 more.
+    if (isKept) this.kept = this.kept.concat({ exchange, flow: this.flow, number });
+    else (this.rest ??= new Totals()).add(exchange);
     if (start.timeUs < this.start.timeUs) this.start = start;
     this.count++;
     this.untilUs = Math.max(this.untilUs, untilUs);
-    const status = statusOf(exchange);
-    this.statuses[status] = (this.statuses[status] ?? 0) + 1;
-    if (flaw) this.flaws[flaw] = (this.flaws[flaw] ?? 0) + 1;
-    if (exchange.kind !== 'http') return;
-    this.requestBytes += exchange.requestBytes;
-    this.responseBytes += exchange.responseBytes;
   }
 
   /** Adds the tally of a flow to this server. */
@@ -49,23 +72,21 @@ export class Tally<Flow> {
     if (other.start.timeUs < this.start.timeUs) [this.start, this.flow] = [other.start, other.flow];
     this.count += other.count;
     this.untilUs = Math.max(this.untilUs, other.untilUs);
-    this.requestBytes += other.requestBytes;
-    this.responseBytes += other.responseBytes;
-    addCounts(this.statuses, other.statuses);
-    addCounts(this.flaws, other.flaws);
     (this.targets ??= new TargetSet()).add(server.host, server.port, server.answered);
-    if (other.start.timeUs > (this.kept[MAX_APART - 1]?.exchange.start.timeUs ?? Infinity)) return;
-    this.kept = [...this.kept, ...other.kept]
-      .sort((a, b) => a.exchange.start.timeUs - b.exchange.start.timeUs)
-      .slice(0, MAX_APART);
+    const rest = (this.rest ??= new Totals());
+    if (other.rest) rest.merge(other.rest);
+    this.kept.push(...other.kept);
+    this.kept.sort((a, b) => a.exchange.start.timeUs - b.exchange.start.timeUs);
+    for (const { exchange } of this.kept.splice(MAX_APART)) rest.add(exchange);
   }
 }
 
-/** The tally of this kind in a list, to which it is added if it is new. */
+/** The holder's tally of this kind, which it is given if it has none. */
 export function tallyIn<Flow>(
-  tallies: Tally<Flow>[],
+  holder: { tallies?: Tally<Flow>[] },
   { kind, start }: Pick<Exchange, 'kind' | 'start'>,
   flow: Flow,
 ): Tally<Flow> {
-  return tallies.find((tally) => tally.kind === kind) ?? tallies[tallies.push(new Tally(kind, start, flow)) - 1]!;
+  const known = holder.tallies?.find((tally) => tally.kind === kind);
+  return known ?? (holder.tallies = (holder.tallies ?? []).concat(new Tally(kind, start, flow))).at(-1)!;
 }

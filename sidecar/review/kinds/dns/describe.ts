@@ -1,4 +1,4 @@
-import { UNANSWERED, type DnsRecord, type Lookup } from '../../../formats/protocols/exchange.js';
+import { statusOf, type DnsRecord, type Lookup } from '../../../formats/protocols/exchange.js';
 import type { Redacted } from '../../redact/redacted.js';
 import { code, join, own, plural, words } from '../../redact/words.js';
 import type { Describer } from '../describer.js';
@@ -27,7 +27,7 @@ function tell(lookup: Lookup, describer: Describer): Told {
     return join(record.value ? [...label, quoted(record.value)] : label, ' ');
   });
   if (answerCount > values.length) values.push(words`${plural(answerCount - values.length, 'record')} not read`);
-  if (status !== 'NOERROR') values.unshift(status ?? own(UNANSWERED));
+  if (status !== 'NOERROR') values.unshift(describer.term(statusOf(lookup)));
   const question = name === undefined ? own('no question') : words`${type!} ${quoted(name)}`;
   return {
     asked: operation ? words`${operation} ${question}` : question,

@@ -2,7 +2,7 @@
 import { hostOf, type Exchange, type Flaw } from '../../../formats/protocols/exchange.js';
 import { plainName } from '../../analysis/host-names.js';
 import type { Redacted } from '../../redact/redacted.js';
-import { code, join, listSome, own, shorten, words, type JsonObject } from '../../redact/words.js';
+import { code, join, listSome, own, plural, shorten, words, type JsonObject } from '../../redact/words.js';
 import type { Describe, Describer, Description, Note } from '../describer.js';
 import { describeTargets, NO_NAMES, targetsJson, type NameOf } from '../endpoints.js';
 import type { ExchangeEvent } from '../flow/event.js';
@@ -68,9 +68,9 @@ function describeMany<Of extends Exchange>(
   const { count, targets, statuses, flaws, exchanges } = event;
   const told = exchanges.map((exchange) => wording.tell(exchange, describer));
   const examples = [...new Set(told.map(({ asked }) => shorten(asked, MAX_EXAMPLE)))].slice(0, EXAMPLES);
-  const counts = Object.entries(statuses)
-    .sort(([, a], [, b]) => b! - a!)
-    .map(([status, times]) => words`${describer.term(status)} x${times!}`);
+  const counts = statuses
+    .toSorted(([, a], [, b]) => b - a)
+    .map(([status, times]) => words`${describer.term(status)} (${plural(times, 'time')})`);
   const first = examples.length > 0 ? words`; first ${join(examples, ', ')}` : own('');
   const textWith = (nameOf: NameOf): Redacted =>
     words`${wording.many(count)} -> ${listSome(counts, ', ')}, at ${describeTargets(targets, nameOf)}${first}`;
@@ -78,9 +78,14 @@ function describeMany<Of extends Exchange>(
   return {
     text: textWith(NO_NAMES),
     shown: textWith(describer.namesAt(event.time)),
-    fields: { statuses, flaws, ...fields, first: told.map((each) => each.fields) },
+    fields: {
+      statuses: Object.fromEntries(statuses),
+      flaws: Object.fromEntries(flaws),
+      ...fields,
+      first: told.map((each) => each.fields),
+    },
     notes: [
-      ...Object.entries(flaws).map(([flaw, times]) => words`${times} ${FLAWS[flaw as Flaw]}`),
+      ...flaws.map(([flaw, times]) => words`${times} ${FLAWS[flaw]}`),
       exchanges.length === 0 && own('only counted, for a limit: search has each'),
       ...notes,
     ],

@@ -31,8 +31,8 @@ export interface ExchangeEvent<Of extends Exchange = Exchange> extends EventBase
   count: number;
   /** The one, or the first few of many. */
   exchanges: Of[];
-  statuses: Partial<Record<string, number>>;
-  flaws: Partial<Record<Flaw, number>>;
+  statuses: [status: string, count: number][];
+  flaws: [flaw: Flaw, count: number][];
   /** Of HTTP's bodies. */
   requestBytes: number;
   responseBytes: number;

@@ -26,7 +26,6 @@ export interface Flow<Owner> extends Contact {
   /** Reads its payload. Null once there is nothing more to be read from it. */
   conversation: Conversation | null | undefined;
   tallies: Tally<Flow<Owner>>[] | undefined;
-  /** The exchanges that were made events at once, and are in no tally. */
   exchangeCount: number;
 }
 

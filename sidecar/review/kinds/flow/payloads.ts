@@ -62,10 +62,12 @@ export class Payloads {
 
   private take(flow: OwnedFlow, exchange: Exchange, isDirect: boolean): void {
     const { names, selection } = this.context;
-    if (isDirect) names.learn(exchange, flow.host, flow.time);
+    const number = flow.exchangeCount++;
+    // A connection is made to one name, whatever its later requests say.
+    if (isDirect && (number === 0 || exchange.kind === 'dns')) names.learn(exchange, flow.host, flow.time);
     if (!selection.kinds.includes(exchange.kind)) return;
-    if (selection.unfolded) return this.emit(singleExchange(exchange, flow, flow.exchangeCount++));
-    const tally = tallyIn((flow.tallies ??= []), exchange, flow);
-    tally.add(exchange, tally.count < MAX_APART && this.keeping.take(sizeOf(exchange)));
+    if (selection.unfolded) return this.emit(singleExchange(exchange, flow, number));
+    const tally = tallyIn(flow, exchange, flow);
+    tally.add(exchange, number, tally.count < MAX_APART && this.keeping.take(sizeOf(exchange)));
   }
 }

@@ -1,4 +1,4 @@
-import { isForProxy, UNANSWERED, type Request } from '../../../formats/protocols/exchange.js';
+import { isForProxy, statusOf, type Request } from '../../../formats/protocols/exchange.js';
 import type { Redacted } from '../../redact/redacted.js';
 import { formatBytes, own, plural, slice, words } from '../../redact/words.js';
 import type { Describer, Note } from '../describer.js';
@@ -29,7 +29,7 @@ function tell(request: Request, describer: Describer): Told {
   const isHttp2 = method === 'PRI' && path === '*';
   return {
     asked: method ? words`${method} ${quoted(url!)}` : own('no readable request'),
-    answered: status === undefined ? own(isHttp2 ? 'HTTP/2, which is not read' : UNANSWERED) : words`${status}${size}`,
+    answered: isHttp2 ? own('HTTP/2, which is not read') : words`${describer.term(statusOf(request))}${size}`,
     fields: { method, host, path, status: status ?? null, requestBytes, responseBytes },
     notes: [sent(requestBytes), status === 101 && own('the connection then changed protocol')],
   };

@@ -1,4 +1,5 @@
 import { BlockList } from 'node:net';
+import { overlap } from '../../../evidence/verify/history.js';
 import { hostOf } from '../../../formats/protocols/exchange.js';
 import type { Host } from '../../../options/hosts.js';
 import type { PortRange } from '../../../options/ports.js';
@@ -25,25 +26,23 @@ const isAbout = (event: ReviewEvent, name: string): boolean =>
 /** Where a name led, and when. */
 type Places = ReturnType<HostNames['addressesOf']>;
 
-const listed = (addresses: string[]): Redacted => listSome([...new Set(addresses)].map(code), ', ');
+const listed = (addresses: string[]): Redacted => listSome(addresses.map(code), ', ');
 
 /** By the run's traffic, and by its command lines only for a name of which that shows nothing. */
 function resolveNames(review: Review, hosts: Host[]): Map<string, Places> {
   const names = hosts.flatMap((host) => (host.kind === 'name' ? host.name : []));
   const places = new Map(names.map((name) => [name, review.names.addressesOf(name)]));
-  const unknown = names.filter((name) => places.get(name)!.length === 0);
-  const inferred = unknown.length > 0 ? addressesOfNames(review, unknown) : undefined;
+  const unknown = names.filter((name) => places.get(name)!.size === 0);
+  const inferred = unknown.size > 0 ? addressesOfNames(review, unknown) : undefined;
   for (const [name, known] of places) {
     const shown = review.describer.term(name);
     const found = [...(inferred?.get(name) ?? [])];
     if (known.length > 0)
-      warn(
-        words`--host ${shown} is taken for ${listed(known.map(({ address }) => address))}, as the run's traffic names it`,
-      );
+      warn(words`--host ${shown} is taken for ${listed([...known.keys()])}, as the run's traffic names it`);
     else if (found.length === 0)
       warn(words`--host ${shown}: the evidence does not show its address, so give that instead`);
     else warn(words`--host ${shown} is taken for ${listed(found)}, which the commands that name it contacted`);
-    known.push(...found.map((address) => ({ address, from: -Infinity, until: Infinity })));
+    for (const address of found) known.set(address, [[-Infinity, Infinity]]);
   }
   return places;
 }
@@ -51,13 +50,9 @@ function resolveNames(review: Review, hosts: Host[]): Map<string, Places> {
 function hostTest(host: Host, places: Map<string, Places>): EndTest {
   if (host.kind === 'name') {
     const known = places.get(host.name)!;
-    return (end, event) =>
-      hasAnyPort(end, host.ports) &&
-      (isAbout(event, host.name) ||
-        known.some(
-          ({ address, from, until }) =>
-            address === end.host && (event.until ?? event.time) >= from && event.time < until,
-        ));
+    const wasThen = ({ host: address }: Target, { time, until = time }: ReviewEvent): boolean =>
+      known.get(address)?.some((interval) => overlap(interval, [time, until])) ?? false;
+    return (end, event) => hasAnyPort(end, host.ports) && (isAbout(event, host.name) || wasThen(end, event));
   }
   const list = new BlockList();
   if (host.kind === 'network') list.addSubnet(host.address, host.prefix, host.family);
