@@ -33,11 +33,11 @@ function resolveNames(review: Review, hosts: Host[]): Map<string, Places> {
   const names = hosts.flatMap((host) => (host.kind === 'name' ? host.name : []));
   const places = new Map(names.map((name) => [name, review.names.addressesOf(name)]));
   const unknown = names.filter((name) => places.get(name)!.size === 0);
-  const inferred = unknown.size > 0 ? addressesOfNames(review, unknown) : undefined;
+  const inferred = unknown.length > 0 ? addressesOfNames(review, unknown) : undefined;
   for (const [name, known] of places) {
     const shown = review.describer.term(name);
     const found = [...(inferred?.get(name) ?? [])];
-    if (known.length > 0)
+    if (known.size > 0)
       warn(words`--host ${shown} is taken for ${listed([...known.keys()])}, as the run's traffic names it`);
     else if (found.length === 0)
       warn(words`--host ${shown}: the evidence does not show its address, so give that instead`);
