@@ -63,12 +63,14 @@ function volumeOf(folder, steps) {
 t.test('a run through MCP-red', async (t) => {
   const folder = releasedEvidence(t, 'format-1/mcp-red-run');
   const all = await allOf(folder);
-  const steps = (await openReview(folder)).steps().list.filter(({ command }) => command);
+  const review = await openReview(folder);
+  const steps = review.steps().list.filter(({ command }) => command);
 
   t.test('markdown opens with the verdict and the gaps, and nests what was entered in a program', async (t) => {
     const [opening] = all.markdown.split('\n## ');
     t.match(opening, /^# Run `e0+1`\n\n\*\*Verdict: incomplete\.\*\* Parts are missing/);
     t.match(opening, /Incomplete, and partly not verified: 18 sessions[^]*3 gaps[^]*no-witness/);
+    t.ok(exported(review, 'markdown', { maxSize: 15_000 }).startsWith(opening), 'outputs give way to the gaps');
     t.equal(commandsIn(all.markdown).length, steps.length);
     t.match(
       headingsIn(all.markdown).join('\n'),

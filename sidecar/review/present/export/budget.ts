@@ -6,10 +6,12 @@ import { bytesOf, greatest } from './fit.js';
 const SHORT_OUTPUT_BYTES = 500;
 /** A list of effects that is longer is cut along with the outputs, or one `tar x` would crowd out all of them. */
 const LONG_LIST_BYTES = 4000;
+/** The opening's gaps and findings bear on every step, so they get the share of many. */
+const OPENING_WEIGHT = 20;
 
 /** A part that can be shortened. */
 export interface Section {
-  holds: 'output' | 'effects' | 'gaps';
+  holds: 'output' | 'effects' | 'gaps' | 'opening';
   whole(): Iterable<Redacted>;
   /** Undefined if none of it fits. */
   cut(bytes: number): Redacted | undefined;
@@ -27,7 +29,7 @@ export function* whole(parts: Iterable<Part>): Generator<Redacted> {
 function sharesAt(level: number): Record<Section['holds'], number> {
   const output = Math.max(Math.min(level, SHORT_OUTPUT_BYTES), level - LONG_LIST_BYTES);
   const effects = Math.max(Math.min(level - SHORT_OUTPUT_BYTES, LONG_LIST_BYTES), level - LONG_LIST_BYTES);
-  return { output, effects, gaps: level };
+  return { output, effects, gaps: level, opening: level * OPENING_WEIGHT };
 }
 
 /** Stops counting once it is past `most`. */

@@ -51,8 +51,8 @@ export class MarkdownParts {
       words`# ${what}${name === '' ? name : words` ${codeInLine(name)}`}\n\n`,
       words`**Verdict: ${verdict}.** ${meaning}\n\n`,
       ...fenced([summary]),
-      ...list('gaps', own('Findings'), findings),
-      ...list('gaps', words`**${plural(gaps.length, 'gap')}** in the evidence`, gaps),
+      ...list('opening', own('Findings'), findings),
+      ...list('opening', words`**${plural(gaps.length, 'gap')}** in the evidence`, gaps),
       own(gaps.length === 0 && verdict === 'intact' ? 'No gaps.\n\n' : ''),
       words`${plural(this.numbers.size, 'step')}${interval}. ${HOW_TO_READ} ${secrets}\n\n`,
     ];
