@@ -4,10 +4,12 @@ TAP := npx tap
 # The local lab needs root, and sudo's PATH may lack this Node.
 AS_ROOT := $(if $(filter Linux,$(shell uname)),$(if $(filter 0,$(shell id -u)),,sudo -E env "PATH=$$PATH"))
 INSTALLED := node_modules/.package-lock.json
+TAP_BUILT := node_modules/.tap-built
 SLOW_TESTS := test/compose/% test/platforms/% test/kubernetes/% test/soak/%
-TESTS := $(filter-out $(SLOW_TESTS),$(sort $(shell find test -name '*.test.js')))
+LAB_TESTS := $(wildcard test/integration/*.test.js)
+UNIT_TESTS := $(filter-out $(SLOW_TESTS) $(LAB_TESTS),$(shell find test -name '*.test.js'))
 
-.PHONY: help build install demo test lint typecheck lab-images images test-images up down test-compose test-kubernetes test-platforms bench soak
+.PHONY: help build install demo test test-lab test-unit lint typecheck lab-images images test-images up down test-compose test-kubernetes test-platforms bench soak
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-18s%s\n", $$1, $$2 }' Makefile
@@ -26,8 +28,20 @@ install: build ## Put aptl-capture on the PATH, as a global npm package
 demo: build ## Record a short engagement in the local lab, and show it
 	$(AS_ROOT) $(CLI) demo
 
-test: build ## Run the tests that need no Docker (those with a lab need root)
-	$(TAP) $(TESTS)
+# Tests with a lab run one at a time and mostly wait, so the others run beside them.
+test: build $(TAP_BUILT) ## Run the tests that need no Docker (those with a lab need root)
+	$(MAKE) --jobs=2 --keep-going test-lab test-unit
+
+test-lab: $(TAP_BUILT) ## After `make build`, run only the tests that start a lab
+	$(TAP) $(LAB_TESTS)
+
+test-unit: $(TAP_BUILT) ## After `make build`, run only the others
+	$(TAP) --jobs=1 $(UNIT_TESTS)
+
+# tap builds itself for the plugins in .taprc, which two runs must not do at once.
+$(TAP_BUILT): .taprc $(INSTALLED)
+	$(TAP) build
+	@touch $@
 
 lint: $(INSTALLED) ## Check the code's style and formatting
 	npx eslint .

@@ -122,7 +122,8 @@ t.test('the demo leaves an intact run and its report, and pins no key for other 
   const cwd = t.testdir();
   const { stdout, exitCode } = await runCli(['demo'], { cwd, env: { APTL_STATE_DIR: '' } });
   t.equal(exitCode, 0);
-  for (const pattern of [/^Intact: 3 sessions/m, /tcp scan/, /delete \/tmp\/loot/]) t.match(stdout, pattern);
+  for (const pattern of [/^Intact: 3 sessions/m, /tcp scan/, /\$ id\n +\| uid=.*labadmin/, /delete \/tmp\/loot/])
+    t.match(stdout, pattern);
   t.notMatch(stdout, 'hunter2');
   t.match(readFileSync(join(cwd, stdout.match(/^Report: +(.*)/m)[1]), 'utf8'), 'Run demo');
   t.match(readdirSync(join(cwd, '.aptl')).join(), /^demo-\w+$/);

@@ -58,11 +58,17 @@ t.test("it keeps APTL's contract", async (t) => {
   sorted(edges, 'source_ref', 'target_ref', 'association_method', 'rule_id');
   sorted(clocks, 'source_kind', 'source_id', 'measurement_time');
   t.strictSame(disclosures, disclosures.toSorted());
+  const comparesClocks = ({ association_method: method, rule_id: rule }) =>
+    method === 'time_window_candidate' || /^(flow|pacct|tool-call|step)-/.test(rule);
+  t.strictSame(
+    nodes.filter(({ ref_kind }) => ref_kind === 'attempt-run'),
+    [{ ref: 'run1', ref_kind: 'attempt-run' }],
+  );
   const valid = (edge) =>
     refs.includes(edge.source_ref) &&
     refs.includes(edge.target_ref) &&
     (edge.association_method === 'declared_rule') === (edge.rule_id !== null) &&
-    (edge.association_method === 'time_window_candidate') === clockRefs.includes(edge.clock_context_ref) &&
+    comparesClocks(edge) === clockRefs.includes(edge.clock_context_ref) &&
     edge.disclosure_refs.every((ref) => disclosures.includes(ref));
   t.strictSame(
     edges.filter((edge) => !valid(edge)),
@@ -73,7 +79,7 @@ t.test("it keeps APTL's contract", async (t) => {
 t.test('each link is as strong as its evidence', async (t) => {
   const methodsOf = (prefix) =>
     edges
-      .filter(({ source_ref }) => source_ref.startsWith(prefix))
+      .filter(({ source_ref, target_ref }) => source_ref.startsWith(prefix) && !/^(flow|step|http)-/.test(target_ref))
       .map((edge) => edge.rule_id ?? edge.association_method);
   t.strictSame(methodsOf('flow-'), [
     'flow-from-only-socket',
@@ -96,6 +102,28 @@ t.test('each link is as strong as its evidence', async (t) => {
   });
   for (const id of ['clock-step', 'gap.kernel-drop', 'outlived-session', 'observer-effect.login-uid'])
     t.ok(disclosures.includes(id), id);
+});
+
+t.test('a tool call leads to its step, its execs, and their files and flows', async (t) => {
+  const from = (refs) =>
+    edges.filter(({ source_ref }) => refs.includes(source_ref)).map(({ target_ref }) => target_ref);
+  const only = (refs, prefix) => refs.filter((ref) => ref.startsWith(prefix));
+  const steps = only(
+    from(
+      only(
+        nodes.map(({ ref }) => ref),
+        'call-',
+      ),
+    ),
+    'step-',
+  );
+  const execs = only(from(steps), 'audit-');
+  const rows = cli(['timeline', run, '--json']).stdout.trim().split('\n').map(JSON.parse);
+  const texts = (refs, ...kinds) =>
+    rows.flatMap(({ ref, kind, text }) => (refs.includes(ref) && kinds.includes(kind) ? text : []));
+  t.equal(steps.length, 1);
+  t.match(texts(execs, 'command'), [/^curl/, 'python3 job.py']);
+  t.match(texts(from(execs), 'file', 'flow'), [/^tcp .*:80, /, 'create /tmp/loot', /^tcp .*:22, /]);
 });
 
 t.test('it takes a run with no MCP-side files, and refuses what is not a run', async (t) => {

@@ -7,21 +7,12 @@ import { STATE } from '../../evidence/locate.js';
 import { describeHarvest, harvest } from '../../evidence/harvest/harvest.js';
 import { folderOrigin } from '../../evidence/harvest/origin.js';
 import { printable } from '../../base/printable.js';
-import { parseHosts } from '../../options/hosts.js';
-import { listSessions } from '../../review/present/ls.js';
 import { writeReport } from '../../review/present/report/write.js';
-import { printTimeline } from '../../review/present/timeline/print.js';
+import { printSteps } from '../../review/present/steps/print.js';
 import { DEMO_RUN, runEngagement } from './engagement.js';
 import { removeTree } from './folders.js';
 import { withLab } from './lab.js';
-import { TARGET_ADDRESS } from './network.js';
 import { say } from './say.js';
-
-/** The demo prints these two parts of the timeline. The report has all of it. */
-const QUESTIONS = {
-  [`What reached the target? (timeline --host ${TARGET_ADDRESS})`]: { hosts: parseHosts(TARGET_ADDRESS) },
-  'What happened to /tmp/loot? (timeline --path /tmp/loot)': { paths: ['/tmp/loot'] },
-};
 
 /** Records the engagement in a throwaway lab, and shows it. Gives the exit status. */
 export async function runDemo(parent: string): Promise<number> {
@@ -46,13 +37,9 @@ async function show(captures: string, stateDir: string): Promise<number> {
   const [run, report] = [join(stateDir, STATE.runs, DEMO_RUN), join(stateDir, 'report.html')];
   console.log(`\n${describeHarvest(result)}`);
   for (const problem of result.problems) say(problem);
-  await listSessions(run, {});
-  for (const [question, filter] of Object.entries(QUESTIONS)) {
-    console.log(`\n${question}`);
-    await printTimeline(run, filter);
-  }
+  await printSteps(run, {});
   await writeReport(run, report);
-  console.log(`\nEvidence: ${printable(run)}\nReport:   ${printable(report)}`);
+  console.log(`Evidence: ${printable(run)}\nReport:   ${printable(report)}`);
   console.log(`Next:     aptl-capture replay ${printable(join(run, STATE.sessions, 'pivot'))}`);
   return Number(result.failed);
 }

@@ -9,7 +9,10 @@ import { TerminalModel, type EnteredLine } from '../model/terminal/model.js';
 import type { ByteRange, TextStore } from './text-store.js';
 
 /** A line of input. Times are epoch milliseconds: of its first key, and of its last. */
-export interface Entry extends Pick<EnteredLine, 'text' | 'ending' | 'exact' | 'prompt' | 'echoed' | 'hidden'> {
+export interface Entry extends Pick<
+  EnteredLine,
+  'text' | 'ending' | 'exact' | 'prompt' | 'echoed' | 'hidden' | 'typedAhead'
+> {
   index: number;
   session: string;
   at: Position;
@@ -48,12 +51,10 @@ export class ChannelTerminal {
     const entries: Entry[] = [];
     for (const session of this.attempts) {
       const [origin, file] = [startOf(session), join(session.folder, FILES.typescript)];
-      for (const { text, ending, exact, prompt, echoed, hidden, offset, startUs, atUs } of this.modelOf(
-        session,
-      ).input()) {
+      for (const { offset, startUs, atUs, ...facts } of this.modelOf(session).input()) {
         const times = { startedAt: origin + startUs / 1000, time: origin + atUs / 1000 };
         const place = { index: entries.length, session: session.label, at: { file, offset } };
-        entries.push({ text, ending, exact, prompt, echoed, hidden, ...times, ...place });
+        entries.push({ ...facts, ...times, ...place });
       }
     }
     return entries;

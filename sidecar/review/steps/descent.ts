@@ -8,6 +8,7 @@ import {
   argvOfActor,
   birthsOf,
   descendants,
+  firstProgram,
   isInteractiveShell,
   type Process,
   type ProcessTree,
@@ -36,11 +37,6 @@ function wordsOf(event: ReviewEvent): string[] {
       .map((path) => posix.basename(path))
       .slice(-1);
   return 'targets' in event ? [`${event.targets[0]?.ports[0]?.[0]}`] : [];
-}
-
-function firstProgram(top: Process): string[] | undefined {
-  for (const { first } of descendants(top)) if (first) return argvOfActor(first);
-  return undefined;
 }
 
 export class Descent {

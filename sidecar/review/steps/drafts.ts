@@ -99,7 +99,10 @@ class Drafter implements Drafts {
       return this.extend(this.outer, reading);
     // At a program's prompt only what it echoes is a command: the rest may be a password.
     const isCommand =
-      input !== undefined && wasSent(input) && text.trim() !== '' && (reader === 'shell' || input.echoed);
+      input !== undefined &&
+      wasSent(input) &&
+      text.trim() !== '' &&
+      (reader === 'shell' || input.echoed || (input.isShown === true && !reading.isDirect));
     if (reader === 'program' && (!isCommand || !(this.outer ?? this.whole))) return;
 
     this.giveOutput(range[0]);

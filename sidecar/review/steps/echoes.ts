@@ -3,8 +3,12 @@ import type { Entry, Line } from './channel.js';
 import { marksIn, type MarkPair } from './marks.js';
 import { isPromptLike, promptEnds } from './prompt.js';
 
-/** The kernel echoes at once what is typed ahead. This many such lines are looked for in each displayed one. */
-const MAX_SOUGHT = 4;
+/** The echoes of this many of the latest writes are looked for in each displayed line. */
+const MAX_SOUGHT = 8;
+/** An empty line, or the end of a line of output, is taken for an echo only this soon after Enter. */
+const PROMPT_ECHO_MS = 50;
+
+const MIN_COLUMNS = 40;
 
 export interface Input extends Entry {
   marks?: MarkPair;
@@ -36,7 +40,10 @@ export class WaitingInput {
   private entered = 0;
   /** Those before it have been read. */
   private firstUnread = 0;
-  private firstUnshown = 0;
+  /** The first line of each recent write that has not been shown. */
+  private firstLines: Input[] = [];
+  /** The line after the one that the previous displayed line showed, if both were written at once. */
+  private follower: Input | undefined;
   private readonly byText = new Map<string, Input[]>();
   private readonly byMarks = new Map<string, Input>();
 
@@ -46,15 +53,40 @@ export class WaitingInput {
 
   /** Takes in what had been entered when this line was finished, and gives the input that it shows. */
   echoIn(line: Line): Echo | undefined {
+    const { follower } = this;
+    this.follower = undefined;
     let direct: Input | undefined;
     for (let input; (input = this.all[this.entered]) && input.time <= line.time; this.entered++) {
-      if (!direct && isPromptLike(input.prompt) && input.ending !== 'none') direct = input;
+      if (!direct && !input.typedAhead && isPromptLike(input.prompt) && input.ending !== 'none') direct = input;
+      if (!this.isSameWrite(input)) this.firstLines = [...this.firstLines.slice(1 - MAX_SOUGHT), input];
       const key = input.text.trimEnd();
       if (wasSent(input) && !this.byText.get(key)?.push(input)) this.byText.set(key, [input]);
       if (input.marks) this.byMarks.set(input.marks.key, input);
     }
     if (this.firstUnread === this.entered) return undefined;
-    return direct ? typedAtPrompt(direct, line) : (this.queued(line) ?? this.typedAhead(line));
+    const typed = direct && typedAtPrompt(direct, line);
+    // The prompt at which a line was typed is for an earlier one, if that still waits in the queue.
+    if (typed && (typed.isWhole || typed.input.index === this.firstUnread)) return typed;
+    const other = this.queued(line) ?? this.typedAhead(line, follower);
+    return other ?? (typed && line.text.startsWith(typed.before.trimEnd()) ? typed : undefined);
+  }
+
+  /** When a command fills its last row, readline starts no new line, and the output goes on in the same one. */
+  endOfFullRow({ text, time }: Line): { index: number; input: Input } | undefined {
+    const { all, firstUnread, entered } = this;
+    if (text.length <= MIN_COLUMNS || (all[firstUnread]?.time ?? Infinity) > time) return undefined;
+    const near = [firstUnread, Math.max(firstUnread, entered - MAX_SOUGHT / 2)].flatMap((from) =>
+      all.slice(from, from + MAX_SOUGHT),
+    );
+    for (const end of promptEnds(text)) {
+      const [input] = near
+        .filter((each) => each.time <= time && text.startsWith(each.text, end))
+        .sort((a, b) => b.text.length - a.text.length);
+      const index = end + (input?.text.length ?? 0);
+      const isExact = this.byText.get(text.slice(end).trimEnd())?.length;
+      if (input?.text && !isExact && index >= MIN_COLUMNS && text.slice(index).trim() !== '') return { index, input };
+    }
+    return undefined;
   }
 
   /** The line whose start mark this is, if it has not been read. */
@@ -65,7 +97,8 @@ export class WaitingInput {
 
   shown(input: Input): void {
     input.isShown = true;
-    this.firstUnshown = Math.max(this.firstUnshown, input.index + 1);
+    const next = this.all[input.index + 1];
+    this.follower = next && this.isSameWrite(next) ? next : undefined;
   }
 
   /** A terminal gives out its lines in order, so all before it have been read too. */
@@ -76,7 +109,6 @@ export class WaitingInput {
       const same = this.byText.get(each.text.trimEnd());
       if (same?.[0] === each) same.shift();
     }
-    this.firstUnshown = Math.max(this.firstUnshown, end);
   }
 
   /** A line editor shows a waiting line after its prompt, when it comes to read it. */
@@ -89,16 +121,25 @@ export class WaitingInput {
     return undefined;
   }
 
-  private typedAhead({ text }: Line): Echo | undefined {
+  /** The kernel echoes the lines of one write together, or none of them if a line editor has the terminal then. */
+  private typedAhead({ text, time }: Line, follower: Input | undefined): Echo | undefined {
     const shown = text.trimEnd();
-    for (const input of this.all.slice(this.firstUnshown, Math.min(this.entered, this.firstUnshown + MAX_SOUGHT))) {
+    for (const input of follower ? [follower, ...this.firstLines] : this.firstLines) {
       const typed = input.text.trimEnd();
-      if (!wasSent(input) || input.hidden || !input.echoed || !shown.endsWith(typed)) continue;
+      if (input.isShown || input.isRead || !wasSent(input) || input.hidden || !shown.endsWith(typed)) continue;
       const before = text.slice(0, shown.length - typed.length);
-      if (typed !== '' || before === input.prompt.trimEnd())
-        return { input, before, text: input.text, isWhole: true, isDirect: false };
+      const isEcho =
+        typed === ''
+          ? before === input.prompt.trimEnd() && time - input.time <= PROMPT_ECHO_MS
+          : before === '' || input.echoed || time - input.time <= PROMPT_ECHO_MS;
+      if (isEcho) return { input, before, text: input.text, isWhole: true, isDirect: false };
     }
     return undefined;
+  }
+
+  private isSameWrite({ index, at }: Input): boolean {
+    const previous = this.all[index - 1]?.at;
+    return previous?.offset === at.offset && previous.file === at.file;
   }
 }
 

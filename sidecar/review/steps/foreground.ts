@@ -1,35 +1,45 @@
+import { posix } from 'node:path';
 import { COARSE_MS } from '../../base/clock.js';
-import { descendants, isInteractiveShell, type Process, type ProcessTree } from './process-tree.js';
+import { firstIndex } from '../analysis/sorted.js';
+import { descendants, firstProgram, isInteractiveShell, type Process, type ProcessTree } from './process-tree.js';
 
 /** Accounting counts hundredths of a second, and audit's clock lags. */
 const END_ERROR_MS = 3 * COARSE_MS;
+/** A foreground program is among the shell's latest children. */
+const MAX_CHILDREN = 256;
+/** The recorder sees a line's echo at most this long after the shell has read it. */
+export const ECHO_MS = 500;
+
+/** The command that the shell read last, and the earliest that it can have forked for it. */
+export interface Running {
+  command: string;
+  since: number;
+}
 
 /** What the kernel's records say was running under a channel's shell. They say nothing without that shell's exec. */
 export class Foreground {
   private readonly children: Process[];
-  /** The children before this index are those of earlier steps. */
-  private skipped = 0;
   private readonly shells = new Map<Process, Process[]>();
 
   constructor(private readonly tree: ProcessTree) {
-    this.children =
-      tree.shell?.children.filter(({ isOrphan }) => !isOrphan).sort((a, b) => a.firstSeen - b.firstSeen) ?? [];
+    const children = tree.shell?.children ?? [];
+    this.children = children.filter(({ isOrphan }) => !isOrphan).sort((a, b) => a.firstSeen - b.firstSeen);
   }
 
-  /** Whether a program that was started since `since` still ran at `time`. Undefined if the records cannot tell. */
-  isRunning(since: number, time: number): boolean | undefined {
+  /** Whether a program of the command still ran at `time`. Undefined if the records cannot tell. */
+  isRunning(running: Running, time: number): boolean | undefined {
     if (!this.tree.shell) return undefined;
-    const running = this.running(since, time);
-    if (running.some(({ end }) => end !== undefined && end > time + END_ERROR_MS)) return true;
-    return running.length > 0 ? undefined : false;
+    const alive = this.aliveAt(running, time);
+    if (alive.some(({ end }) => end !== undefined && end > time + END_ERROR_MS)) return true;
+    return alive.length > 0 ? undefined : false;
   }
 
-  /** The shells among them, or below them, that read commands. One that may just have ended counts only with `orJustEnded`. */
-  shellsRunning(since: number, time: number, orJustEnded: boolean): Process[] {
+  /** Whether a shell that reads commands ran under it. One that may just have ended counts only with `orJustEnded`. */
+  hasShell(running: Running, time: number, orJustEnded: boolean): boolean {
     const isAlive = ({ firstSeen, end }: Process): boolean =>
       firstSeen <= time &&
       (end === undefined ? orJustEnded : end > time + (orJustEnded ? -END_ERROR_MS : END_ERROR_MS));
-    return this.running(since, time).flatMap((child) => this.shellsUnder(child).filter(isAlive));
+    return this.aliveAt(running, time).some((child) => this.shellsUnder(child).some(isAlive));
   }
 
   private shellsUnder(child: Process): Process[] {
@@ -37,14 +47,20 @@ export class Foreground {
     return this.shells.get(child)!;
   }
 
-  /** `since` never moves back. */
-  private running(since: number, time: number): Process[] {
+  /** A child that has only just appeared may be the next command's, unless this one names it. */
+  private aliveAt({ command, since }: Running, time: number): Process[] {
     const { children } = this;
-    while ((children[this.skipped]?.firstSeen ?? Infinity) < since) this.skipped++;
-    const running = [];
-    for (let index = this.skipped; (children[index]?.firstSeen ?? Infinity) <= time; index++) {
-      if ((children[index]!.end ?? Infinity) > time - END_ERROR_MS) running.push(children[index]!);
-    }
-    return running;
+    const isNamed = (child: Process): boolean =>
+      (firstProgram(child) ?? [])
+        .slice(0, 2)
+        .some((word) => !word.startsWith('-') && command.includes(posix.basename(word)));
+    const from = firstIndex(children, ({ firstSeen }) => firstSeen >= since);
+    const to = firstIndex(children, ({ firstSeen }) => firstSeen > time);
+    return children
+      .slice(Math.max(from, to - MAX_CHILDREN), to)
+      .filter(
+        (child) =>
+          (child.end ?? Infinity) > time - END_ERROR_MS && (child.firstSeen < time - ECHO_MS || isNamed(child)),
+      );
   }
 }

@@ -26,8 +26,12 @@ function unmarked(inputs: Input[], foreground: Foreground): Map<Input, { continu
     const [first, last] = [lines[0], lines.at(-1)];
     const isQueued = (): boolean => {
       if (lines.length > MAX_PARSED_LINES) return true;
-      const { isIncomplete, hasBackground } = syntaxOf(lines.map(({ text }) => text).join('\n'));
-      return isIncomplete || (!hasBackground && foreground.isRunning(first!.time - APART_MS, input.time) === true);
+      const command = lines.map(({ text }) => text).join('\n');
+      const { isIncomplete, hasBackground } = syntaxOf(command);
+      return (
+        isIncomplete ||
+        (!hasBackground && foreground.isRunning({ command, since: first!.time - APART_MS }, input.time) === true)
+      );
     };
     const continues = last !== undefined && (input.time - last.time < APART_MS || isQueued());
     if (continues) lines.push(input);

@@ -16,22 +16,18 @@ export interface Deed {
 
 /** Steps that were read in quick succession are told apart by their text, but no more than this many. */
 const MAX_CANDIDATES = 2000;
+const MAX_WORDS = 64;
 const BUILTINS = new Set(
-  'cd echo printf export unset set true false : pwd alias read umask test [ declare type wait jobs exit'.split(' '),
+  'cd echo printf export unset set true false : pwd alias read umask test type wait jobs'.split(' '),
 );
 
-/** How well a step's text accounts for a deed. */
-enum Fit {
-  Excluded,
-  Possible,
-  NamesProgram,
-  HasAllWords,
-}
+/** How well a step's text accounts for a deed: not at all, by some of its words or none, or by all of them. */
+type Fit = 'excluded' | { shared: Set<string> } | 'whole';
 
 interface Text {
   counts: Map<string, number>;
-  /** Its words can become others, by a variable, a pattern, a function or an alias. */
-  canVary: boolean;
+  /** Its one word that names a program, if it has no more, and no variable or pattern. That can still be an alias. */
+  onlyProgram: string | undefined;
   hasLoop: boolean;
   /** How often it has been given each program. */
   given: Map<string, number>;
@@ -46,6 +42,15 @@ function namesOf({ words: [first = '', second] }: Deed): string[] {
   );
 }
 
+/** The one step that is not excluded, or else the one that has every word which any other has, and more. */
+function bestByPart(fits: Map<number, Fit>): number | undefined {
+  const possible = [...fits].flatMap(([index, fit]) => (typeof fit === 'string' ? [] : [{ index, ...fit }]));
+  const [best, ...others] = possible.sort((a, b) => b.shared.size - a.shared.size);
+  const isBelow = ({ shared }: { shared: Set<string> }): boolean =>
+    shared.size < best!.shared.size && [...shared].every((token) => best!.shared.has(token));
+  return others.every(isBelow) ? best?.index : undefined;
+}
+
 export class Placer {
   private readonly texts = new Map<Draft, Text>();
 
@@ -54,55 +59,45 @@ export class Placer {
 
   /** A shell runs its steps in order, so a deed between two that are placed lies between their steps. */
   placeAll(deeds: Deed[]): (Draft | undefined)[] {
-    const sure = deeds.map((deed) => this.choose(deed, 0, Infinity, Fit.HasAllWords));
+    const sure = deeds.map((deed) => this.choose(deed, 0, Infinity, false));
     const ceilings: number[] = [];
     for (let index = deeds.length - 1, next = Infinity; index >= 0; index--)
       ceilings[index] = next = sure[index] ?? next;
     let floor = 0;
     return deeds.map((deed, index) => {
-      const chosen = sure[index] ?? this.choose(deed, floor, ceilings[index]!, Fit.Possible);
+      const chosen = sure[index] ?? this.choose(deed, floor, ceilings[index]!, true);
       floor = chosen ?? floor;
       return this.steps[chosen ?? -1];
     });
   }
 
   place(deed: Deed): Draft | undefined {
-    return this.steps[this.choose(deed, 0, Infinity, Fit.Possible) ?? -1];
+    return this.steps[this.choose(deed, 0, Infinity, true) ?? -1];
   }
 
-  private choose(deed: Deed, floor: number, ceiling: number, least: Fit): number | undefined {
+  private choose(deed: Deed, floor: number, ceiling: number, byPart: boolean): number | undefined {
     const { steps } = this;
-    const candidates = [];
+    const fits = new Map<number, Fit>();
     const first = Math.max(
       floor,
       firstIndex(steps, ({ latest }) => latest >= deed.time - (deed.errorMs ?? 0)),
     );
     for (let index = first; index <= ceiling && (steps[index]?.earliest ?? Infinity) <= deed.time; index++) {
-      if (candidates.push(index) > MAX_CANDIDATES) return undefined;
+      if (fits.set(index, this.fitOf(deed, steps[index]!)).size > MAX_CANDIDATES) return undefined;
     }
-    const fits = candidates.map((index) => this.fitOf(deed, steps[index]!));
-    const best = Math.max(...fits);
-    if (deed.needsWords && best < Fit.NamesProgram) return undefined;
-    const chosen =
-      candidates.length === 1
-        ? candidates[0]
-        : best < least
-          ? undefined
-          : this.among(
-              deed,
-              candidates.filter((_, at) => fits[at] === best),
-              best,
-            );
-    if (chosen !== undefined) {
-      const { given } = this.textOf(steps[chosen]!);
-      for (const name of namesOf(deed)) given.set(name, (given.get(name) ?? 0) + 1);
-    }
+    const whole = [...fits.keys()].filter((index) => fits.get(index) === 'whole');
+    let chosen: number | undefined;
+    if (whole.length > 0) chosen = this.firstWithRoom(deed, whole);
+    else if (!deed.needsWords) chosen = fits.size === 1 ? first : byPart ? bestByPart(fits) : undefined;
+    if (chosen === undefined) return undefined;
+    const { given } = this.textOf(steps[chosen]!);
+    for (const name of namesOf(deed)) given.set(name, (given.get(name) ?? 0) + 1);
     return chosen;
   }
 
   /** Of steps that fit alike, such as one command entered twice, it is the first that has yet to run the program. */
-  private among(deed: Deed, tied: number[], fit: Fit): number | undefined {
-    if (tied.length === 1 || fit === Fit.Possible) return tied.length === 1 ? tied[0] : undefined;
+  private firstWithRoom(deed: Deed, tied: number[]): number | undefined {
+    if (tied.length === 1) return tied[0];
     for (const index of tied) {
       const { counts, given, hasLoop } = this.textOf(this.steps[index]!);
       if (namesOf(deed).some((name) => (given.get(name) ?? 0) < (counts.get(name) ?? 0))) return index;
@@ -112,14 +107,14 @@ export class Placer {
   }
 
   private fitOf(deed: Deed, step: Draft): Fit {
-    const { counts, canVary } = this.textOf(step);
-    const names = namesOf(deed);
-    const named = names.findIndex((name) => counts.has(name));
+    const { counts, onlyProgram, given } = this.textOf(step);
+    const named = namesOf(deed).findIndex((name) => counts.has(name));
     // Debian's aliases add the colour.
-    const rest = deed.words.slice(named + 1).filter((word) => word !== '--color=auto');
-    if (named >= 0 && rest.every((word) => tokensOf(word).every((token) => counts.has(token)))) return Fit.HasAllWords;
-    if (!canVary) return Fit.Excluded;
-    return named >= 0 ? Fit.NamesProgram : Fit.Possible;
+    const rest = deed.words.slice(named + 1, MAX_WORDS).filter((word) => word !== '--color=auto');
+    const tokens = rest.flatMap(tokensOf);
+    if (named >= 0 && tokens.every((token) => counts.has(token))) return 'whole';
+    if (onlyProgram !== undefined && (BUILTINS.has(onlyProgram) || given.has(onlyProgram))) return 'excluded';
+    return { shared: new Set([...namesOf(deed), ...tokens].filter((token) => counts.has(token))) };
   }
 
   private textOf(step: Draft): Text {
@@ -130,8 +125,8 @@ export class Placer {
     const counts = new Map<string, number>();
     for (const token of tokens) counts.set(token, (counts.get(token) ?? 0) + 1);
     const { isSimple, hasLoop } = syntaxOf(command);
-    const canVary = /[$`*?~[{]/.test(command) || !(isSimple && BUILTINS.has(tokens[0] ?? ''));
-    this.texts.set(step, (text = { counts, canVary, hasLoop, given: new Map() }));
+    const onlyProgram = isSimple && !/[$`*?~[{]/.test(command) ? tokens[0] : undefined;
+    this.texts.set(step, (text = { counts, onlyProgram, hasLoop, given: new Map() }));
     return text;
   }
 }

@@ -45,6 +45,12 @@ export function* descendants(top: Process): Generator<Process> {
   }
 }
 
+/** The arguments of the first program that it, or a child of it, ran. */
+export function firstProgram(top: Process): string[] | undefined {
+  for (const { first } of descendants(top)) if (first) return argvOfActor(first);
+  return undefined;
+}
+
 /** Children in the order of their births, which is that of their pids until those wrap. */
 function inOrderOfBirth(children: Process[]): Process[] {
   let [round, highest] = [0, 0];

@@ -2,14 +2,12 @@
 import { COARSE_MS } from '../../base/clock.js';
 import type { Entry, Line } from './channel.js';
 import { WaitingInput, wasSent, type Echo, type Input } from './echoes.js';
-import type { Foreground } from './foreground.js';
+import { ECHO_MS, type Foreground } from './foreground.js';
 import { printedMark, type PrintedMark } from './marks.js';
 import { asksForMore, isPromptHeading, isPromptLike, isShellLike, Prompt } from './prompt.js';
 import { syntaxOf } from './shell-syntax.js';
 import type { ByteRange } from './text-store.js';
 
-/** The kernel echoes within this time. A later line with the same text is output. */
-const ECHO_MS = 500;
 /** Audit's clock lags by up to a tick, and a session's start is cut to the millisecond. */
 const CLOCK_ERROR_MS = COARSE_MS + 2;
 /** Past this many lines of one command, the shell's prompt alone says that it goes on. */
@@ -61,6 +59,8 @@ export class Readings {
   private readonly echoesAhead = new Map<Input, Reading>();
   /** Text whose echo is still to come, or may come again. */
   private awaited: string | undefined;
+  /** The latest echo came twice. bash prints `exit` itself, so that is taken for an echo only then. */
+  private hasRepeated = false;
   private earlier: [Line?, Line?] = [];
 
   /** Without `foreground`, the channel has no shell of its own: it is one command. */
@@ -71,11 +71,22 @@ export class Readings {
     this.waiting = new WaitingInput(entries);
   }
 
-  take(line: Line): void {
+  take(whole: Line): void {
+    let line = whole;
+    for (let full; (full = this.waiting.endOfFullRow(line));) {
+      const { text, range, startedAt } = line;
+      const [cut, time] = [bytesBefore(line, full.index), Math.max(startedAt, full.input.time)];
+      this.takeLine({ text: text.slice(0, full.index), range: [range[0], cut], startedAt, time });
+      line = { ...line, text: text.slice(full.index), range: [cut, range[1]], startedAt: line.time };
+    }
+    this.takeLine(line);
+  }
+
+  private takeLine(line: Line): void {
     const echo = this.waiting.echoIn(line);
     const mark = printedMark(line.text, line.range, line.time);
     if (echo?.isDirect || (echo && !mark && !this.isRepeat(line))) this.takeEcho(echo, line);
-    else if (this.isRepeat(line)) this.repeats.push(line.range);
+    else if (this.isRepeat(line)) this.hasRepeated = this.repeats.push(line.range) > 0;
     else if (!mark) this.notePrompt(line);
     if (!echo || this.isRepeat(line)) this.awaited = undefined;
     if (mark) this.takeMark(mark, line);
@@ -96,7 +107,7 @@ export class Readings {
     const input = mark.exit === undefined ? this.waiting.marked(mark.key) : undefined;
     if (!input) return;
     // It was read with no echo that could be told, and its mark shows where.
-    const isShells = this.foreground !== undefined && this.foreground.isRunning(this.running.since, line.time) !== true;
+    const isShells = this.foreground !== undefined && this.foreground.isRunning(this.running, line.time) !== true;
     const { text } = input;
     const range: ByteRange = [mark.range[0], mark.range[0]];
     const times = { promptedAt: line.time, time: line.time };
@@ -130,7 +141,9 @@ export class Readings {
     const reading: Reading = { input, text, reader, prompt: before, range: [start, end], promptedAt, time, isDirect };
     if (isWhole) this.waiting.shown(input);
     // A shell behind `nc` echoes what the local terminal has echoed already.
-    this.awaited = !isWhole || (reader === 'program' && isShellLike(before)) ? text : undefined;
+    const mayRepeat = reader === 'program' && isShellLike(before) && (this.hasRepeated || !LEAVES.test(text));
+    this.awaited = !isWhole || mayRepeat ? text : undefined;
+    this.hasRepeated = false;
     if (reader === 'shell' || isPrompt) this.read(reading);
     else this.echoesAhead.set(input, this.add(reading));
   }
@@ -176,7 +189,7 @@ export class Readings {
     if (!shellPrompt) return isPromptLike(before) ? 'shell' : 'program';
     if (shellPrompt.startIn(before) !== undefined) return this.isNested(time) ? 'program' : 'shell';
     if (this.isContinuation(before)) return 'shell';
-    const isRunning = foreground.isRunning(running.since, time);
+    const isRunning = foreground.isRunning(running, time);
     // A job's output has pushed the prompt off the line.
     if (!isPromptLike(before))
       return this.idle && (!isRunning || syntaxOf(running.command).hasBackground) ? 'shell' : 'program';
@@ -189,8 +202,8 @@ export class Readings {
   private isNested(time: number): boolean {
     const { last } = this;
     const hasLeft = last?.reader === 'program' && (LEAVES.test(last.text) || last.input?.ending === 'eof');
-    const { command, since } = this.running;
-    return this.foreground!.shellsRunning(since, time, !hasLeft).length > 0 && !syntaxOf(command).hasBackground;
+    const { running } = this;
+    return this.foreground!.hasShell(running, time, !hasLeft) && !syntaxOf(running.command).hasBackground;
   }
 
   /** Kali's prompt has an empty line and a heading above it. */

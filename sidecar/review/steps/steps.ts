@@ -66,11 +66,12 @@ export class Steps {
       onCall: (call, processes) => trees.get(call.owner.session ?? '')?.see(call, processes),
     }).finish();
     const damage = channels.flatMap(({ attempts, tree }) => this.readChannel(attempts, tree));
-    for (const event of events) {
-      const step = this.take(event);
-      onEvent?.(event, step);
+    for (const list of [events, damage]) {
+      for (const event of list) {
+        const step = this.take(event);
+        onEvent?.(event, step);
+      }
     }
-    for (const gap of damage) this.takeGap(gap);
     for (const step of this.list)
       if (step.isOnlyInTerminal) step.host = this.connections.get(step.parent!)?.hostOf(step);
     for (const step of this.unplaced.values()) this.list.push(step);
@@ -160,7 +161,8 @@ export class Steps {
 
   private takeGap(gap: GapEvent): void {
     const channel = this.channels.get(gap.session ?? '');
-    if (!addGap(gap, channel?.steps ?? this.list))
+    const session = this.subject.find(gap.session);
+    if (!addGap(gap, channel?.steps ?? this.list, session ? lastOf(session) : Infinity))
       this.unplacedOf(channel?.attempts[0] ?? null, gap.time, gap.until).gaps.push(gap);
   }
 

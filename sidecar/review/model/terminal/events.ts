@@ -27,6 +27,8 @@ export interface EnteredLine extends Placed {
   exact: boolean;
   /** What stood before it on its line. Empty on pipes, and for a line that was typed ahead and never echoed. */
   prompt: string;
+  /** It came before its prompt, and waited to be read. */
+  typedAhead?: true;
   /** The session's own terminal was reading a line with its echo off. */
   hidden: boolean;
   /** It appeared in the output. Under `ssh` or sudo's `use_pty`, only this tells a password from a command. */

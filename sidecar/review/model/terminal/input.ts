@@ -9,14 +9,17 @@ const PROMPT_TAIL = 1024;
 /** How many lines may wait for their echo, how many of them are looked for at once, and by how much of their text. */
 const MAX_WAITING = 4096;
 const SOUGHT = 4;
+const MAX_RECENT = 64;
 const SOUGHT_LENGTH = 32;
 /** What a prompt shows in place of the keys. */
 const NO_ECHO = /^[\s*•]*$/;
+/** Debian's prompt sets one, and Node's stripping stops at its first space. */
+const WINDOW_TITLE = /\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)/g;
 const LEAVE_ALTERNATE_SCREEN = '\x1b[?1049l';
 const ENDINGS = { '\r': 'enter', '\n': 'enter', '\x03': 'interrupt', '\x04': 'eof' } as const;
 
 const visible = (output: string): string =>
-  stripVTControlCharacters(output).replace(/[^\n]\x08|[\x00-\x08\x0b-\x1f]/g, '');
+  stripVTControlCharacters(output.replace(WINDOW_TITLE, '')).replace(/[^\n]\x08|[\x00-\x08\x0b-\x1f]/g, '');
 
 function promptAt(output: string): string {
   const line = output.slice(output.lastIndexOf('\n') + 1);
@@ -41,6 +44,8 @@ export class InputLines {
   /** Entered lines whose echo may be on its way. */
   #waiting: EnteredLine[] = [];
   #settled: EnteredLine[] = [];
+  /** The latest lines, any of which may still be in the terminal's queue. */
+  readonly #recent: EnteredLine[] = [];
 
   constructor(private readonly onTerminal: boolean) {}
 
@@ -106,6 +111,7 @@ export class InputLines {
     this.#tail = Buffer.alloc(0);
     if (line.prompt !== '' || this.#waiting.length >= MAX_WAITING) this.#settle(this.#waiting.length);
     this.#waiting.push(line);
+    if (this.#recent.push(line) > MAX_RECENT) this.#recent.shift();
     if (line.echoed || !this.onTerminal) this.#settle(this.#waiting.length);
   }
 
@@ -116,9 +122,10 @@ export class InputLines {
   #findEchoes(bytes: Buffer): void {
     let output = bytes.toString();
     const first = this.#waiting[0]!;
+    const newline = output.indexOf('\n');
+    const reply = visible(output.slice(0, newline < 0 ? PROMPT_TAIL : Math.min(newline, PROMPT_TAIL)));
+    if (first.prompt !== '' && !first.hidden && this.#isEchoOfEarlier(reply, first, newline >= 0)) first.prompt = '';
     if (first.prompt !== '' || first.hidden) {
-      const newline = output.indexOf('\n');
-      const reply = visible(output.slice(0, newline < 0 ? PROMPT_TAIL : Math.min(newline, PROMPT_TAIL)));
       if (NO_ECHO.test(reply) && newline < 0) return;
       // A prompt that prints no newline of its own runs straight into the program's reply.
       first.echoed = !NO_ECHO.test(reply) && (!first.exact || first.text.includes(reply.trim().slice(0, 3)));
@@ -134,11 +141,21 @@ export class InputLines {
     this.#settle(this.#waiting.findLastIndex((line) => line.hidden) + 1);
   }
 
+  /** A prompt can be for a line that was typed ahead, and not for the one that comes just after it appears. */
+  #isEchoOfEarlier(reply: string, line: EnteredLine, isWhole: boolean): boolean {
+    const isEchoOf = ({ text, prompt, hidden }: EnteredLine): boolean =>
+      prompt === '' &&
+      !hidden &&
+      (reply === '' ? isWhole && text === '' : text.startsWith(reply.slice(0, SOUGHT_LENGTH)));
+    const isOwn = reply !== '' && line.text.startsWith(reply.trimEnd());
+    return !isOwn && /[$#>] $/.test(line.prompt) && this.#recent.some((other) => other !== line && isEchoOf(other));
+  }
+
   #matchTypedAhead(shown: string): void {
     for (const [index, line] of this.#waiting.slice(0, SOUGHT).entries()) {
       const start = line.text.trim() === '' ? -1 : shown.lastIndexOf(line.text.slice(0, SOUGHT_LENGTH));
       if (start < 0 || (line.text.length < SOUGHT_LENGTH && start + line.text.length < shown.length)) continue;
-      line.echoed = true;
+      line.echoed = line.typedAhead = true;
       line.prompt = shown.slice(Math.max(0, start - PROMPT_TAIL), start);
       return this.#settle(index + 1);
     }

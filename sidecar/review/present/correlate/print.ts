@@ -2,12 +2,13 @@ import serialize from 'canonicalize';
 import { UsageError } from '../../../base/errors.js';
 import { isId } from '../../../evidence/layout.js';
 import { locate } from '../../../evidence/locate.js';
+import { sha256 } from '../../../evidence/signature.js';
 import { runIdOf, Subject } from '../../model/subject.js';
 import type { Redacted } from '../../redact/redacted.js';
 import { code, encoded, own, words, type Json } from '../../redact/words.js';
 import { isTerminal, writeOut } from '../output.js';
 import { Review } from '../review.js';
-import { Projection, runRefOf } from './projection.js';
+import { Projection } from './projection.js';
 
 // The package's types declare an ES default export, which its CommonJS code does not have.
 const canonical = (value: Json): Redacted => encoded(value, serialize as unknown as (value: Json) => string);
@@ -25,18 +26,18 @@ function* list(values: Iterable<Json>): Generator<Redacted> {
 /** APTL's projection of one run, as the pieces of one RFC 8785 text. */
 function* pieces(review: Review): Generator<Redacted> {
   const id = runIdOf(review.subject.evidence)!;
-  const projection = new Projection(review, id);
-  for (const event of review.activity().finish()) projection.add(event);
   const shown = review.redactor.text(id);
+  // APTL's own projection calls the run's node by the run's id, and the two join there.
+  const runId = isId(id) && shown === id ? shown : code(`run-${sha256(id).slice(0, 16)}`);
+  const { graph } = new Projection(review, runId);
 
   // The lists can outgrow memory, so the outer object is written here, with its members in RFC 8785's order.
   yield own('{"clock_contexts":');
-  yield* list([...projection.clocks.keys()].sort().map((ref) => projection.clocks.get(ref)));
-  yield words`,"disclosures":${canonical([...projection.disclosures].sort())},"edges":`;
-  yield* list(projection.edges.sorted());
+  yield* list([...graph.clocks.keys()].sort().map((ref) => graph.clocks.get(ref)));
+  yield words`,"disclosures":${canonical([...graph.disclosures].sort())},"edges":`;
+  yield* list(graph.edges.sorted());
   yield own(',"nodes":');
-  yield* list(projection.nodes.sorted());
-  const runId = isId(id) && shown === id ? shown : code(runRefOf(id));
+  yield* list(graph.nodes.sorted());
   yield words`,"run_id":${canonical(runId)},"schema_version":"aptl-correlation/v1"}`;
   // The canonical text has no final newline, and a file or a hash should get exactly that text.
   if (isTerminal()) yield own('\n');

@@ -1,31 +1,16 @@
 import { readAccount } from '../../../evidence/account.js';
 import { isId, UNBOUND_RUN } from '../../../evidence/layout.js';
 import type { Session } from '../../../evidence/locate.js';
-import { sha256 } from '../../../evidence/signature.js';
-import { Sorter } from '../../analysis/sorter.js';
 import { gapReason } from '../../kinds/gap/sentence.js';
 import type { KindName, ReviewEvent } from '../../kinds/list.js';
 import { captureRef } from '../../kinds/session/find.js';
-import type { Tie } from '../../model/event.js';
 import type { Redacted } from '../../redact/redacted.js';
-import { code, own } from '../../redact/words.js';
+import { code } from '../../redact/words.js';
+import type { Step } from '../../steps/step.js';
 import type { Review } from '../review.js';
-import { clockRef, measuredClock, OBSERVER_EFFECTS, unmeasuredClock, type ProjectedClock } from './clocks.js';
+import { measuredClock, OBSERVER_EFFECTS } from './clocks.js';
+import { Graph, type Link, type NodeKind } from './graph.js';
 import { termsOf } from './terms.js';
-
-type NodeKind = 'attempt-run' | 'action' | 'capture' | 'evidence';
-type Node = { ref: Redacted; ref_kind: Redacted };
-type Edge = Record<'source_ref' | 'target_ref' | 'association_method' | 'confidence_or_status', Redacted> &
-  Record<'rule_id' | 'clock_context_ref', Redacted | null> & { disclosure_refs: Redacted[] };
-
-/** An edge before its words have been through the redactor. */
-interface Link {
-  from: string;
-  to: string;
-  rule?: string;
-  clock?: string;
-  disclosures?: string[];
-}
 
 /** An event of any other kind is evidence. */
 const NODE_KINDS: Partial<Record<KindName, NodeKind>> = {
@@ -34,10 +19,7 @@ const NODE_KINDS: Partial<Record<KindName, NodeKind>> = {
   'tool-call': 'action',
 };
 
-/** A space sorts before every character of an id, so joined fields sort as they do one by one. */
-const keyOf = (fields: (string | null)[]): string => fields.map((field) => field ?? '').join(' ');
-
-export const runRefOf = (run: string): string => `run-${sha256(run).slice(0, 16)}`;
+const refOf = (session: Session): Redacted => code(captureRef(session));
 
 function gapDisclosure(reason: string): string {
   if (reason === 'clock-step') return reason;
@@ -55,99 +37,94 @@ const disclosuresOf = (event: ReviewEvent): string[] =>
     'count' in event && (event.count ?? 1) > 1 && 'folded',
   ].filter((disclosure) => typeof disclosure === 'string');
 
-/** The nodes, edges, clocks and disclosures of one run. */
+/** Links the events and steps of one run. */
 export class Projection {
-  readonly nodes = new Sorter<Node>();
-  readonly edges = new Sorter<Edge>();
-  readonly clocks = new Map<string, Record<keyof ProjectedClock, Redacted | null>>();
-  readonly disclosures = new Set<Redacted>();
-  private readonly runRef: string;
+  readonly graph: Graph;
 
   constructor(
     private readonly review: Review,
-    run: string,
+    private readonly runRef: Redacted,
   ) {
-    this.runRef = runRefOf(run);
-    this.addNode(this.runRef, 'attempt-run');
-    this.disclose(Object.values(OBSERVER_EFFECTS));
+    const graph = (this.graph = new Graph(review.describer));
+    graph.addNode(runRef, 'attempt-run');
+    graph.disclose(Object.values(OBSERVER_EFFECTS));
     for (const session of review.subject.sessions) {
       const { opening } = readAccount(session.folder);
-      for (const context of opening?.clocks ?? []) this.addClock(measuredClock(context, session));
-      if (opening) this.disclose(termsOf(opening));
+      for (const context of opening?.clocks ?? []) graph.addClock(measuredClock(context, session));
+      if (opening) graph.disclose(termsOf(opening));
     }
+    const steps = review.steps({ onEvent: (event, step) => this.addEvent(event, step) });
+    for (const step of steps.list) if (step.delimitedBy !== 'unplaced') this.addStep(step);
   }
 
-  add(event: ReviewEvent): void {
-    const { ref, tie, basis, server } = event;
-    const disclosures = disclosuresOf(event);
-    this.addNode(ref, NODE_KINDS[event.kind] ?? 'evidence');
+  private addEvent(event: ReviewEvent, step: Step | undefined): void {
+    const { graph } = this;
+    const { tie, basis, server, source } = event;
+    const [from, disclosures] = [code(event.ref), disclosuresOf(event)];
+    graph.addNode(from, NODE_KINDS[event.kind] ?? 'evidence');
     const session = this.review.subject.find(event.session);
     if (event.kind === 'session') return this.addCapture(session!);
 
     if (session) {
-      const link = { from: ref, to: captureRef(session), disclosures };
-      if (tie === 'declared_rule') this.addEdge(tie, 'matched', { ...link, rule: basis });
-      else this.addEdge(tie, basis ?? 'gap', link);
+      const link = { from, to: refOf(session), disclosures };
+      // Every such rule holds the event's time against another source's.
+      if (tie === 'declared_rule') graph.addRule(basis!, { ...link, clock: [source, session] });
+      else graph.addEdge(tie, basis ?? 'gap', link);
+      this.addCauses(event, session, step);
     } else if (event.candidates) this.addCandidates(event, event.candidates, basis!, disclosures);
     else if (!server)
-      this.addEdge(tie, event.kind === 'gap' ? 'gap' : 'orphan', { from: ref, to: this.runRef, disclosures });
+      graph.addEdge(tie, event.kind === 'gap' ? 'gap' : 'orphan', { from, to: this.runRef, disclosures });
     if (server?.clients) this.addCandidates(event, server.clients, 'server-client', disclosures);
+  }
+
+  /** From a tool call to its step, from a step to its execs, and from an exec to what its process did. */
+  private addCauses(event: ReviewEvent, session: Session, step: Step | undefined): void {
+    const { graph } = this;
+    const { actor, source, basis } = event;
+    const ref = code(event.ref);
+    if (event.kind === 'tool-call' && step)
+      graph.addRule('tool-call-matches-step', { from: ref, to: code(step.ref), clock: [source, session] });
+    if (actor?.ref) {
+      const link = { from: code(actor.ref), to: ref };
+      if (source === 'audit') graph.addEdge('explicit_identifier', 'process-id', link);
+      else graph.addRule(basis!, { ...link, clock: [source, session] });
+    }
     if (event.kind !== 'command') return;
 
+    const link = step && { from: code(step.ref), to: ref };
+    if (link && step.delimitedBy === 'one-shot') graph.addEdge('explicit_identifier', 'audit-session', link);
+    else if (link) graph.addRule('step-forked-process', { ...link, clock: [source, session] });
     // Format 1 has no forks, so its tree is not whole.
-    if (event.parent?.ref && (session?.opening?.format ?? 1) > 1)
-      this.addEdge('declared_rule', 'matched', { from: ref, to: event.parent.ref, rule: 'audit-process-ancestry' });
+    if (event.parent?.ref && (session.opening?.format ?? 1) > 1)
+      graph.addRule('audit-process-ancestry', { from: ref, to: code(event.parent.ref) });
     if (event.cpuMs === undefined) return;
-    this.addNode(`pacct-${ref}`, 'evidence');
-    this.addEdge('declared_rule', 'matched', { from: `pacct-${ref}`, to: ref, rule: 'pacct-pid-and-start' });
+    const exit = code(`pacct-${event.ref}`);
+    graph.addNode(exit, 'evidence');
+    graph.addRule('pacct-pid-and-start', { from: exit, to: ref, clock: ['pacct', session] });
+  }
+
+  private addStep({ ref, session, parent, isOnlyInTerminal }: Step): void {
+    const { graph } = this;
+    const disclosures = isOnlyInTerminal ? ['terminal-only'] : [];
+    graph.addNode(code(ref), 'action');
+    const link: Link = { from: code(ref), to: refOf(this.review.subject.find(session)!), disclosures };
+    graph.addEdge('explicit_identifier', 'session-id', link);
+    if (parent) graph.addRule('line-entered-in-step', { from: code(parent.ref), to: code(ref) });
   }
 
   private addCapture(session: Session): void {
-    const link = { from: captureRef(session), to: this.runRef };
+    const link = { from: refOf(session), to: this.runRef };
     const carried = session.opening && session.opening.kind !== 'unrecorded' && session.run !== UNBOUND_RUN;
-    if (carried) this.addEdge('explicit_identifier', 'run-id', link);
-    else this.addEdge('gap_or_unknown', 'orphan', link);
+    if (carried) this.graph.addEdge('explicit_identifier', 'run-id', link);
+    else this.graph.addEdge('gap_or_unknown', 'orphan', link);
   }
 
   private addCandidates({ ref, source }: ReviewEvent, labels: string[], window: string, given: string[]): void {
     const sessions = labels.flatMap((label) => this.review.subject.find(label) ?? []);
     const disclosures = sessions.length < labels.length ? [...given, 'candidate-in-other-run'] : given;
     for (const session of sessions) {
-      const clock = clockRef(source, session);
-      if (!this.clocks.has(clock)) this.addClock(unmeasuredClock(source, session));
-      this.addEdge('time_window_candidate', window, { from: ref, to: captureRef(session), clock, disclosures });
+      const link: Link = { from: code(ref), to: refOf(session), clock: [source, session], disclosures };
+      this.graph.addEdge('time_window_candidate', window, link);
     }
-  }
-
-  private addClock(clock: ProjectedClock): void {
-    const fields = Object.entries(clock).map(([name, value]) => [name, value === null ? null : this.term(value)]);
-    this.clocks.set(clock.source_id, Object.fromEntries(fields));
-  }
-
-  private addNode(ref: string, kind: NodeKind): void {
-    this.nodes.add(keyOf([ref, kind]), { ref: code(ref), ref_kind: own(kind) });
-  }
-
-  private addEdge(method: Tie, status: string, { from, to, rule, clock, disclosures = [] }: Link): void {
-    const edge = {
-      source_ref: code(from),
-      target_ref: code(to),
-      association_method: own(method),
-      rule_id: this.review.describer.term(rule) ?? null,
-      clock_context_ref: clock ? code(clock) : null,
-      confidence_or_status: this.term(status),
-    };
-    const disclosure_refs = this.disclose(disclosures).sort();
-    this.edges.add(keyOf([...Object.values(edge), ...disclosure_refs]), { ...edge, disclosure_refs });
-  }
-
-  private disclose(ids: string[]): Redacted[] {
-    const terms = ids.map((id) => this.term(id));
-    for (const term of terms) this.disclosures.add(term);
-    return terms;
-  }
-
-  private term(text: string): Redacted {
-    return this.review.describer.term(text);
   }
 }

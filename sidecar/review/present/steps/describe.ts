@@ -1,5 +1,6 @@
 // What every form of a step says of it, in words.
 import { exitText } from '../../kinds/describer.js';
+import type { GapEvent } from '../../kinds/gap/find.js';
 import type { Redacted } from '../../redact/redacted.js';
 import { code, formatDuration, join, listSome, own, plural, shorten, words } from '../../redact/words.js';
 import type { Step } from '../../steps/step.js';
@@ -43,8 +44,20 @@ export function factsOf(review: Review, step: Step): Redacted[] {
   return facts.filter((fact): fact is Redacted => Boolean(fact));
 }
 
-export const gapLines = ({ describer }: Review, { gaps }: Step): Redacted[] =>
-  gaps.map((gap) => words`${own(gap.source)}: ${textOf(gap, describer)}`);
+/** One fault leaves a gap in each source, and those whose size is unknown share a line. */
+export function gapLines({ describer }: Review, { gaps }: Step): Redacted[] {
+  const byCause = new Map<string, GapEvent[]>();
+  for (const gap of gaps) {
+    const key = gap.cause.type === 'recorded' && gap.cause.gap.count === 'unknown' ? gap.cause.gap.reason : gap.ref;
+    byCause.set(key, [...(byCause.get(key) ?? []), gap]);
+  }
+  return [...byCause].map(([reason, alike]) => {
+    const sources = join([...new Set(alike.map(({ source }) => source))].sort().map(own), ', ');
+    const what =
+      alike.length === 1 ? textOf(alike[0]!, describer) : words`an unknown amount lost: ${describer.term(reason)}`;
+    return words`${sources}: ${what}`;
+  });
+}
 
 /** One effect in a line, without its kind. `isUnplaced` keeps the notes that say whose it may be. */
 export function effectLine({ describer }: Review, effect: Effect, isUnplaced: boolean): Redacted {
