@@ -70,6 +70,7 @@ t.test('each exchange is tied to its flow and process', async (t) => {
   t.match(await linesOf(folder, { kinds: ['connection'] }), [/^connect 10.0.0.53:53, 10.0.0.3:80,8443 \(www.lab\)/]);
   t.equal((await linesOf(folder, { kinds: KINDS, ports: [[8443, 8443]] })).length, 1);
   t.equal((await linesOf(folder, { kinds: KINDS, hosts: parseHosts('EDGE.lab.') })).length, 3, 'an alias');
+  t.match(cli(['timeline', folder, '--host=www.lab']).stderr, "www.lab is taken for 10.0.0.3, as the run's traffic");
   t.strictSame(await rowsOf(join(folder, 'run1/b'), ...KINDS), [], 'a bystander is given none');
   t.equal((await openReview(folder)).nameOf('10.0.0.9', at(5)), undefined, 'an answer to no question names nothing');
 });
