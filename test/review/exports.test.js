@@ -5,7 +5,7 @@ import { parse } from 'csv-parse/sync';
 import fc from 'fast-check';
 import MarkdownIt from 'markdown-it';
 import t from 'tap';
-import { FILES } from '../../sidecar/evidence/layout.js';
+import { FILES, PUBLIC_KEY_FILE } from '../../sidecar/evidence/layout.js';
 import { USUAL_KINDS } from '../../sidecar/review/kinds/list.js';
 import { codeInLine, fenced, inLine } from '../../sidecar/review/present/export/escapes.js';
 import { FORMATS } from '../../sidecar/review/present/export/formats.js';
@@ -152,6 +152,14 @@ t.test('a session, and a volume with no steps, are exported under ids of their o
     distinct(({ ghostwriter }) => rowsIn(ghostwriter)[0].entry_identifier),
     3,
   );
+});
+
+t.test('--key names the key to trust', async (t) => {
+  const folder = volumeOf(t.testdir(), [{ command: 'id' }]);
+  const key = ['--key', join(folder, PUBLIC_KEY_FILE)];
+  t.match((await allOf(folder)).markdown, 'no trusted key');
+  t.match(cli(['export', folder, '--format', 'markdown', ...key]).stdout, /Verdict: intact[^]*; trusted key /);
+  t.match(cli(['export', join(folder, 'run1/s0'), '--format', 'text', ...key]).stderr, '--key goes with --format');
 });
 
 t.test('each says that evidence is altered, and shows no secret', async (t) => {

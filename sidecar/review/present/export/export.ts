@@ -6,9 +6,12 @@ import { Review } from '../review.js';
 import type { FormatOptions } from './format.js';
 import { FORMAT_NAMES, FORMATS, type FormatName } from './formats.js';
 
-export type ExportOptions = FormatOptions & { format: FormatName; output?: string };
+export type ExportOptions = FormatOptions & { format: FormatName; output?: string; key?: string };
 
-function checkOptions({ format, output, ...given }: ExportOptions): void {
+function checkOptions({ format, output, key, ...given }: ExportOptions): void {
+  const ofRun = FORMAT_NAMES.filter((name) => 'ofRun' in FORMATS[name]);
+  if (key !== undefined && !ofRun.includes(format))
+    throw new UsageError('BAD_USAGE', `--key goes with --format ${ofRun.join(' or ')}`);
   for (const option of Object.keys(given) as (keyof FormatOptions)[]) {
     const takers = FORMAT_NAMES.filter((name) => FORMATS[name].takes?.includes(option));
     if (!takers.includes(format))
@@ -28,7 +31,7 @@ export async function exportEvidence(path: string, options: ExportOptions): Prom
   checkOptions(options);
   const format = FORMATS[options.format];
   if ('ofRun' in format) {
-    const review = new Review(await Subject.open(path));
+    const review = new Review(await Subject.open(path, { keyFile: options.key }));
     await deliver(review, format.ofRun(review, options), options.output);
     return review.warnIfAltered();
   }

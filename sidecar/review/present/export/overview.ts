@@ -1,7 +1,7 @@
 // What every export of a run says first: whose evidence it is, whether it can be trusted, and what it lacks.
 import { basename } from 'node:path';
 import { sha256 } from '../../../evidence/signature.js';
-import { isUnconfirmed, type Level } from '../../../evidence/verify/findings.js';
+import type { Level } from '../../../evidence/verify/findings.js';
 import { describeFinding, summarize } from '../../../evidence/verify/summary.js';
 import type { GapEvent } from '../../kinds/gap/find.js';
 import { captureRef } from '../../kinds/session/find.js';
@@ -10,15 +10,9 @@ import { code, formatTime, listSome, own, plural, words } from '../../redact/wor
 import type { Steps } from '../../steps/steps.js';
 import type { Review } from '../review.js';
 import { textOf } from '../rows.js';
+import { describeVerdict } from '../verdict.js';
 
 const LEVELS: Level[] = ['altered', 'incomplete', 'note'];
-
-const MEANINGS = {
-  intact: own('Every file matches its signed record, and no loss was recorded.'),
-  incomplete: own('Parts are missing, or not yet signed and so not verified. The rest is as it was signed.'),
-  unconfirmed: own('No change was found, but a key or format is not a known one.'),
-  altered: own('Files differ from their signed records. Do not rely on what follows.'),
-};
 
 export interface Overview {
   /** `Session`, `Run` or a number of runs. */
@@ -73,7 +67,7 @@ export function overviewOf(review: Review, steps: Steps): Overview {
     start: Number.isFinite(start) ? start : 0,
     end: steps.list.reduce((last, { end }) => Math.max(last, end), Number.isFinite(start) ? start : 0),
     verdict: own(verdict),
-    meaning: MEANINGS[isUnconfirmed(findings) ? 'unconfirmed' : verdict],
+    meaning: describeVerdict(verification).meaning,
     summary: redactor.ownText(said.trimEnd().split('\n').at(-1)!),
     findings: LEVELS.flatMap((level) =>
       findings

@@ -1,4 +1,4 @@
-import { isUnconfirmed, type Finding } from '../../../evidence/verify/findings.js';
+import type { Finding } from '../../../evidence/verify/findings.js';
 import { describeFinding } from '../../../evidence/verify/summary.js';
 import type { Verification } from '../../../evidence/verify/verify.js';
 import type { Describer } from '../../kinds/describer.js';
@@ -7,18 +7,11 @@ import type { ReviewEvent } from '../../kinds/list.js';
 import type { Redacted } from '../../redact/redacted.js';
 import { code, formatBytes, formatTime, join, own, plural, words } from '../../redact/words.js';
 import { textOf } from '../rows.js';
+import { describeVerdict } from '../verdict.js';
 import { html, type Markup } from './html.js';
 
 const MAX_LISTED = 200;
 const LEVELS: Finding['level'][] = ['altered', 'incomplete', 'note'];
-
-/** Each has a title and a meaning. */
-const VERDICTS = {
-  intact: ['Intact', 'Every file matches its signed record, and no loss was recorded.'],
-  incomplete: ['Incomplete', 'Parts are missing, or not yet signed and so not verified. The rest is as it was signed.'],
-  unconfirmed: ['Not confirmed', 'No change was found, but a key or format is not a known one.'],
-  altered: ['Altered', 'Files differ from their signed records. Do not rely on what follows.'],
-} as const;
 
 const more = (count: number, verb: Redacted): Markup | false =>
   count > MAX_LISTED &&
@@ -36,7 +29,7 @@ export class Integrity {
 
   render(verification: Verification, describer: Describer, linkTo: (label: string) => Markup): Markup {
     const { verdict, keys, files, bytes } = verification;
-    const [title, meaning] = VERDICTS[isUnconfirmed(verification.findings) ? 'unconfirmed' : verdict];
+    const { title, meaning } = describeVerdict(verification);
     // The table of gaps has these.
     const findings = verification.findings
       .filter(({ code }) => code !== 'GAP')
@@ -61,7 +54,7 @@ export class Integrity {
         </tr>`,
     );
     return html`<section id="integrity" class="verdict ${own(verdict)}">
-      <h2><strong>${own(title)}</strong> ${own(meaning)}</h2>
+      <h2><strong>${title}</strong> ${meaning}</h2>
       <p class="quiet">
         ${plural(files, 'file')}, ${formatBytes(bytes)}, checked when this report was written.
         ${signers.length > 0 && words`Signed by ${join(signers, ', ')}.`} ${this.gapCount === 0 && own('No gaps.')}
