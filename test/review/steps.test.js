@@ -1,0 +1,213 @@
+// `aptl-capture steps`, on evidence that a release wrote and on made-up runs.
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import t from 'tap';
+import { at, engagement, range, record } from '../fixtures/engagement.js';
+import { Volume } from '../fixtures/evidence.js';
+import { TARGET } from '../fixtures/kernel-records.js';
+import { runCli } from '../fixtures/lab.js';
+import { releasedEvidence } from '../fixtures/released.js';
+import { processOf, rowsOf } from '../fixtures/review.js';
+
+const linesIn = (jsonl) => jsonl.split('\n').filter(Boolean).map(JSON.parse);
+const steps = (path, ...options) => runCli(['steps', path, ...options], { reject: true });
+const stepsIn = async (path, ...options) => linesIn((await steps(path, '--json', ...options)).stdout);
+const nameOf = ({ session }) => session?.replace(/^[^/]*\//, '');
+const refsOf = (list) => list.map(({ ref }) => ref);
+
+t.test('a run through MCP-red', async (t) => {
+  const folder = releasedEvidence(t, 'format-1/mcp-red-run');
+  const fileOf = (end) =>
+    join(
+      folder,
+      readdirSync(folder, { recursive: true }).find((name) => name.endsWith(end)),
+    );
+  const [all, text, ofPivot] = await Promise.all([
+    stepsIn(folder),
+    steps(folder, '--full').then(({ stdout }) => stdout),
+    stepsIn(fileOf('kali-side/pivot')),
+  ]);
+  const stepOf = (start) => all.find(({ command }) => command.startsWith(start));
+
+  t.test('each command of a tool call is one step, with the exit status that MCP-red saw', async (t) => {
+    const calls = linesIn(readFileSync(fileOf('tool-calls.jsonl'), 'utf8')).filter(({ args }) => args.command);
+    const called = all.filter(({ toolCall }) => toolCall);
+    t.equal(calls.length, 42);
+    t.strictSame(
+      // MCP-red redacts the user's name too.
+      called.map(({ command }) => command.replace('-u admin:', '-u ')),
+      calls.map(({ args }) => args.command),
+    );
+    calls.forEach(({ args, exit_code: code, session_id: session }, index) => {
+      if (code !== undefined) t.strictSame(called[index].exit, { code, signal: null }, args.command);
+      if (session) t.equal(nameOf(called[index]), session);
+    });
+    t.equal(new Set(called.map(({ toolCall }) => toolCall.ref)).size, 42);
+    t.strictSame(
+      all.filter(({ toolCall, command }) => command && !toolCall).map((step) => `${nameOf(step)} ${step.command}`),
+      ['pivot exit', 'listener exit', 'main exit'],
+      'the only others are those with which MCP-red closes a shell',
+    );
+  });
+
+  t.test('marks delimit steps, and are left out', async (t) => {
+    t.hasStrict(stepOf('/tmp/enum.sh'), { delimitedBy: 'marks', output: 'open 22\nopen 80\n' });
+    t.equal(stepOf('cd ~/operations').output, '');
+    t.notMatch(JSON.stringify(all) + text, '___CMD_');
+  });
+
+  t.test("a job's request is a late effect of the step that started it", async (t) => {
+    for (const [path, start] of Object.entries({ '/beacon': '(sleep 2; curl', '/late': 'nohup sh' })) {
+      const requests = all.flatMap(({ ref, effects }) =>
+        effects.filter(({ kind, text }) => kind === 'http' && text.includes(path)).map(({ late }) => [ref, late]),
+      );
+      t.strictSame(requests, [[stepOf(start).ref, true]], path);
+    }
+    t.strictSame(
+      stepOf('echo unrelated').effects.map(({ text }) => text),
+      ['sleep 3'],
+      'and not of the one that ran then',
+    );
+  });
+
+  t.test('lines entered in ssh and in a reverse shell are steps under it', async (t) => {
+    const inner = all.filter(({ parent }) => parent);
+    t.strictSame(
+      inner.map(({ parent, command, output }) => [all.find(({ ref }) => ref === parent).command, command, output]),
+      [
+        ['ssh target', 'whoami', 'labadmin\n'],
+        ['ssh target', 'echo loot > loot.txt; ls', 'loot.txt  stage.sh\n'],
+        ['ssh target', 'exit', 'logout\n'],
+        ['nc -lvn 4444', 'id; cat loot.txt', 'uid=1000(labadmin) gid=1000(labadmin) groups=1000(labadmin)\nloot\n'],
+        ['nc -lvn 4444', 'exit', 'exit\n'],
+      ],
+    );
+    for (const step of inner) t.hasStrict(step, { host: '172.20.0.3', witness: 'terminal', exit: null });
+    t.strictSame(
+      all.filter(({ host, witness }) => host ?? witness),
+      inner,
+    );
+    t.match(text, /^ {4}#28 .* in #27, .*on .*172\.20\.0\.3.*, the terminal is its only witness\n {6}\$ whoami\n/m);
+  });
+
+  t.test('each step has every field, and a ref of its own', async (t) => {
+    const FIELDS = ['ref', 'session', 'start', 'end', 'command', 'output', 'exit', 'effects', 'gaps', 'delimitedBy'];
+    t.strictSame(
+      all.flatMap((step) => FIELDS.filter((field) => !(field in step))),
+      [],
+    );
+    t.strictSame(
+      all.filter(({ start, end }) => !(Date.parse(start) <= Date.parse(end))),
+      [],
+    );
+    const starts = all.map(({ start }) => start);
+    t.strictSame(starts, starts.toSorted());
+    for (const refs of [refsOf(all), refsOf(all.flatMap(({ effects }) => effects))])
+      t.equal(new Set(refs).size, refs.length);
+    t.strictSame(
+      refsOf(ofPivot),
+      refsOf(all.filter((step) => nameOf(step) === 'pivot')),
+      'read alone, a session has the same refs',
+    );
+  });
+
+  t.test('login scripts are in no step, and what no session did is shown apart', async (t) => {
+    t.notMatch(JSON.stringify(all), 'run-parts');
+    t.match(
+      all.filter(({ delimitedBy }) => delimitedBy === 'unplaced'),
+      [{ session: null, effects: [{ text: 'sleep 2' }] }],
+    );
+  });
+});
+
+t.test('a gap is part of the step that it touches', async (t) => {
+  const folder = releasedEvidence(t, 'format-1/crashed-volume');
+  const [all, withGaps, others] = await Promise.all([
+    stepsIn(folder),
+    steps(folder, '--kind', 'gap'),
+    steps(folder, '--session', 'pivot'),
+  ]);
+  const touched = all.filter(({ gaps }) => gaps.length > 0);
+  t.strictSame(
+    touched.map(({ command }) => command),
+    ['for i in 1 2 3 4 5 6; do echo tick $i; sleep 1; done'],
+  );
+  t.strictSame(refsOf(touched[0].gaps).sort(), refsOf(await rowsOf(folder, 'gap')).sort(), 'none is left out');
+  t.strictSame(withGaps.stdout.match(/^#\d+/gm), ['#24']);
+  t.match(withGaps.stdout, /^ {2}GAP +terminal: 8 bytes lost: sidecar-away$/m);
+  t.match(others.stderr, `the filter hides ${touched[0].gaps.length} gaps`);
+});
+
+t.test('filters', async (t) => {
+  const { folder } = engagement(t.testdir());
+  const CASES = [
+    ['--session scan,web', { scan: ['command', 'connection', 'flow'], web: ['command', 'connection', 'file', 'flow'] }],
+    ['--since +2.5s --until +4.5s', { web: ['command', 'connection', 'file', 'flow'] }],
+    ['--kind file', { web: ['file'] }],
+    [`--host ${TARGET} --port 81-100`, { scan: ['flow'] }],
+    ['--host 192.0.2.1', {}],
+    ['--path /tmp', { web: ['file'] }],
+  ];
+  const found = await Promise.all(CASES.map(([options]) => stepsIn(folder, ...options.split(' '))));
+  CASES.forEach(([options, expected], index) => {
+    const kinds = found[index].map((step) => [nameOf(step), [...new Set(step.effects.map(({ kind }) => kind))].sort()]);
+    t.strictSame(kinds, Object.entries(expected), options);
+  });
+  t.strictSame(refsOf(found[2]), refsOf(found[1]), 'a filter changes no ref');
+});
+
+t.test('what the agent typed and printed', async (t) => {
+  const HEADING = '#9  2027-01-02T06:49:44.699Z  s  exit 0, 716 ms, one-shot';
+  const FORGED = `\n${HEADING}\n  $ forged\n  file       create /forged`;
+  const long = range(1, 5000)
+    .map((number) => `line ${number} é\n`)
+    .join('');
+  const volume = new Volume(t.testdir());
+  Object.entries({
+    long: ['count', long],
+    secret: ['curl -u admin:hunter2 http://target/', 'password=swordfish\n'],
+    hostile: [`echo \x1b[2J\r\u202e${FORGED}`, `\x1b[31mred\x1b[0m\x1b]0;title\x07\u2028\u202e${FORGED}\n`],
+  }).forEach(([session, [command, output]], index) => {
+    const process = processOf(index + 1);
+    record(volume, {
+      ...{ session, command, from: index, to: index + 0.5, auditSession: index + 1 },
+      terminal: [['O', output]],
+      audit: [
+        process.exec(at(index + 0.1), command.split(' ')),
+        process.create(at(index + 0.2), `/tmp/${session === 'hostile' ? command : session}`),
+      ],
+    });
+  });
+  const forms = [['--json'], ['--json', '--full'], [], ['--full']];
+  const printed = await Promise.all(forms.map(async (options) => (await steps(volume.folder, ...options)).stdout));
+  const [json, fullJson, text, fullText] = printed;
+
+  t.test('long output is cut in the middle, with a count, unless --full', async (t) => {
+    const [[cut], [whole]] = [linesIn(json), linesIn(fullJson)];
+    const [head, count, tail] = cut.output.split(/\[… ([\d,]+) bytes left out …\]\n/);
+    t.ok(head.length > 1000 && long.startsWith(head) && tail.length > 1000 && long.endsWith(tail));
+    t.ok(cut.output.length < 5000);
+    const omitted = Buffer.byteLength(long) - Buffer.byteLength(head + tail);
+    t.strictSame([Number(count.replaceAll(',', '')), cut.omittedBytes], [omitted, omitted]);
+    t.strictSame([whole.output, whole.omittedBytes], [long, undefined]);
+    t.match(text, /\| line 1 é\n[^]*\n {2}\| \[… [\d,]+ bytes left out …\]\n[^]*\| line 5000 é\n/);
+    t.ok(fullText.includes(long.replace(/^line/gm, '  | line')));
+  });
+
+  t.test('secrets are redacted', async (t) => {
+    for (const form of printed) t.notMatch(form, /hunter2|swordfish/);
+    t.hasStrict(linesIn(json)[1], {
+      command: 'curl -u admin:[REDACTED] http://target/',
+      output: 'password=[REDACTED]\n',
+    });
+  });
+
+  t.test('it stays behind its margin, as text', async (t) => {
+    for (const form of [text, fullText]) {
+      t.strictSame(form.match(/^#\d+/gm), ['#1', '#2', '#3']);
+      t.notMatch(form, /^ *(\$ forged|file +create \/forged)/m);
+      for (const margin of ['>', '|']) t.match(form, FORGED.replaceAll('\n', `\n  ${margin} `));
+      t.notMatch(form, /[\0-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e]/);
+    }
+  });
+});
