@@ -11,7 +11,7 @@ import { Review } from '../review.js';
 import { Projection } from './projection.js';
 
 // The package's types declare an ES default export, which its CommonJS code does not have.
-const canonical = (value: Json): Redacted => encoded(value, serialize as unknown as (value: Json) => string);
+const canonical = (value: Json): Redacted => encoded(value, serialize as unknown as (value: unknown) => string);
 
 function* list(values: Iterable<Json>): Generator<Redacted> {
   let separator = own('');
