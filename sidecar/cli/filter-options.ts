@@ -35,12 +35,12 @@ export function addFilterOptions(command: Command): Command {
     .option('--until <time>', 'up to this time')
     .option(
       '--host <hosts>',
-      'connections and flows with these addresses, networks or names',
+      'connections, flows, lookups, requests and handshakes with these addresses, networks or names',
       list('--host', parseHosts),
     )
     .option(
       '--port <ports>',
-      'connections and flows to these ports, or ranges such as 20-25',
+      'connections, flows, lookups, requests and handshakes to these ports, or ranges such as 20-25',
       list('--port', parsePorts),
     )
     .option(

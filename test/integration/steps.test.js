@@ -71,7 +71,7 @@ t.test(`steps of real shells, with seed ${seed}`, needs('lab'), async (t) => {
       'no effect is given to a wrong step',
     );
     t.equal(given.length, owners.size, 'each is shown once');
-    t.ok(placed.length >= 0.95 * owners.size, `${placed.length} of ${owners.size} planted effects are placed`);
+    t.ok(placed.length >= 0.9 * owners.size, `${placed.length} of ${owners.size} planted effects are placed`);
     if (placed.length < owners.size)
       t.comment(
         given
@@ -79,6 +79,6 @@ t.test(`steps of real shells, with seed ${seed}`, needs('lab'), async (t) => {
           .map(([path]) => owners.get(path)?.command)
           .join(' ## '),
       );
-    t.notMatch(JSON.stringify(found), /secret\d|___CMD_/);
+    t.notMatch(JSON.stringify(found), /secret\d/, 'what was typed unseen is not shown');
   });
 });

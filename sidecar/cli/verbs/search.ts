@@ -6,7 +6,10 @@ export const errorStatus = 2;
 
 export function define(command: Command): void {
   command
-    .argument('<pattern>', 'a JavaScript regular expression, matched against each redacted command and line')
+    .argument(
+      '<pattern>',
+      'a JavaScript regular expression, matched against each redacted command, line, lookup and request',
+    )
     .argument('<path>', 'a session, a harvested run or a volume')
     .option('-i, --ignore-case', 'match capital and small letters alike')
     .option('-F, --fixed-strings', 'take the pattern as plain text')

@@ -95,6 +95,10 @@ export class WaitingInput {
     return input?.isRead ? undefined : input;
   }
 
+  isNext({ index }: Input): boolean {
+    return index === this.firstUnread;
+  }
+
   shown(input: Input): void {
     input.isShown = true;
     const next = this.all[input.index + 1];

@@ -17,6 +17,8 @@ export interface Deed {
 /** Steps that were read in quick succession are told apart by their text, but no more than this many. */
 const MAX_CANDIDATES = 2000;
 const MAX_WORDS = 64;
+/** On a busy virtual machine audit's clock can lag by several ticks. */
+const MAX_LAG_MS = 50;
 const BUILTINS = new Set(
   'cd echo printf export unset set true false : pwd alias read umask test type wait jobs'.split(' '),
 );
@@ -42,17 +44,23 @@ function namesOf({ words: [first = '', second] }: Deed): string[] {
   );
 }
 
-/** The one step that is not excluded, or else the one that has every word which any other has, and more. */
-function bestByPart(fits: Map<number, Fit>): number | undefined {
+/**
+ * The one step that is not excluded, or the one that has every word which any other has, and more, or else the one that
+ * has a word which no other step of the shell has.
+ */
+function bestByPart(fits: Map<number, Fit>, isRare: (token: string) => boolean): number | undefined {
   const possible = [...fits].flatMap(([index, fit]) => (typeof fit === 'string' ? [] : [{ index, ...fit }]));
   const [best, ...others] = possible.sort((a, b) => b.shared.size - a.shared.size);
   const isBelow = ({ shared }: { shared: Set<string> }): boolean =>
     shared.size < best!.shared.size && [...shared].every((token) => best!.shared.has(token));
-  return others.every(isBelow) ? best?.index : undefined;
+  if (others.every(isBelow)) return best?.index;
+  const marked = possible.filter(({ shared }) => [...shared].some(isRare));
+  return marked.length === 1 ? marked[0]!.index : undefined;
 }
 
 export class Placer {
   private readonly texts = new Map<Draft, Text>();
+  private stepsByToken: Map<string, number> | undefined;
 
   /** `steps` are in the order in which the shell read them. */
   constructor(private readonly steps: Draft[]) {}
@@ -86,13 +94,30 @@ export class Placer {
       if (fits.set(index, this.fitOf(deed, steps[index]!)).size > MAX_CANDIDATES) return undefined;
     }
     const whole = [...fits.keys()].filter((index) => fits.get(index) === 'whole');
+    if (whole.length === 0) whole.push(...this.justAfter(deed, first + fits.size, ceiling));
     let chosen: number | undefined;
     if (whole.length > 0) chosen = this.firstWithRoom(deed, whole);
-    else if (!deed.needsWords) chosen = fits.size === 1 ? first : byPart ? bestByPart(fits) : undefined;
+    else if (!deed.needsWords) chosen = fits.size === 1 ? first : byPart ? bestByPart(fits, this.isRare) : undefined;
     if (chosen === undefined) return undefined;
     const { given } = this.textOf(steps[chosen]!);
     for (const name of namesOf(deed)) given.set(name, (given.get(name) ?? 0) + 1);
     return chosen;
+  }
+
+  private readonly isRare = (token: string): boolean => {
+    if (!this.stepsByToken) {
+      const counts = (this.stepsByToken = new Map<string, number>());
+      for (const step of this.steps)
+        for (const each of this.textOf(step).counts.keys()) counts.set(each, (counts.get(each) ?? 0) + 1);
+    }
+    return this.stepsByToken.get(token) === 1;
+  };
+
+  /** The steps from `index` on that say all of the deed, and were read after it only by a lagging clock. */
+  private *justAfter(deed: Deed, index: number, ceiling: number): Generator<number> {
+    const last = Math.min(ceiling, index + MAX_CANDIDATES);
+    for (; index <= last && (this.steps[index]?.earliest ?? Infinity) <= deed.time + MAX_LAG_MS; index++)
+      if (this.fitOf(deed, this.steps[index]!) === 'whole') yield index;
   }
 
   /** Of steps that fit alike, such as one command entered twice, it is the first that has yet to run the program. */

@@ -56,6 +56,8 @@ export class Readings {
   private last: Reading | undefined;
   /** The shell's prompt with no input after it. A program can print the same, so it counts only if input follows. */
   private idle: Reading | undefined;
+  /** A line that was taken as read after such a prompt, until the shell shows it again at a real one. */
+  private unsure: { reading: Reading; idle: Reading } | undefined;
   private readonly echoesAhead = new Map<Input, Reading>();
   /** Text whose echo is still to come, or may come again. */
   private awaited: string | undefined;
@@ -83,7 +85,7 @@ export class Readings {
   }
 
   private takeLine(line: Line): void {
-    const echo = this.waiting.echoIn(line);
+    const echo = this.waiting.echoIn(line) ?? this.secondEcho(line);
     const mark = printedMark(line.text, line.range, line.time);
     if (echo?.isDirect || (echo && !mark && !this.isRepeat(line))) this.takeEcho(echo, line);
     else if (this.isRepeat(line)) this.hasRepeated = this.repeats.push(line.range) > 0;
@@ -100,6 +102,15 @@ export class Readings {
 
   private isRepeat({ text }: Line): boolean {
     return this.awaited !== undefined && text === this.awaited;
+  }
+
+  private secondEcho({ text }: Line): Echo | undefined {
+    const { unsure } = this;
+    const end = unsure && this.shellPrompt!.endIn(text);
+    if (!unsure || end === undefined || text.slice(end).trimEnd() !== unsure.reading.text.trimEnd()) return undefined;
+    this.list.splice(this.list.lastIndexOf(unsure.idle), 1);
+    const { input } = Object.assign(unsure.reading, { reader: 'ahead' });
+    return { input: input!, before: text.slice(0, end), text: input!.text, isWhole: true, isDirect: false };
   }
 
   private takeMark(mark: PrintedMark, line: Line): void {
@@ -126,7 +137,7 @@ export class Readings {
 
   private takeEcho({ input, before, text, isWhole, isDirect }: Echo, line: Line): void {
     const time = isDirect ? input.time : line.time;
-    const reader = this.readerOf(before, time);
+    const reader = this.readerOf(input, before, time);
     const known = (reader === 'shell' ? this.shellPrompt : this.programPrompt)?.startIn(before);
     const isPrompt = isPromptLike(before);
     if (isPrompt && known === undefined && !this.isContinuation(before)) {
@@ -157,6 +168,7 @@ export class Readings {
     if (reader === 'shell') {
       const { idle } = this;
       if (idle && (!isPromptLike(reading.prompt) || (isDirect && input!.startedAt <= idle.time))) this.add(idle);
+      this.unsure = idle && !isPromptLike(reading.prompt) ? { reading, idle } : undefined;
       this.idle = undefined;
       const { running } = this;
       reading.continues = this.isContinuation(reading.prompt);
@@ -183,7 +195,7 @@ export class Readings {
     return lines > MAX_PARSED_LINES || syntaxOf(command).isIncomplete;
   }
 
-  private readerOf(before: string, time: number): Reading['reader'] {
+  private readerOf(input: Input, before: string, time: number): Reading['reader'] {
     const { foreground, shellPrompt, running } = this;
     if (!foreground) return 'program';
     if (!shellPrompt) return isPromptLike(before) ? 'shell' : 'program';
@@ -192,7 +204,9 @@ export class Readings {
     const isRunning = foreground.isRunning(running, time);
     // A job's output has pushed the prompt off the line.
     if (!isPromptLike(before))
-      return this.idle && (!isRunning || syntaxOf(running.command).hasBackground) ? 'shell' : 'program';
+      return this.idle && this.waiting.isNext(input) && (!isRunning || syntaxOf(running.command).hasBackground)
+        ? 'shell'
+        : 'program';
     if (READS_ITSELF.test(running.command) || this.programPrompt?.startIn(before) !== undefined)
       return isRunning === false && SETS_PROMPT.test(running.command) ? 'shell' : 'program';
     return isRunning === false || (isRunning === undefined && SETS_PROMPT.test(running.command)) ? 'shell' : 'program';

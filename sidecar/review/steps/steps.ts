@@ -176,7 +176,8 @@ export class Steps {
     };
     step.start = Math.min(step.start, time);
     step.end = Math.max(step.end, until);
-    step.ref = refOf(session ? startOf(session) : 0, `${session && captureRef(session)} unplaced`);
+    const first = session ?? this.subject.sessions[0];
+    step.ref ||= refOf(first ? startOf(first) : 0, `${first && captureRef(first)} ${session ? 'unplaced' : 'lab'}`);
     this.unplaced.set(session, step);
     return step;
   }

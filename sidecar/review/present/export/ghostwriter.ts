@@ -71,7 +71,7 @@ function overviewRow(overview: Overview): Row {
   };
 }
 
-function* stepRows(review: Review, steps: Steps, { id }: Overview): Generator<Row> {
+function* stepRows(review: Review, steps: Steps): Generator<Row> {
   const numbers = numbersOf(steps);
   const mainPrograms = new Map<Step | undefined, Redacted | undefined>();
   for (const step of steps.list) {
@@ -89,8 +89,7 @@ function* stepRows(review: Review, steps: Steps, { id }: Overview): Generator<Ro
     ];
     const { lines } = summarizeEffects(review, step, effects, Infinity);
     yield {
-      // What no session owns has the same ref in every run, and a repeated identifier replaces its entry.
-      entry_identifier: session === null ? words`${code(step.ref)}-${id}` : code(step.ref),
+      entry_identifier: code(step.ref),
       ...{ start_date: importableTime(step.start), end_date: importableTime(step.end) },
       ...{ source_ip: listSome(sources, ', '), dest_ip: listSome(destinations, ', ') },
       ...{ tool, user_context: listSome(users, ', '), command: commandCell(commandOf(review, step)) },
@@ -112,7 +111,7 @@ function* lines(review: Review): Generator<Redacted> {
   const lineOf = (row: Row): Redacted => csvLine(COLUMNS.map((column) => row[column] ?? own('')));
   yield words`${join(COLUMNS.map(own), ',')}\r\n`;
   yield lineOf(overviewRow(overview));
-  for (const row of stepRows(review, steps, overview)) yield lineOf(row);
+  for (const row of stepRows(review, steps)) yield lineOf(row);
 }
 
 export const ghostwriter: RunFormat = { ofRun: (review) => ({ text: lines(review) }) };

@@ -1,8 +1,9 @@
 // What every form of a step says of it, in words.
 import { exitText } from '../../kinds/describer.js';
+import { endpoint } from '../../kinds/endpoints.js';
 import type { GapEvent } from '../../kinds/gap/find.js';
 import type { Redacted } from '../../redact/redacted.js';
-import { code, formatDuration, join, listSome, own, plural, shorten, words } from '../../redact/words.js';
+import { formatDuration, join, listSome, own, plural, shorten, words } from '../../redact/words.js';
 import type { Step } from '../../steps/step.js';
 import type { Effect } from '../../steps/steps.js';
 import type { Review } from '../review.js';
@@ -10,6 +11,7 @@ import { rowOf, textOf } from '../rows.js';
 
 const MAX_EFFECT_CHARACTERS = 300;
 const MAX_PROGRAM_CHARACTERS = 80;
+const INTERPRETER = /\/(?:\w*sh|python[\d.]*|perl|ruby|node|php)$/;
 
 const DELIMITERS = {
   'one-shot': own('one-shot'),
@@ -21,11 +23,9 @@ const DELIMITERS = {
 
 export const commandOf = ({ redactor }: Review, { command }: Step): Redacted => redactor.text(command);
 
-/** The remote host, by its name where the run gave it one. */
-export function hostOf(review: Review, { host }: Step): Redacted | undefined {
-  void review;
-  return host === undefined ? undefined : code(host);
-}
+/** The remote host's address, with its name where the run resolved one. */
+export const hostOf = ({ describer }: Review, { host, start }: Step): Redacted | undefined =>
+  host === undefined ? undefined : endpoint(host, 0, describer.namesAt(start));
 
 /** Its exit status and duration, how it was delimited, and whatever limits what is known of it. */
 export function factsOf(review: Review, step: Step): Redacted[] {
@@ -67,6 +67,13 @@ export function effectLine({ describer }: Review, effect: Effect, isUnplaced: bo
   return all.length > 0 ? words`${shown}  (${join(all, ', ')})` : shown;
 }
 
+/** The kernel puts a script's interpreter before its path, so both are given. */
+function programOf({ redactor }: Review, argv: string[]): Redacted {
+  const isScript =
+    argv[0]?.startsWith('/') && INTERPRETER.test(argv[0]) && argv[1]?.includes('/') && !argv[1].startsWith('-');
+  return argv.length === 0 ? own('?') : join(redactor.argv(argv.slice(0, isScript ? 2 : 1)), ' ');
+}
+
 export interface EffectSummary {
   lines: { kind: Redacted; text: Redacted }[];
   /** How many effects the lines leave out. */
@@ -98,7 +105,7 @@ export function summarizeEffects(
     if (effect.kind === 'command' && !effect.late && !effect.error && !effect.server && !isUnplaced) {
       const { notes } = rowOf(effect, review.describer);
       const real = notes.find((note) => note.startsWith('runs '));
-      const name = shorten(review.redactor.argv(effect.argv.slice(0, 1))[0] ?? own('?'), MAX_PROGRAM_CHARACTERS);
+      const name = shorten(programOf(review, effect.argv), MAX_PROGRAM_CHARACTERS);
       const shown = real ? words`${name} (${real})` : name;
       programs.set(shown, (programs.get(shown) ?? 0) + 1);
     } else if (lines.length < most)
