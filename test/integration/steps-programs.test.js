@@ -111,6 +111,7 @@ t.test('steps of programs', needs('lab'), async (t) => {
   t.test('a script that is piped in at once is one step, since nothing says whose each output is', async (t) => {
     t.strictSame(told(stepsOf('script')), [[SCRIPT, 'a\nb\n']]);
     t.strictSame(stepsOf('script').map(created), [['/tmp/script']]);
+    t.notMatch(JSON.stringify(stepsOf('script')), 'run-parts', 'the login scripts are no part of it');
   });
 
   t.test('commands after stty -echo are steps', async (t) => {

@@ -13,6 +13,14 @@ const SIMPLE = fc.constantFrom(
   ...['true', 'echo if done fi', 'echo a#b $# ${#x}', 'echo \\" \\( \\\\', `echo "it's" '"' '\\'`, "echo $'a\\'b'"],
   ...['echo $((1 << 2))', 'cat <<<word 2>&1', 'echo "a && b |"', 'echo $(echo a) `echo b`'],
   ...["echo 'a\nfi\n'", 'echo "a\n\\"\nb"', 'echo a \\\n b', 'echo `echo a\necho b`', 'echo $(\necho a\n)'],
+  ...[`echo "$(echo "it's")"`, `echo "\${x:-"it's"}" \${x//(/}`, 'x="$(cat <<E\nit"s\nE\n)"', 'echo ${x:-\n}'],
+  ...[
+    'while read x; do :; done<f',
+    'if a; then { b; } fi>x',
+    'function f {\n:\n}',
+    '[[ -f a &&\n-f b ]]',
+    'coproc {\n:\n}',
+  ],
 );
 /** Nothing can follow these on their last line. */
 const LAST = fc.constantFrom(
@@ -79,7 +87,10 @@ t.test('jobs, loops and simple commands are told apart', async (t) => {
 
 t.test('any text has a syntax, in time that grows with its length', async (t) => {
   holds(t, noise, (text) => typeof syntaxOf(text).isIncomplete === 'boolean', { numRuns: 2000 });
+  t.equal(syntaxOf('a'.repeat(1e7)).isIncomplete, false);
   for (const piece of [
+    '"$(',
+    '${',
     'a',
     ' ',
     '(',

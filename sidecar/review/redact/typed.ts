@@ -15,6 +15,10 @@ const READS_PASSWORD = /^[^|<]{0,256}?(?:\bsudo(?: -\w+){0,4}? -\w{0,4}S|--passw
 const isCommandLine = (text: string): boolean =>
   COMMON_PROGRAMS.has(programOf(text.trim().split(' ', 1)[0]!)) && SHELL_SYNTAX.test(text);
 
+/** A command that is typed ahead can miss its echo too, so several words count only where the prompt asks for something. */
+const isAnswer = (text: string, prompt: string): boolean =>
+  prompt !== '' && (!/\s/.test(text.trim()) || /[:?：]\s*$|pass(?:word|phrase)/i.test(prompt));
+
 /** Learns from what one session's terminal showed, and from what was typed into it. */
 export class TerminalSecrets {
   readonly #model: TerminalModel;
@@ -53,7 +57,7 @@ export class TerminalSecrets {
    */
   #entered({ text, prompt, hidden, echoed, exact }: EnteredLine): void {
     const learner = this.#input;
-    const isUnseen = hidden || (prompt !== '' && !echoed) || this.#awaitsPassword;
+    const isUnseen = hidden || (!echoed && isAnswer(text, prompt)) || this.#awaitsPassword;
     this.#awaitsPassword = false;
     for (const name of USER_IN_PROMPT.exec(prompt)?.slice(1) ?? []) learner.name(name ?? '');
     if (isUnseen && isCommandLine(text)) return learner.script(text);

@@ -19,6 +19,7 @@ import type { Draft } from './step.js';
 /** In format 1 a child shows itself only by its first call, and a job can make that after the next prompt. */
 const FIRST_CALL_MS = 10;
 const END_ERROR_MS = 100;
+const LOGIN_MS = 500;
 
 /** A shell on Kali that reads steps: the session's own, or one that a step started. */
 interface Reader {
@@ -62,8 +63,12 @@ export class Descent {
       return;
     }
     const own = this.inner.get(undefined) ?? [];
-    // `$` lets it be any program. With no terminal there is no prompt, and bash runs its scripts before it reads.
-    this.login = own[0] && { ...own[0], command: '$', earliest: -Infinity, latest: firstPromptAt };
+    const [first] = own;
+    // With no terminal there is no prompt, so input that came at once can have waited for the login scripts.
+    const hasWaited = first?.delimitedBy === 'input' && first.start < shell.firstSeen + LOGIN_MS;
+    const latest = hasWaited ? Math.min(first.latest, shell.firstSeen + LOGIN_MS) : firstPromptAt;
+    // `$` lets it be any program.
+    this.login = first && { ...first, command: '$', earliest: -Infinity, latest };
     this.addReader(shell, this.login ? [this.login, ...own] : [], undefined);
   }
 

@@ -12,12 +12,24 @@ export interface Syntax {
 }
 
 const CLOSERS = new Map(
-  Object.entries({ if: 'fi', case: 'esac', for: 'done', while: 'done', until: 'done', select: 'done', '{': '}' }),
+  Object.entries({
+    if: 'fi',
+    case: 'esac',
+    for: 'done',
+    while: 'done',
+    until: 'done',
+    select: 'done',
+    '{': '}',
+    '[[': ']]',
+  }),
 );
 const LOOPS = ['for', 'while', 'until', 'select'];
 /** A command follows each of these. */
-const LEADERS = ['if', 'then', 'elif', 'else', 'while', 'until', 'do', '{', '!', 'time'];
-const TOKEN = /\\\n|[ \t]+|\n|&&|\|[|&]?|;;&?|[;()]|<<<|<<-?|&>>?|[<>]&|[<>]|&|(?:[^\s\\'"`;&|()<>$]|\\[^\n])+|[^]/y;
+const LEADERS = ['coproc', 'if', 'then', 'elif', 'else', 'while', 'until', 'do', '{', '!', 'time'];
+const TOKEN =
+  /\\\n|[ \t]+|\n|&&|\|[|&]?|;;&?|[;()]|<<<|<<-?|&>>?|[<>]&|[<>]|&|(?:[^\s\\'"`;&|()<>$]|\\[^\n]){1,4096}|[^]/y;
+/** Between double quotes, or the braces of `${`, only these count. */
+const IN_WORD = /\\[^]|\$[({]|["'`}]/g;
 const HEREDOC_WORD = /[ \t]*((?:[^\s\\'";&|()<>]|\\.|'[^'\n]*'|"[^"\n]*")+)/y;
 
 /** The index after the quote that closes one which opened before `from`, or -1. */
@@ -48,11 +60,14 @@ class Scanner {
   private at = 0;
   private previous = '\n';
   private isCommandNext = true;
+  /** The token before, if it stood where a command can. */
+  private lastWord = '';
   private needsMore = false;
 
   /** `text` ends in a newline. */
   constructor(private readonly text: string) {
     while (this.at >= 0 && this.at < text.length) {
+      if (this.takeInWord()) continue;
       TOKEN.lastIndex = this.at;
       const [token] = TOKEN.exec(text)!;
       this.at += token.length;
@@ -60,6 +75,24 @@ class Scanner {
       this.previous = token;
     }
     this.syntax.isIncomplete = this.at < 0 || this.open.length > 0 || this.needsMore || this.previous === '\\\n';
+  }
+
+  /** Returns false if no double quote or `${` is open. A `$(` in either starts commands again. */
+  private takeInWord(): boolean {
+    const inside = this.open.at(-1);
+    if (inside !== '"' && inside !== '${') return false;
+    IN_WORD.lastIndex = this.at;
+    const [token] = IN_WORD.exec(this.text) ?? [];
+    this.at = token ? IN_WORD.lastIndex : -1;
+    if (token === (inside === '"' ? '"' : '}')) this.open.pop();
+    else if (token === '"' || token === '${') this.open.push(token);
+    else if (token === '$(') this.open.push(')');
+    else if (token === '`' || (token === "'" && inside === '${' && this.open.at(-2) !== '"'))
+      this.at = afterQuote(this.text, this.at, token, token === '`');
+    if (token === '$(' || token === '`') this.syntax.isSimple = false;
+    this.previous = token === '$(' ? '(' : '"';
+    this.isCommandNext = token === '$(';
+    return true;
   }
 
   private take(token: string): void {
@@ -71,13 +104,19 @@ class Scanner {
     this.needsMore = ['&&', '||', '|', '|&'].includes(token);
     if (/^(?:[;&|()]+|`)$/.test(token)) syntax.isSimple = false;
     if (token === '&') syntax.hasBackground = true;
-    if (token === "'" || token === '"' || token === '`') {
-      this.at = afterQuote(text, this.at, token, token !== "'" || this.previous === '$');
-    } else if (token === '(') this.open.push(')');
+    if (token === "'" || token === '`') {
+      this.at = afterQuote(text, this.at, token, token === '`' || this.previous === '$');
+    } else if (token === '"') this.open.push('"');
+    else if (token === '$' && text[this.at] === '{') this.open.push('${');
+    else if (token === '(') this.open.push(')');
     else if (token === ')' && this.open.at(-1) === ')') this.open.pop();
     else if (token === '<<' || token === '<<-') this.noteHeredoc(token);
-    else if (this.isCommandNext && /[\s;&|()]/.test(text[this.at]!)) this.keyword(token);
-    this.isCommandNext = /^[;&|()]+$/.test(token) || (this.isCommandNext && LEADERS.includes(token));
+    else if (token === ']]' && this.open.at(-1) === token) this.open.pop();
+    else if (this.isCommandNext && /[\s;&|()<>]/.test(text[this.at]!)) this.keyword(token);
+    const isFunctionName = this.lastWord === 'function';
+    this.lastWord = this.isCommandNext ? token : '';
+    this.isCommandNext =
+      isFunctionName || /^[;&|()]+$/.test(token) || (this.isCommandNext && (LEADERS.includes(token) || token === '}'));
   }
 
   private keyword(word: string): void {
