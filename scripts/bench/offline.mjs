@@ -85,6 +85,7 @@ export async function* review(bench) {
     ls: [1, (volume) => [`${volume}/run1`]],
     timeline: [5, (volume) => [`${volume}/run1`]],
     search: [3, (volume) => ['curl', `${volume}/run1`]],
+    steps: [10, (volume) => [`${volume}/run1`]],
     report: [10, (volume) => [`${volume}/run1`, '-o', out]],
     harvest: [10, (volume) => ['run1', '--from', volume, '--state-dir', out]],
   };
