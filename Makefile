@@ -36,7 +36,7 @@ test-lab: $(TAP_BUILT) ## After `make build`, run only the tests that start a la
 	$(TAP) $(LAB_TESTS)
 
 test-unit: $(TAP_BUILT) ## After `make build`, run only the others
-	$(TAP) --jobs=1 $(UNIT_TESTS)
+	nice $(TAP) --jobs=1 $(UNIT_TESTS)
 
 # tap builds itself for the plugins in .taprc, which two runs must not do at once.
 $(TAP_BUILT): .taprc $(INSTALLED)

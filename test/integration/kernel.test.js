@@ -137,6 +137,8 @@ t.test('audit and accounting of a real session', needs('lab'), async (t) => {
     const [loop, scan] = [session(lab), session(lab)];
     await kali.run(`sh -c 'for i in $(seq 20000); do /bin/true; done'`, loop);
     await kali.run('nmap -n -Pn -sT -p- --max-retries 0 target', scan);
+    // On a busy host the client is released before such a backlog has been read.
+    await Promise.all([loop.sealed(), scan.sealed()]);
     t.equal(count(loop.text('audit/audit.log'), /argc=1 a0=".bin.true"/g), 20000);
     t.equal(count(loop.text('proc-acct/pacct'), /true\0/g), 20000);
     t.equal(new Set(scan.text('audit/audit.log').match(/(?<=saddr=0200)\w{4}(?=AC1E0114)/g)).size, 65535);
