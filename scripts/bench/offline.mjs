@@ -15,6 +15,8 @@ async function tasks({ scratch }) {
     outfile,
     bundle: true,
     platform: 'node',
+    // The store's addon is found from here, and not from the bundle's folder.
+    define: { 'import.meta.url': JSON.stringify(import.meta.url) },
   });
   return (...args) => run(process.execPath, [outfile, ...args], QUIET);
 }
