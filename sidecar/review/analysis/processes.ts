@@ -9,7 +9,7 @@ import { Servers } from './servers.js';
 const MAX_KNOWN_PROCESSES = 20_000;
 const MAX_COPIED_CHARACTERS = 512;
 /** This long after a process ended, its pid is taken to be another one's. */
-const PID_REUSE_MS = 1000;
+export const PID_REUSE_MS = 1000;
 
 /** One process, from an exec until its next exec or its end. */
 export interface Program {

@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import { FORKS, type Kin } from '../analysis/lineage.js';
-import type { Processes } from '../analysis/processes.js';
+import { PID_REUSE_MS, type Processes } from '../analysis/processes.js';
 import { argvOf, type Call } from '../model/call.js';
 import type { Actor, Exit } from '../model/event.js';
 import { latestEnd } from '../model/exits.js';
@@ -22,7 +22,6 @@ export interface Process {
   end?: number;
 }
 
-const PID_REUSE_MS = 1000;
 /** Pids start again from the bottom only past this. */
 const LOWEST_PID_MAX = 32_000;
 const SHELLS = /^-?(?:ba|da|z|k|a|fi|tc|c)?sh$/;

@@ -5,8 +5,8 @@ import type { Redacted } from '../../redact/redacted.js';
 import { code, own, shorten, slice, words } from '../../redact/words.js';
 import type { Step } from '../../steps/step.js';
 import type { Review } from '../review.js';
+import { MAX_PROGRAM_CHARACTERS } from '../steps/describe.js';
 
-const MAX_PROGRAM_CHARACTERS = 80;
 const LOOPBACK = /^(?:127\.|::1$)/;
 /** They only start, or check, the program that was meant. */
 const STARTERS = /^-?(?:(?:ba|da|z)?sh|sudo|unix_chkpwd|env|nohup|setsid|timeout|nice|stdbuf|time)$/;

@@ -10,7 +10,7 @@ import type { Review } from '../review.js';
 import { rowOf, textOf } from '../rows.js';
 
 const MAX_EFFECT_CHARACTERS = 300;
-const MAX_PROGRAM_CHARACTERS = 80;
+export const MAX_PROGRAM_CHARACTERS = 80;
 const INTERPRETER = /\/(?:\w*sh|python[\d.]*|perl|ruby|node|php)$/;
 
 const DELIMITERS = {
@@ -24,7 +24,7 @@ const DELIMITERS = {
 export const commandOf = ({ redactor }: Review, { command }: Step): Redacted => redactor.text(command);
 
 /** The remote host's address, with its name where the run resolved one. */
-export const hostOf = ({ describer }: Review, { host, start }: Step): Redacted | undefined =>
+const hostOf = ({ describer }: Review, { host, start }: Step): Redacted | undefined =>
   host === undefined ? undefined : endpoint(host, 0, describer.namesAt(start));
 
 /** Its exit status and duration, how it was delimited, and whatever limits what is known of it. */
