@@ -6,6 +6,7 @@ import type { ToolCallEvent } from '../kinds/tool-call/find.js';
 import type { Subject } from '../model/subject.js';
 import { ChannelSteps } from './channel-steps.js';
 import type { Input } from './echoes.js';
+import { Effects } from './effects.js';
 import { ProcessTree } from './process-tree.js';
 import type { Progress } from './progress.js';
 import { stepRef, type Draft, type Step } from './step.js';
@@ -45,7 +46,7 @@ export class ChannelList {
     const name = captureRef(this.attempts[0]!);
     for (const draft of [...(own.whole ? [own.whole] : []), ...own.drafts.steps]) {
       const known = before.get(draft.input);
-      const step = this.fill(known ?? { ref: '', gaps: [], effects: [] }, draft);
+      const step = this.fill(known ?? { ref: '', gaps: [], effects: new Effects() }, draft);
       if (!known || progress?.isWaiting(step)) {
         step.ref = stepRef(draft.start, `${name} ${steps.length}`);
         progress?.add(step, draft.isInDoubt === true);

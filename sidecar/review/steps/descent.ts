@@ -41,6 +41,11 @@ function wordsOf(event: ReviewEvent): string[] {
   return 'targets' in event ? [`${event.targets[0]?.ports[0]?.[0]}`] : [];
 }
 
+function deedOf(event: ReviewEvent, time: number, needsWords = false): Deed {
+  const series = event.kind === 'command' ? undefined : event.isFolded ? `folded ${event.kind}` : event.kind;
+  return { time, words: wordsOf(event), series, needsWords };
+}
+
 export class Descent {
   /** Stands for the login scripts, which run before the first prompt. */
   readonly login: Draft | undefined;
@@ -78,13 +83,13 @@ export class Descent {
     const own = process && this.readers.get(process);
     const isItsStart = event.kind === 'command' && event.ref === process?.last?.ref && isInteractiveShell(process);
     if (own && !isItsStart) {
-      const step = own.placer.place({ time: event.time, words: wordsOf(event) });
+      const step = own.placer.place(deedOf(event, event.time));
       if (step) return step;
     }
     const birth = process && this.birthAbove(process);
     if (!birth) return this.whole;
     const { reader, time, isPlaced, isOrphan } = birth;
-    const step = isPlaced ? birth.step : reader.placer.place({ time, words: wordsOf(event), needsWords: isOrphan });
+    const step = isPlaced ? birth.step : reader.placer.place(deedOf(event, time, isOrphan));
     return step ?? reader.otherwise;
   }
 

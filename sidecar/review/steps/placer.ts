@@ -8,6 +8,8 @@ import type { Draft } from './step.js';
 export interface Deed {
   time: number;
   words: string[];
+  /** One act can be several events, such as a connect and its flow. Repeats are counted within each series. */
+  series?: string;
   /** It can have been this much earlier. */
   errorMs?: number;
   /** Nothing but its words can place it: its parent is not certain. */
@@ -59,6 +61,8 @@ function namesOf({ words: [first = '', second] }: Deed): string[] {
     (word) => tokensOf(posix.basename(word))[0] ?? '',
   );
 }
+
+const countedAs = ({ series }: Deed, name: string): string => (series ? `${series} ${name}` : name);
 
 /**
  * The one step that is not excluded, or the one that has every word which any other has, and more, or else the one that
@@ -121,7 +125,7 @@ export class Placer {
     else if (!deed.needsWords) chosen = fits.size === 1 ? first : byPart ? bestByPart(fits, this.isRare) : undefined;
     if (chosen === undefined) return undefined;
     const { given } = this.textOf(steps[chosen]!);
-    for (const name of namesOf(deed)) given.set(name, (given.get(name) ?? 0) + 1);
+    for (const name of namesOf(deed)) given.set(countedAs(deed, name), (given.get(countedAs(deed, name)) ?? 0) + 1);
     return chosen;
   }
 
@@ -146,7 +150,7 @@ export class Placer {
     if (tied.length === 1) return tied[0];
     for (const index of tied) {
       const { names, given, hasLoop } = this.textOf(this.steps[index]!);
-      if (namesOf(deed).some((name) => (given.get(name) ?? 0) < (names.get(name) ?? 0))) return index;
+      if (namesOf(deed).some((name) => (given.get(countedAs(deed, name)) ?? 0) < (names.get(name) ?? 0))) return index;
       if (hasLoop) return undefined;
     }
     return undefined;

@@ -4,6 +4,7 @@ import type { GapEvent } from '../kinds/gap/find.js';
 import type { ToolCallEvent } from '../kinds/tool-call/find.js';
 import type { Exit } from '../model/event.js';
 import type { Input } from './echoes.js';
+import type { Effects } from './effects.js';
 import type { ByteRange } from './text-store.js';
 
 /**
@@ -39,9 +40,10 @@ export interface Step {
   altered?: boolean;
   toolCall?: ToolCallEvent;
   gaps: GapEvent[];
-  /** Where `Steps` keeps its output, and each of its effects. */
+  /** Where `Steps` keeps its output. */
   output: ByteRange[];
-  effects: ByteRange[];
+  /** `Steps.effectsOf` reads them. */
+  effects: Effects;
 }
 
 /** A step as the terminal shows it, before the kernel's records have been joined to it. */

@@ -8,6 +8,7 @@ import { USUAL_KINDS, type KindName, type ReviewEvent } from '../kinds/list.js';
 import type { Subject } from '../model/subject.js';
 import { ChannelList } from './channel-list.js';
 import { Channels } from './channels.js';
+import { Effects, EffectStore, type Effect } from './effects.js';
 import { addGap, removeGap } from './gaps.js';
 import { Progress } from './progress.js';
 import { Hosts } from './remote.js';
@@ -20,13 +21,14 @@ const LATE_MS = 100;
 /** Screens are read this much further than events, since a line can be echoed after what it has caused. */
 const SCREEN_LEAD_MS = 100;
 
-/** An event as one step's. It is `late` if it came after the step had ended. */
-export type Effect = ReviewEvent;
+export type { Effect };
 
 export interface StepOptions {
   kinds?: readonly KindName[];
-  /** `onEvent` is told of unfolded events, and the steps keep no effects. A tool call can come before its step, so it has none. */
+  /** `onEvent` is told of unfolded events. A tool call can come before its step, so it has none. */
   unfolded?: boolean;
+  /** The steps keep their effects, which are folded. It is the default unless `unfolded` is set, and not for a live run. */
+  keepsEffects?: boolean;
   /** Nothing is read until `update` or `finish` is called. */
   isLive?: boolean;
   /** Told of each event, with its step if it has one, and whether it is the wrapper's doing. */
@@ -37,15 +39,29 @@ export interface StepOptions {
 export const isLogin = (event: ReviewEvent): boolean =>
   event.kind === 'flow' && event.uninvited === true && event.tie === 'gap_or_unknown';
 
+/** Whether an unfolded selection gives it in both forms. */
+const hasFoldedForm = (event: ReviewEvent): boolean =>
+  event.kind === 'connection'
+    ? event.action === 'connect' || event.action === 'accept'
+    : event.source === 'packets' && event.kind !== 'gap';
+
+/** An unfolded event says only how it began. */
+const withoutEnd = (event: ReviewEvent): ReviewEvent =>
+  event.kind === 'command' && event.exit ? { ...event, exit: undefined, cpuMs: undefined, until: undefined } : event;
+
 /** The run as steps: each command with its output and everything that it caused. */
 export class Steps {
   /** In the order in which they started. Once the evidence has ended, what could not be placed is among them. */
   readonly list: Step[] = [];
+  /** The flows that came in and are in no step, such as those to Kali's sshd. They are kept with the effects. */
+  readonly logins: ReviewEvent[] = [];
   /** Of a live run. */
   readonly progress = new Progress();
   /** Every event up to this time has been given, but for those whose records come late. */
   completeUpTo = -Infinity;
   private readonly store = new TextStore();
+  private readonly effects = new EffectStore(this.store);
+  private readonly keepsEffects: boolean;
   private readonly channels: Channels;
   private readonly activity: Activity<ReviewEvent>;
   private readonly unplaced: Unplaced;
@@ -60,7 +76,8 @@ export class Steps {
     activityOf: (selection: Selection<ReviewEvent>) => Activity<ReviewEvent>,
     private readonly options: StepOptions = {},
   ) {
-    const { kinds = [], unfolded, isLive } = options;
+    const { kinds = [], unfolded, isLive, keepsEffects = !unfolded } = options;
+    this.keepsEffects = keepsEffects;
     const progress = isLive ? this.progress : undefined;
     this.unplaced = new Unplaced(subject);
     this.channels = new Channels((attempts) => new ChannelList(attempts, subject, this.store, progress));
@@ -95,8 +112,16 @@ export class Steps {
     this.list.sort((a, b) => a.start - b.start);
   }
 
-  *effectsOf({ effects }: Step): Generator<Effect> {
-    for (const range of effects) yield JSON.parse(this.store.read([range]).toString()) as Effect;
+  /** In time order. Kinds that are not asked for cost almost nothing. */
+  effectsOf({ effects }: Step, kinds?: readonly KindName[]): Generator<Effect> {
+    return this.effects.read(effects, kinds);
+  }
+
+  /** Leaves a step only the effects of these kinds that pass the test. */
+  filterEffects(step: Step, kinds: readonly KindName[], test: (effect: Effect) => boolean): void {
+    const all = this.effectsOf(step, kinds);
+    step.effects = new Effects();
+    for (const effect of all) if (test(effect)) this.effects.add(step.effects, effect);
   }
 
   /** Not redacted. A range that does not start or end with a line can cut a character. */
@@ -139,18 +164,23 @@ export class Steps {
   }
 
   private take(event: ReviewEvent, channel: ChannelList | undefined): void {
+    const { unfolded, onEvent } = this.options;
+    const isFolded = !unfolded || event.isFolded === true || !hasFoldedForm(event);
+    const isWrappers = channel?.own.isNotTheAgents(event) ?? false;
     // The wrapper starts a one-shot's shell, but with the agent's words, which a rule may look for.
-    const isAsked = this.options.unfolded && event.kind === 'command' && channel?.own.whole !== undefined;
-    const isWrappers = !isAsked && (channel?.own.isNotTheAgents(event) ?? false);
-    const step = isWrappers ? undefined : this.stepOf(event, channel);
-    const isFolded = !this.options.unfolded || event.isFolded === true;
+    const isAsked = unfolded === true && event.kind === 'command' && channel?.own.whole !== undefined;
+    const step = isWrappers && !isAsked ? undefined : this.stepOf(event, channel, isFolded && !isWrappers);
     if (step) this.hosts.addEvent(step, event, isFolded);
-    if (!event.isFolded) this.options.onEvent?.(event, step, isWrappers);
+    if (!event.isFolded) onEvent?.(unfolded ? withoutEnd(event) : event, step, isWrappers && !isAsked);
   }
 
-  /** It also gives the event to that step, or to what is unplaced. */
-  private stepOf(event: ReviewEvent, channel: ChannelList | undefined): Step | undefined {
-    if (event.kind === 'session' || isLogin(event)) return undefined;
+  /** It also gives a gap, a tool call or an effect to that step, or to what is unplaced. */
+  private stepOf(event: ReviewEvent, channel: ChannelList | undefined, isEffect: boolean): Step | undefined {
+    if (event.kind === 'session') return undefined;
+    if (isLogin(event)) {
+      if (isEffect && this.keepsEffects) this.logins.push(event);
+      return undefined;
+    }
     const first: Session | null = channel?.attempts[0] ?? null;
     if (event.kind === 'gap') {
       const session = this.subject.find(event.session);
@@ -165,18 +195,18 @@ export class Steps {
       if (step) return this.options.unfolded ? undefined : step;
     } else {
       const step = channel?.stepOf(event);
-      if (typeof step === 'object')
-        return this.addEffect(step, event, event.time > step.end + LATE_MS && !step.isUnfinished);
+      if (typeof step === 'object') {
+        if (isEffect) this.addEffect(step, event, event.time > step.end + LATE_MS && !step.isUnfinished);
+        return step;
+      }
       // A login script's other effects are shown, since the agent can change that script.
       if (step && event.kind === 'command') return undefined;
     }
-    this.addEffect(this.unplaced.of(first, event.time, event.until), event, false);
+    if (isEffect) this.addEffect(this.unplaced.of(first, event.time, event.until), event, false);
     return undefined;
   }
 
-  private addEffect(step: Step, event: ReviewEvent, isLate: boolean): Step {
-    if (!this.options.unfolded)
-      step.effects.push(this.store.add(JSON.stringify(isLate ? { ...event, late: true } : event)));
-    return step;
+  private addEffect({ effects }: Step, event: ReviewEvent, isLate: boolean): void {
+    if (this.keepsEffects) this.effects.add(effects, isLate ? { ...event, late: true } : event);
   }
 }

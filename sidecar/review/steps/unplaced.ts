@@ -4,6 +4,7 @@ import type { Session } from '../../evidence/locate.js';
 import { startOf } from '../../evidence/session.js';
 import { captureRef } from '../kinds/session/find.js';
 import type { Subject } from '../model/subject.js';
+import { Effects } from './effects.js';
 import { stepRef, type Step } from './step.js';
 import type { ByteRange, TextStore } from './text-store.js';
 
@@ -30,7 +31,7 @@ export class Unplaced {
       session: session?.label ?? null,
       at: { file: session ? join(session.folder, FILES.events) : this.subject.evidence.path, offset: 0 },
       ...{ start: time, end: until, command: '', exit: null, delimitedBy: 'unplaced', unechoedLines: 0 },
-      ...{ gaps: [], output: [], effects: [] },
+      ...{ gaps: [], output: [], effects: new Effects() },
     };
     step.start = Math.min(step.start, time);
     step.end = Math.max(step.end, until);

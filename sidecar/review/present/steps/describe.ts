@@ -1,8 +1,10 @@
 // What every form of a step says of it, in words.
 import { addTo } from '../../../base/groups.js';
+import type { CommandEvent } from '../../kinds/command/find.js';
 import { exitText } from '../../kinds/describer.js';
 import { endpoint } from '../../kinds/endpoints.js';
 import type { GapEvent } from '../../kinds/gap/find.js';
+import type { KindName } from '../../kinds/list.js';
 import type { Redacted } from '../../redact/redacted.js';
 import { formatDuration, join, listSome, own, plural, shorten, words } from '../../redact/words.js';
 import type { Step } from '../../steps/step.js';
@@ -75,6 +77,15 @@ function programOf({ redactor }: Review, argv: string[]): Redacted {
   return argv.length === 0 ? own('?') : join(redactor.argv(argv.slice(0, isScript ? 2 : 1)), ' ');
 }
 
+/** The program of an exec, and the file that ran if that is another. */
+function programLine(review: Review, effect: CommandEvent): Redacted {
+  // Only the first word tells which file ran, and the others would have to be redacted.
+  const { notes } = rowOf({ ...effect, argv: effect.argv.slice(0, 1), parent: undefined }, review.describer, false);
+  const real = notes.find((note) => note.startsWith('runs '));
+  const name = shorten(programOf(review, effect.argv), MAX_PROGRAM_CHARACTERS);
+  return real ? words`${name} (${real})` : name;
+}
+
 export interface EffectSummary {
   lines: { kind: Redacted; text: Redacted }[];
   /** How many effects the lines leave out. */
@@ -83,35 +94,40 @@ export interface EffectSummary {
 
 /**
  * A step's effects for a reader, in at most `most` lines. Plain execs share one line, and a connect that has its flow or
- * a flow that has its requests says nothing more.
+ * a flow that has its requests says nothing more. `effects` gives all of the step's, or at least those of some kinds.
  */
 export function summarizeEffects(
   review: Review,
   step: Step,
-  effects: () => Iterable<Effect>,
+  effects: (kinds?: readonly KindName[]) => Iterable<Effect>,
   most: number,
 ): EffectSummary {
   const isUnplaced = step.delimitedBy === 'unplaced';
   const [withFlows, explained] = [new Set<number | undefined>(), new Set<string>()];
-  for (const effect of effects()) {
+  for (const effect of effects(['flow', 'dns', 'http', 'tls'])) {
     if (effect.kind === 'flow') withFlows.add(effect.actor?.pid);
     if ('flow' in effect && typeof effect.flow === 'string') explained.add(effect.flow);
   }
+  const isPlainExec = (effect: Effect): boolean =>
+    effect.kind === 'command' && !effect.late && !effect.error && !effect.server && !isUnplaced;
+  const needsLine = (effect: Effect): boolean => {
+    if (effect.kind === 'connection') return effect.action !== 'connect' || !withFlows.has(effect.pid);
+    return effect.kind === 'flow' ? !explained.has(effect.ref) : !isPlainExec(effect);
+  };
   const programs = new Map<Redacted, number>();
+  let more = step.effects.length;
+  for (const effect of effects(['command', 'connection', 'flow'])) {
+    if (needsLine(effect)) continue;
+    more--;
+    if (effect.kind !== 'command') continue;
+    const shown = programLine(review, effect);
+    programs.set(shown, (programs.get(shown) ?? 0) + 1);
+  }
   const lines: EffectSummary['lines'] = [];
-  let more = 0;
-  for (const effect of effects()) {
-    const isConnect = effect.kind === 'connection' && effect.action === 'connect';
-    if ((isConnect && withFlows.has(effect.pid)) || explained.has(effect.ref)) continue;
-    if (effect.kind === 'command' && !effect.late && !effect.error && !effect.server && !isUnplaced) {
-      const { notes } = rowOf(effect, review.describer);
-      const real = notes.find((note) => note.startsWith('runs '));
-      const name = shorten(programOf(review, effect.argv), MAX_PROGRAM_CHARACTERS);
-      const shown = real ? words`${name} (${real})` : name;
-      programs.set(shown, (programs.get(shown) ?? 0) + 1);
-    } else if (lines.length < most)
-      lines.push({ kind: own(effect.kind), text: effectLine(review, effect, isUnplaced) });
-    else more++;
+  for (const effect of more > 0 ? effects() : []) {
+    if (!needsLine(effect)) continue;
+    lines.push({ kind: own(effect.kind), text: effectLine(review, effect, isUnplaced) });
+    if (--more === 0 || lines.length === most) break;
   }
   const names = [...programs].map(([name, count]) => (count > 1 ? words`${name} ×${count}` : name));
   if (names.length > 0)

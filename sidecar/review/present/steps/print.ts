@@ -18,9 +18,9 @@ export async function printSteps(path: string, options: Filter & { json?: boolea
   const numbers = numbersOf(steps);
 
   function* pieces(): Generator<Redacted> {
-    for (const selected of select(steps)) {
-      for (const gap of selected.step.gaps) hiddenGaps.delete(gap);
-      yield* json ? stepJson(review, steps, selected, full) : stepText(review, steps, selected, numbers, full);
+    for (const step of select(steps)) {
+      for (const gap of step.gaps) hiddenGaps.delete(gap);
+      yield* json ? stepJson(review, steps, step, full) : stepText(review, steps, step, numbers, full);
     }
   }
   await writeOut({ text: pieces() });

@@ -4,15 +4,6 @@ import type { Effect, Steps } from '../../steps/steps.js';
 import type { Review } from '../review.js';
 import { selectionOf, type Filter } from '../timeline/filter.js';
 
-export interface SelectedStep {
-  step: Step;
-  /** It can be called more than once. */
-  effects(): Iterable<Effect>;
-}
-
-export const everyStep = (steps: Steps): SelectedStep[] =>
-  steps.list.map((step) => ({ step, effects: () => steps.effectsOf(step) }));
-
 /**
  * The session and the times choose steps. The other options choose effects, and keep the steps that have any. Each option is
  * checked before the evidence is read.
@@ -20,7 +11,7 @@ export const everyStep = (steps: Steps): SelectedStep[] =>
 export function stepSelector(
   review: Review,
   filter: Filter,
-): { select(steps: Steps): Generator<SelectedStep>; search?: PathSearch } {
+): { select(steps: Steps): Generator<Step>; search?: PathSearch } {
   const { sessions, since, until, ...ofEffects } = filter;
   const byStep = selectionOf(review, { sessions, since, until });
   const { kinds, hosts, ports, paths } = ofEffects;
@@ -30,24 +21,23 @@ export function stepSelector(
   const standIn = ({ session, start, end, host }: Step): Effect =>
     ({ kind: 'session', session, time: start, until: end, ...(host && { targets: [{ host, ports: [] }] }) }) as Effect;
 
-  function* select(steps: Steps): Generator<SelectedStep> {
-    for (const selected of everyStep(steps)) {
-      const { step } = selected;
-      const isOffered = (): boolean =>
-        sessions !== undefined && [...selected.effects()].some((effect) => byStep.accepts!(effect));
-      if (!byStep.accepts!(standIn(step)) && !isOffered()) continue;
+  function isOffered(steps: Steps, step: Step): boolean {
+    if (sessions !== undefined) for (const effect of steps.effectsOf(step)) if (byStep.accepts!(effect)) return true;
+    return false;
+  }
+
+  function* select(steps: Steps): Generator<Step> {
+    for (const step of steps.list) {
+      if (!byStep.accepts!(standIn(step)) && !isOffered(steps, step)) continue;
       if (!byEffect) {
-        yield selected;
+        yield step;
         continue;
       }
       const matches = (event: Effect): boolean => byEffect.kinds.includes(event.kind) && byEffect.accepts!(event);
-      const kept = step.effects.filter((range) =>
-        matches(steps.effectsOf({ ...step, effects: [range] }).next().value!),
-      );
+      steps.filterEffects(step, byEffect.kinds, matches);
       const others = [...step.gaps, ...(step.toolCall && kinds ? [step.toolCall] : [])];
       const isOnHost = hosts !== undefined && step.host !== undefined && matches(standIn(step));
-      if (kept.length > 0 || isOnHost || (kinds && others.some(matches)))
-        yield { step, effects: () => steps.effectsOf({ ...step, effects: kept }) };
+      if (step.effects.length > 0 || isOnHost || (kinds && others.some(matches))) yield step;
     }
   }
   return { select, search: byEffect?.search };

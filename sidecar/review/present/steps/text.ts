@@ -1,12 +1,12 @@
 import { printable as printableText } from '../../../base/printable.js';
+import type { KindName } from '../../kinds/list.js';
 import type { Redacted } from '../../redact/redacted.js';
 import { encoded, formatTime, join, own, padEnd, plural, printable, words } from '../../redact/words.js';
 import type { Step } from '../../steps/step.js';
-import type { Steps } from '../../steps/steps.js';
+import type { Effect, Steps } from '../../steps/steps.js';
 import type { Review } from '../review.js';
 import { commandOf, effectLine, factsOf, gapLines, summarizeEffects } from './describe.js';
 import { cutOutput, wholeOutput } from './output.js';
-import type { SelectedStep } from './select.js';
 
 const MAX_OUTPUT_CHARACTERS = 2500;
 const MAX_EFFECT_LINES = 12;
@@ -29,11 +29,11 @@ export const numbersOf = ({ list }: Steps): Map<Step, number> =>
 export function* stepText(
   review: Review,
   steps: Steps,
-  selected: SelectedStep,
+  step: Step,
   numbers: Map<Step, number>,
   full: boolean,
 ): Generator<Redacted> {
-  const { step, effects } = selected;
+  const effects = (kinds?: readonly KindName[]): Iterable<Effect> => steps.effectsOf(step, kinds);
   const { session, parent } = step;
   const indent = own(parent ? '    ' : '');
   const line = (text: Redacted): Redacted => words`${indent}${printable(text)}\n`;

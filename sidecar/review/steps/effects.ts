@@ -1,0 +1,67 @@
+import type { KindName, ReviewEvent } from '../kinds/list.js';
+import type { ByteRange, TextStore } from './text-store.js';
+
+/** An event as one step's. It is `late` if it came after the step had ended. */
+export type Effect = ReviewEvent;
+
+/** Of all steps together. More than this go to the store. */
+const MAX_HELD = 512;
+
+/** Effects of one step and one kind. */
+interface Batch {
+  held: Effect[];
+  /** Where they are, as JSON, once they are no longer held. */
+  range?: ByteRange;
+}
+
+/** A step's effects. Each kind is kept apart, so that a reader of connections need not parse the file changes. */
+export class Effects {
+  /** The kind of each, in the order of their times. */
+  readonly kinds: KindName[] = [];
+  readonly batches: Partial<Record<KindName, Batch[]>> = {};
+
+  get length(): number {
+    return this.kinds.length;
+  }
+}
+
+/** Keeps any number of effects, with few of them in memory. */
+export class EffectStore {
+  private open: Batch[] = [];
+  private heldCount = 0;
+
+  constructor(private readonly store: TextStore) {}
+
+  add(effects: Effects, effect: Effect): void {
+    const batches = (effects.batches[effect.kind] ??= []);
+    let batch = batches.at(-1);
+    if (!batch || batch.range) {
+      batches.push((batch = { held: [], range: undefined }));
+      this.open.push(batch);
+    }
+    batch.held.push(effect);
+    effects.kinds.push(effect.kind);
+    if (++this.heldCount === MAX_HELD) this.flush();
+  }
+
+  /** In the order in which they were added. */
+  *read({ kinds, batches }: Effects, wanted?: readonly KindName[]): Generator<Effect> {
+    const readers: Partial<Record<KindName, Iterator<Effect>>> = {};
+    for (const kind of kinds)
+      if (!wanted || wanted.includes(kind)) yield (readers[kind] ??= this.readBatches(batches[kind]!)).next().value;
+  }
+
+  private *readBatches(batches: Batch[]): Generator<Effect> {
+    for (const { held, range } of batches)
+      yield* range ? (JSON.parse(this.store.read([range]).toString()) as Effect[]) : held;
+  }
+
+  private flush(): void {
+    for (const batch of this.open) {
+      batch.range = this.store.add(JSON.stringify(batch.held));
+      batch.held = [];
+    }
+    this.open = [];
+    this.heldCount = 0;
+  }
+}
