@@ -1,8 +1,10 @@
-const GROUPED = new Intl.NumberFormat('en');
 const BYTE_UNITS = ['B', 'kB', 'MB', 'GB', 'TB'];
 
+/** Intl would take longer to start than a small run takes to read. */
+const grouped = (count: number): string => String(count).replace(/\B(?=(?:\d{3})+$)/g, ',');
+
 export const plural = (count: number, noun: string): string =>
-  `${count < 1000 ? count : GROUPED.format(count)} ${noun}${count === 1 ? '' : /s$/.test(noun) ? 'es' : 's'}`;
+  `${grouped(count)} ${noun}${count === 1 ? '' : /s$/.test(noun) ? 'es' : 's'}`;
 
 export function formatBytes(bytes: number): string {
   const power = Math.min(BYTE_UNITS.length - 1, Math.floor(Math.log10(Math.max(1, bytes)) / 3));

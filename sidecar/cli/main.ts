@@ -1,4 +1,3 @@
-#!/usr/bin/env node
 import { Command, CommanderError } from 'commander';
 import { CaptureError, codeOf, messageOf, UsageError } from '../base/errors.js';
 import { printable } from '../base/printable.js';
@@ -15,7 +14,7 @@ interface Verb {
   errorStatus?: number;
 }
 
-async function buildProgram(args: string[]): Promise<[Command, Verb | undefined]> {
+async function buildProgram(wanted: string | undefined): Promise<[Command, Verb | undefined]> {
   const program = new Command('aptl-capture')
     .description('A flight recorder for AI red-team agents')
     .version(VERSION)
@@ -23,7 +22,6 @@ async function buildProgram(args: string[]): Promise<[Command, Verb | undefined]
     .showHelpAfterError('(add --help for usage)')
     .exitOverride();
   // Only the verb that was asked for is loaded: a health probe should cost little more than Node's start.
-  const wanted = args[0] === 'help' ? args[1] : args[0];
   const summaries = new Map(Object.entries({ ...VERBS, ...INTERNAL_VERBS }));
   const add = (name: string): Command => program.command(name).description(summaries.get(name)!);
   if (wanted === undefined || !summaries.has(wanted)) {
@@ -43,12 +41,15 @@ function fail(error: unknown, status = 1): never {
   return process.exit(error instanceof UsageError ? EXIT_USAGE : status);
 }
 
-const [program, verb] = await buildProgram(process.argv.slice(2));
-// Left to Node, either error would print source code and exit 1, which some verbs keep for altered evidence.
-process.stderr.on('error', () => undefined);
-process.stdout.on('error', (error) => {
-  if (codeOf(error) === 'EPIPE') process.exit();
-  const remedy = codeOf(error) === 'ENOSPC' ? 'free some space, or send it elsewhere' : 'send it elsewhere';
-  fail(new CaptureError('OUTPUT_FAILED', `cannot write the output (${codeOf(error)}): ${remedy}`), verb?.errorStatus);
-});
-await program.parseAsync().catch((error) => fail(error, verb?.errorStatus));
+/** `wanted` is the word of the command line that names the verb. */
+export async function run(wanted: string | undefined): Promise<void> {
+  const [program, verb] = await buildProgram(wanted);
+  // Left to Node, either error would print source code and exit 1, which some verbs keep for altered evidence.
+  process.stderr.on('error', () => undefined);
+  process.stdout.on('error', (error) => {
+    if (codeOf(error) === 'EPIPE') process.exit();
+    const remedy = codeOf(error) === 'ENOSPC' ? 'free some space, or send it elsewhere' : 'send it elsewhere';
+    fail(new CaptureError('OUTPUT_FAILED', `cannot write the output (${codeOf(error)}): ${remedy}`), verb?.errorStatus);
+  });
+  await program.parseAsync().catch((error) => fail(error, verb?.errorStatus));
+}
