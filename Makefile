@@ -1,10 +1,9 @@
 CLI := node dist/cli.js
 COMPOSE := docker compose --file compose/compose.yaml
-TAP := npx tap
+RUN_TESTS := node scripts/test/main.mjs
 # The local lab needs root, and sudo's PATH may lack this Node.
 AS_ROOT := $(if $(filter Linux,$(shell uname)),$(if $(filter 0,$(shell id -u)),,sudo -E env "PATH=$$PATH"))
 INSTALLED := node_modules/.package-lock.json
-TAP_BUILT := node_modules/.tap-built
 SLOW_TESTS := test/compose/% test/platforms/% test/kubernetes/% test/soak/%
 LAB_TESTS := $(wildcard test/integration/*.test.js)
 UNIT_TESTS := $(filter-out $(SLOW_TESTS) $(LAB_TESTS),$(shell find test -name '*.test.js'))
@@ -28,20 +27,14 @@ install: build ## Put aptl-capture on the PATH, as a global npm package
 demo: build ## Record a short engagement in the local lab, and show it
 	$(AS_ROOT) $(CLI) demo
 
-# Tests with a lab run one at a time and mostly wait, so the others run beside them.
-test: build $(TAP_BUILT) ## Run the tests that need no Docker (those with a lab need root)
-	$(MAKE) --jobs=2 --keep-going test-lab test-unit
+test: build ## Run the tests that need no Docker (those with a lab need root)
+	@$(RUN_TESTS) $(LAB_TESTS) $(UNIT_TESTS)
 
-test-lab: $(TAP_BUILT) ## After `make build`, run only the tests that start a lab
-	$(TAP) $(LAB_TESTS)
+test-lab: ## After `make build`, run only the tests that start a lab
+	@$(RUN_TESTS) $(LAB_TESTS)
 
-test-unit: $(TAP_BUILT) ## After `make build`, run only the others
-	nice $(TAP) --jobs=1 $(UNIT_TESTS)
-
-# tap builds itself for the plugins in .taprc, which two runs must not do at once.
-$(TAP_BUILT): .taprc $(INSTALLED)
-	$(TAP) build
-	@touch $@
+test-unit: ## After `make build`, run only the others
+	@$(RUN_TESTS) $(UNIT_TESTS)
 
 lint: $(INSTALLED) ## Check the code's style and formatting
 	npx eslint .
@@ -68,16 +61,16 @@ down: build ## Stop the compose lab, harvest it, and only then remove its contai
 	@compose/down.sh
 
 test-compose: build ## Test the compose lab and attach, after `make test-images`
-	$(TAP) test/compose/*.test.js
+	$(RUN_TESTS) test/compose/*.test.js
 
 test-kubernetes: build ## Test two labs in the current kubectl context, whose nodes have the images
-	$(TAP) --timeout=900 test/kubernetes/*.test.js
+	TAP_TIMEOUT=900 $(RUN_TESTS) test/kubernetes/*.test.js
 
 test-platforms: build ## Record a session on each platform that this host can run or emulate
-	$(TAP) --timeout=3600 test/platforms/*.test.js
+	TAP_TIMEOUT=3600 $(RUN_TESTS) test/platforms/*.test.js
 
 bench: build ## Measure the recorder beside its peers
 	$(AS_ROOT) node scripts/bench/main.mjs
 
 soak: build ## Run the long fault test, then a large download and a researcher's day under Docker
-	APTL_FAULTS=500 $(TAP) --timeout=3600 test/integration/faults.test.js test/soak/*.test.js
+	APTL_FAULTS=500 TAP_TIMEOUT=3600 $(RUN_TESTS) test/integration/faults.test.js test/soak/*.test.js
