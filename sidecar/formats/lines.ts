@@ -42,6 +42,13 @@ export class LineSplitter {
     return end < 0 ? undefined : this.take(end + 1 - this.#at);
   }
 
+  /** The next whole lines, with their newlines: as many as fit in `most` bytes, or one. */
+  lines(most: number): Buffer | undefined {
+    const end = this.#lineEnd();
+    if (end < 0) return undefined;
+    return this.take(Math.max(end, this.#bytes.lastIndexOf(NEWLINE, this.#at + most - 1)) + 1 - this.#at);
+  }
+
   /** The next `length` bytes, whatever they hold, or nothing while there are fewer. */
   take(length: number): Buffer | undefined {
     return length > this.waiting ? undefined : this.#bytes.subarray(this.#at, (this.#at += length));

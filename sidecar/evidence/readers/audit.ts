@@ -5,24 +5,27 @@ import type { Cursor, LimitOf, Position } from './cursor.js';
 import { SegmentReader, type SegmentRecords } from './segments.js';
 
 /** The kernel's longest record is under 9 kB. */
-const MAX_LINE_BYTES = 1024 * 1024;
+export const MAX_LINE_BYTES = 1024 * 1024;
 
 /** `at` is the event's first record. */
 export type StoredAuditEvent = DecodedEvent & { at: Position };
 
+type PlacedEvent = AuditEvent & { at?: Position };
+
 /** Reads logs as one: an event may start in one file and end in the next. */
 export class AuditReader extends SegmentReader<StoredAuditEvent> {
-  readonly #whole: AuditEvent[] = [];
-  readonly #starts = new Map<AuditEvent, Position>();
+  readonly #whole: PlacedEvent[] = [];
   readonly #assembler = new EventAssembler(
     (event) => this.#whole.push(event),
-    (event) => this.#starts.set(event, { file: this.#file, offset: this.#lineOffset }),
+    (event: PlacedEvent) => (event.at = { file: this.#file, offset: this.#lineOffset }),
   );
   /** Where the line that the assembler is being given starts. */
   #file = '';
   #lineOffset = 0;
 
   protected open(cursor: Cursor): SegmentRecords<StoredAuditEvent> {
+    /** Lines that have been taken from the cursor, and where the next of them starts. */
+    let [text, at] = ['', 0];
     let lineNumber = 0;
     let isOverlong = false;
     const addLine = (line: string, offset: number): void => {
@@ -36,14 +39,17 @@ export class AuditReader extends SegmentReader<StoredAuditEvent> {
     };
     const next = (): StoredAuditEvent | undefined => {
       while (this.#whole.length === 0) {
-        const { offset } = cursor;
-        const line = cursor.line('latin1', MAX_LINE_BYTES);
-        if (line !== undefined) addLine(line, offset);
-        else if (cursor.waiting < MAX_LINE_BYTES) break;
-        else {
-          cursor.take(cursor.waiting);
-          isOverlong = true;
+        if (at < text.length) {
+          const lineEnd = text.indexOf('\n', at);
+          addLine(text.slice(at, lineEnd), cursor.offset - text.length + at);
+          at = lineEnd + 1;
+          continue;
         }
+        [text, at] = [cursor.lines(MAX_LINE_BYTES)?.toString('latin1') ?? '', 0];
+        if (text !== '') continue;
+        if (cursor.waiting < MAX_LINE_BYTES) break;
+        cursor.take(cursor.waiting);
+        isOverlong = true;
       }
       return this.#nextWhole();
     };
@@ -63,9 +69,9 @@ export class AuditReader extends SegmentReader<StoredAuditEvent> {
   #nextWhole(): StoredAuditEvent | undefined {
     const event = this.#whole.shift();
     if (!event) return undefined;
-    const at = this.#starts.get(event)!;
-    this.#starts.delete(event);
-    return Object.assign(decodeEvent(event), { at });
+    const stored = decodeEvent(event) as StoredAuditEvent;
+    stored.at = event.at!;
+    return stored;
   }
 }
 

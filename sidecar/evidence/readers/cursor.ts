@@ -1,9 +1,11 @@
-import { closeSync, fstatSync, openSync, readSync } from 'node:fs';
+import { closeSync, openSync, readSync } from 'node:fs';
 import { unlessMissing } from '../../base/errors.js';
 import { LineSplitter } from '../../formats/lines.js';
 import { sizeOf } from '../files.js';
 
 const BLOCK_BYTES = 256 * 1024;
+/** V8 maps fresh memory for each string of over 128 KiB. */
+const LINES_BYTES = 64 * 1024;
 
 /** A byte offset in a stored file. */
 export interface Position {
@@ -59,7 +61,15 @@ export class Cursor {
     }
   }
 
-  /** What follows the last newline, once `line` has given nothing. */
+  /** As `line`, but some tens of kilobytes of lines at once, with their newlines. */
+  lines(most = Infinity): Buffer | undefined {
+    for (;;) {
+      const lines = this.#unread.lines(LINES_BYTES);
+      if (lines || this.waiting >= most || !this.#read(BLOCK_BYTES)) return lines;
+    }
+  }
+
+  /** What follows the last newline, once `line` or `lines` has given nothing. */
   rest(encoding?: BufferEncoding): string {
     return this.#unread.rest().toString(encoding);
   }
@@ -67,14 +77,19 @@ export class Cursor {
   #read(most: number): boolean {
     // A reader keeps a cursor for each of thousands of segments, so one at its file's end lets go of its last block.
     if (this.waiting === 0) this.#unread = new LineSplitter();
-    const fd = sizeOf(this.path) > this.#readTo ? unlessMissing(() => openSync(this.path, 'r')) : undefined;
+    const end = Math.min(sizeOf(this.path), this.#limitOf?.(this.path) ?? Infinity, this.#readTo + most);
+    const fd = end > this.#readTo ? unlessMissing(() => openSync(this.path, 'r')) : undefined;
     if (fd === undefined) return false;
     try {
-      const end = Math.min(fstatSync(fd).size, this.#limitOf?.(this.path) ?? Infinity, this.#readTo + most);
-      if (end <= this.#readTo) return false;
-      const block = Buffer.allocUnsafe(end - this.#readTo);
-      const length = readSync(fd, block, 0, block.length, this.#readTo);
-      this.#unread.push(block.subarray(0, length));
+      // A short rest goes before the new bytes, so that those need not be copied to join it.
+      const kept = this.waiting <= end - this.#readTo ? this.waiting : 0;
+      const block = Buffer.allocUnsafe(kept + end - this.#readTo);
+      const length = readSync(fd, block, kept, block.length - kept, this.#readTo);
+      if (kept > 0) {
+        this.#unread.rest().copy(block);
+        this.#unread = new LineSplitter();
+      }
+      this.#unread.push(block.subarray(0, kept + length));
       this.#readTo += length;
       return length > 0;
     } finally {

@@ -1,5 +1,6 @@
 import type { AuditRecord } from './assemble.js';
-import { decodeText, rawEnd } from './fields.js';
+import { rawEnd } from './fields.js';
+import { decodeText, digitsAt } from './values.js';
 
 interface SplitArgument {
   /** In characters as they were logged, so two for each byte of a hex value. */
@@ -42,19 +43,18 @@ export function decodeArgv(records: AuditRecord[]): { argv: string[]; whole: boo
         whole = false;
         break;
       }
-      const name = line.slice(start, equals);
       const value = line.slice(equals + 1, end);
-      if (name === 'argc') {
+      if (line.startsWith('argc=', start)) {
         argc = Number(value);
         continue;
       }
-      const index = parseInt(name.slice(1));
+      const index = digitsAt(line, start + 1, 10);
       if (index !== next - 1) endSplit();
       next = index + 1;
-      if (name.endsWith('_len')) split = { length: Number(value), pieces: new Map() };
-      else if (name.endsWith(']')) {
+      if (line.endsWith('_len', equals)) split = { length: Number(value), pieces: new Map() };
+      else if (line[equals - 1] === ']') {
         split ??= { length: NaN, pieces: new Map() };
-        split.pieces.set(parseInt(name.slice(name.indexOf('[') + 1)), value);
+        split.pieces.set(digitsAt(line, line.indexOf('[', start) + 1, 10), value);
       } else {
         const text = decodeText(value);
         if (text === undefined) whole = false;

@@ -1,3 +1,6 @@
+import { detached } from '../../base/detached.js';
+import { digitsAt } from './values.js';
+
 /** One line of an audit log. Text is latin1, so that every byte survives. */
 export interface AuditRecord {
   type: string;
@@ -5,6 +8,8 @@ export interface AuditRecord {
   line: string;
   /** Where the `name=value` fields start in `line`. */
   fieldsAt: number;
+  /** Its fields, once they have been read. */
+  parsed?: object;
 }
 
 export interface AuditEvent {
@@ -16,16 +21,26 @@ export interface AuditEvent {
 export const STAMP_OPENER = ' msg=audit(';
 /** Whatever type a program gives its own message, that is a single record. */
 export const MESSAGE_OPENER = " msg='";
-const STAMP = /^\d+\.\d+:\d+$/;
+const HEADER = /(?:node=[^ ]* )?type=[^ ]* msg=audit\(\d+\.\d+:\d+\)/y;
 /** Programs send these as single records; the kernel ends every system call's event with PROCTITLE. */
 const LAST_RECORD = /^(?:PROCTITLE$|EOE$|USER|CRED_|DAEMON_|SERVICE_|SYSTEM_|ADD_|DEL_|GRP_|ACCT_|CRYPTO_|VIRT_)/;
+/** The types of nearly all records. A literal is quicker to compare than a slice of a line. */
+const USUAL_TYPES = ['SYSCALL', 'PROCTITLE', 'PATH', 'CWD', 'SOCKADDR', 'EXECVE'];
 const MAX_PENDING_EVENTS = 4096;
 /** One execve can have 6 MiB of arguments, which the kernel logs in hex. */
 const MAX_PENDING_BYTES = 32 * 1024 * 1024;
 
-/** Epoch milliseconds, at the start of the event's call. Binary fractions can leave it a little off a whole number. */
-export const timeOf = ({ stamp }: AuditEvent): number => parseFloat(stamp) * 1000;
-export const serialOf = (stamp: string): number => Number(stamp.slice(stamp.indexOf(':') + 1));
+/** Epoch milliseconds, at the start of the event's call. */
+export function timeOf({ stamp }: AuditEvent): number {
+  return digitsAt(stamp, 0, 10) * 1000 + digitsAt(stamp, stamp.indexOf('.') + 1, 10);
+}
+
+export const serialOf = (stamp: string): number => digitsAt(stamp, stamp.indexOf(':') + 1, 10);
+
+function usualTypeOf(line: string, from: number, to: number): string | undefined {
+  for (const type of USUAL_TYPES) if (type.length === to - from && line.startsWith(type, from)) return type;
+  return undefined;
+}
 
 /** Whether a write that a full disk cut short has run into the next. Only a program's own message can hold a space. */
 export function isTwoLines(line: string): boolean {
@@ -38,7 +53,9 @@ export const isPing = (line: string): boolean => /^(?:node=\S+ )?type=(?:REPLACE
 
 /** Groups lines into events. auditd's file has no end-of-event records, and events interleave. */
 export class EventAssembler {
-  private readonly pending = new Map<string, AuditEvent>();
+  /** The event that began last, while it is unfinished. Most end before another begins. */
+  private newest: AuditEvent | undefined;
+  private readonly older = new Map<string, AuditEvent>();
   private pendingBytes = 0;
 
   /** `begin` is told of each event's first record. */
@@ -49,37 +66,49 @@ export class EventAssembler {
 
   /** Returns false for a line that is no audit record. */
   push(line: string): boolean {
-    const typeAt = line.startsWith('node=') ? line.indexOf(' ') + 1 : 0;
-    const typeEnd = line.indexOf(STAMP_OPENER, typeAt);
-    const stampEnd = line.indexOf(')', typeEnd);
-    if (!line.startsWith('type=', typeAt) || typeEnd < 0 || stampEnd < 0) return false;
+    HEADER.lastIndex = 0;
+    if (!HEADER.test(line)) return false;
+    const stampEnd = HEADER.lastIndex - 1;
+    const typeAt = (line[0] === 'n' ? line.indexOf(' ') + 1 : 0) + 'type='.length;
+    const typeEnd = line.indexOf(' ', typeAt);
     const stamp = line.slice(typeEnd + STAMP_OPENER.length, stampEnd);
-    const known = this.pending.get(stamp);
-    if (!known && !STAMP.test(stamp)) return false;
-
-    const event = known ?? { stamp, records: [] };
-    const type = line.slice(typeAt + 'type='.length, typeEnd);
-    event.records.push({ type, line, fieldsAt: stampEnd + (line[stampEnd + 1] === ':' ? 2 : 1) });
+    const usual = usualTypeOf(line, typeAt, typeEnd);
+    const type = usual ?? detached(line.slice(typeAt, typeEnd));
+    const record = { type, line, fieldsAt: stampEnd + (line[stampEnd + 1] === ':' ? 2 : 1), parsed: undefined };
     this.pendingBytes += line.length;
-    if (!known) this.begin?.(event);
-    if (LAST_RECORD.test(type) || (!known && type !== 'SYSCALL' && line.includes(MESSAGE_OPENER))) this.finish(event);
-    else if (!known) this.pending.set(stamp, event);
-    while (this.pending.size > MAX_PENDING_EVENTS || this.pendingBytes > MAX_PENDING_BYTES)
-      this.finish(this.pending.values().next().value!);
+
+    const { newest, older } = this;
+    const known = newest?.stamp === stamp ? newest : older.size > 0 ? older.get(stamp) : undefined;
+    const event = known ?? { stamp, records: [record] };
+    if (known) known.records.push(record);
+    else this.begin?.(event);
+    const isLast = usual ? usual === 'PROCTITLE' : LAST_RECORD.test(type);
+    if (isLast || (!known && type !== 'SYSCALL' && line.includes(MESSAGE_OPENER))) this.finish(event);
+    else if (!known) this.hold(event);
+    while (older.size >= MAX_PENDING_EVENTS || this.pendingBytes > MAX_PENDING_BYTES)
+      this.finish(older.values().next().value ?? this.newest!);
     return true;
   }
 
   /** Emits the unfinished events that `ready` accepts: by default all, as at the end of a file. */
   flush(ready: (event: AuditEvent) => boolean = () => true): void {
-    for (const event of this.pending.values()) if (ready(event)) this.finish(event);
+    for (const event of this.older.values()) if (ready(event)) this.finish(event);
+    if (this.newest && ready(this.newest)) this.finish(this.newest);
   }
 
+  /** The oldest first. */
   get unfinished(): AuditEvent[] {
-    return [...this.pending.values()];
+    return this.newest ? [...this.older.values(), this.newest] : [...this.older.values()];
+  }
+
+  private hold(event: AuditEvent): void {
+    if (this.newest) this.older.set(this.newest.stamp, this.newest);
+    this.newest = event;
   }
 
   private finish(event: AuditEvent): void {
-    this.pending.delete(event.stamp);
+    if (event === this.newest) this.newest = undefined;
+    else this.older.delete(event.stamp);
     for (const { line } of event.records) this.pendingBytes -= line.length;
     this.emit(event);
   }

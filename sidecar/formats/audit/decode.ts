@@ -2,9 +2,11 @@ import { formatIPv4, formatIPv6 } from '../address.js';
 import { decodeArgv } from './argv.js';
 import { MESSAGE_OPENER, serialOf, timeOf, type AuditEvent, type AuditRecord } from './assemble.js';
 import { fileCallOf, type FileCall } from './file-call.js';
-import { argumentOf, callName, field, pathItemsOf, rawEnd, recordOf, textField, type PathItem } from './fields.js';
+import { countOf, cwdOf, field, pathItemsOf, rawEnd, recordOf, textField, type PathItem } from './fields.js';
+import { syscallFieldsOf, type Caller } from './records.js';
 import { signalCallOf, type SignalCall } from './signal-call.js';
-import { SOCKET_CALLS } from './syscalls.js';
+import { isExecCall, SOCKET_CALLS } from './syscalls.js';
+import { decodeInteger, digitsAt } from './values.js';
 
 export type SocketAddress =
   | { family: 'inet'; host: string; port: number }
@@ -25,7 +27,7 @@ export interface DecodedEvent {
   ses?: number;
   /** The call's name, or its number if no rule of ours selects it. socketcall gives the call that it made. */
   syscall?: string;
-  /** The first three arguments' low 32 bits, which hold descriptors, flags and a socket's kind. */
+  /** The first four arguments' low 32 bits, which hold descriptors, flags and a socket's kind. */
   args?: number[];
   success?: boolean;
   /** The return value, or a negative errno. */
@@ -50,51 +52,46 @@ export interface DecodedEvent {
 
 const AF = { unix: 1, inet: 2, inet6: 10 };
 
+/** These records come only with a SYSCALL record. */
+const FOLLOWER = /^(?:EXECVE|CWD|PATH|SOCKADDR|PROCTITLE)$/;
+/** Room for any `struct sockaddr_storage`. */
+const bytes = Buffer.alloc(128);
+
 function decodeAddress(hex = ''): SocketAddress | undefined {
-  const bytes = Buffer.from(hex, 'hex');
-  if (bytes.length < 2) return undefined;
+  let length = 0;
+  for (; length < bytes.length && 2 * length + 1 < hex.length; length++)
+    bytes[length] = digitsAt(hex, 2 * length, 16, 2 * length + 2);
+  if (length < 2) return undefined;
   const number = bytes.readUInt16LE(0);
-  if (number === AF.inet && bytes.length >= 8) {
+  if (number === AF.inet && length >= 8) {
     return { family: 'inet', host: formatIPv4(bytes, 4), port: bytes.readUInt16BE(2) };
   }
-  if (number === AF.inet6 && bytes.length >= 24) {
+  if (number === AF.inet6 && length >= 24) {
     return { family: 'inet', host: formatIPv6(bytes, 8), port: bytes.readUInt16BE(2) };
   }
   if (number !== AF.unix) return { family: 'other', number };
   // Whatever the program left in the structure after the name's NUL is logged too.
-  const abstract = bytes[2] === 0;
-  const name = bytes.toString('utf8', abstract ? 3 : 2).split('\0', 1)[0]!;
+  const abstract = length > 2 && bytes[2] === 0;
+  const name = bytes.toString('utf8', abstract ? 3 : 2, length).split('\0', 1)[0]!;
   return { family: 'unix', path: abstract ? `@${name}` : name };
 }
 
-function numberField(record: AuditRecord, name: string): number | undefined {
-  const value = parseInt(field(record, name) ?? '');
-  return Number.isNaN(value) ? undefined : value;
+/** Who wrote a record that is no SYSCALL. */
+function writerOf(record: AuditRecord): Pick<Caller, 'pid' | 'uid' | 'ses'> {
+  const [pid, uid, ses] = ['pid', 'uid', 'ses'].map((name) => decodeInteger(field(record, name)));
+  return { pid, uid, ses };
 }
 
-const argsOf = (record: AuditRecord): number[] => [0, 1, 2].map((index) => argumentOf(record, index));
+function unwrapSocketCall(decoded: DecodedEvent, event: AuditEvent): void {
+  const inner = recordOf(event, 'SOCKETCALL');
+  decoded.syscall = SOCKET_CALLS.get(decoded.args![0]!) ?? decoded.syscall;
+  decoded.args = inner && syscallFieldsOf(inner).args;
+}
 
-function addCall(decoded: DecodedEvent, event: AuditEvent, call: AuditRecord, items: PathItem[]): void {
-  decoded.syscall = callName(call) ?? field(call, 'syscall');
-  decoded.file = fileCallOf(event, call, decoded.syscall ?? '', items);
-  decoded.signal = signalCallOf(event, call, decoded.syscall ?? '');
-  decoded.args = argsOf(call);
-  if (decoded.syscall === 'socketcall') {
-    const inner = recordOf(event, 'SOCKETCALL');
-    decoded.syscall = SOCKET_CALLS.get(field(call, 'a0') ?? '') ?? decoded.syscall;
-    decoded.args = inner && argsOf(inner);
-  }
-  const success = field(call, 'success');
-  decoded.success = success === undefined ? undefined : success === 'yes';
-  decoded.exit = numberField(call, 'exit');
-  decoded.ppid = numberField(call, 'ppid');
-  decoded.euid = numberField(call, 'euid');
-  decoded.comm = textField(call, 'comm');
-  decoded.exe = textField(call, 'exe');
-  // A rule's several keys are joined by 0x01.
-  decoded.key = textField(call, 'key')?.replaceAll('\x01', ',');
-  const paths = event.records.reduce((count, { type }) => count + Number(type === 'PATH'), 0);
-  decoded.incomplete = paths < (numberField(call, 'items') ?? Infinity);
+function addArguments(decoded: DecodedEvent, { records }: AuditEvent): void {
+  const { argv, whole } = decodeArgv(records.filter(({ type }) => type === 'EXECVE'));
+  decoded.argv = argv;
+  decoded.incomplete ||= !whole;
 }
 
 function claimOf(record: AuditRecord): string | undefined {
@@ -104,34 +101,44 @@ function claimOf(record: AuditRecord): string | undefined {
   return Buffer.from(text, 'latin1').toString();
 }
 
+/** None of its texts is a slice of the log, so they can be kept. The operands of its `file` hold their records. */
 export function decodeEvent(event: AuditEvent): DecodedEvent {
-  const { stamp, records } = event;
   const call = recordOf(event, 'SYSCALL');
-  const main = recordOf(event, 'LOGIN') ?? call ?? records[0]!;
-  const items = pathItemsOf(event);
-  const cwd = recordOf(event, 'CWD');
+  const main = recordOf(event, 'LOGIN') ?? call ?? event.records[0]!;
+  const fields = call && syscallFieldsOf(call);
+  const caller = fields?.caller;
+  const { pid, uid, ses } = main === call ? caller! : writerOf(main);
+  const syscall = fields && (fields.name ?? fields.number);
+  const pathCount = countOf(event, 'PATH');
+  const items = pathCount > 0 ? pathItemsOf(event) : [];
   const address = recordOf(event, 'SOCKADDR');
   const decoded: DecodedEvent = {
-    time: Math.round(timeOf(event)),
-    serial: serialOf(stamp),
+    time: timeOf(event),
+    serial: serialOf(event.stamp),
     type: main.type,
-    pid: numberField(main, 'pid'),
-    uid: numberField(main, 'uid'),
-    ses: numberField(main, 'ses'),
-    cwd: cwd && textField(cwd, 'cwd'),
+    pid,
+    ppid: caller?.ppid,
+    uid,
+    euid: caller?.euid,
+    ses,
+    syscall,
+    args: fields?.args,
+    success: fields?.success,
+    exit: fields?.exit,
+    comm: caller?.comm,
+    exe: caller?.exe,
+    key: caller?.key,
+    argv: undefined,
+    cwd: cwdOf(event),
     paths: items.map(({ path, name, role }) => ({ path, name, role })),
+    file: call && fileCallOf(event, call, syscall ?? '', items),
+    signal: call && signalCallOf(event, call, syscall ?? ''),
     address: address && decodeAddress(field(address, 'saddr')),
-    // These records come only with a SYSCALL record.
-    incomplete: /^(?:EXECVE|CWD|PATH|SOCKADDR|PROCTITLE)$/.test(main.type),
+    claim: call ? undefined : claimOf(main),
+    incomplete: fields ? pathCount < (fields.items ?? Infinity) : FOLLOWER.test(main.type),
   };
-  if (call) addCall(decoded, event, call, items);
-  else decoded.claim = claimOf(main);
-
-  const execve = records.filter(({ type }) => type === 'EXECVE');
-  if (execve.length > 0) {
-    const { argv, whole } = decodeArgv(execve);
-    decoded.argv = argv;
-    decoded.incomplete ||= !whole;
-  } else if (decoded.success && decoded.syscall?.startsWith('execve')) decoded.incomplete = true;
+  if (syscall === 'socketcall') unwrapSocketCall(decoded, event);
+  if (recordOf(event, 'EXECVE')) addArguments(decoded, event);
+  else if (decoded.success && isExecCall(syscall)) decoded.incomplete = true;
   return decoded;
 }

@@ -1,6 +1,7 @@
 import type { AuditEvent, AuditRecord } from './assemble.js';
-import { argumentOf, field, LOST_NAME, recordOf, startOf, type PathItem } from './fields.js';
+import { field, LOST_NAME, recordOf, startOf, type PathItem } from './fields.js';
 import { OPEN } from './open-flags.js';
+import { pathFieldsOf, syscallFieldsOf } from './records.js';
 
 const ACTIONS = [
   [/^(open|creat$)/, 'write'],
@@ -26,11 +27,12 @@ const ACTIONS = [
 /** `read` is an open that changed nothing, and `open` one whose flags the kernel did not give. */
 export type Action = (typeof ACTIONS)[number][1] | 'create' | 'read' | 'open';
 
-const actions = new Map<string, Action | undefined>();
+const actions = new Map<string, Action | null>();
 /** What a call of this name does, where an open counts as a write. */
 export function actionOf(syscall: string): Action | undefined {
-  if (!actions.has(syscall)) actions.set(syscall, ACTIONS.find(([pattern]) => pattern.test(syscall))?.[1]);
-  return actions.get(syscall);
+  let action = actions.get(syscall);
+  if (action === undefined) actions.set(syscall, (action = ACTIONS.find(([name]) => name.test(syscall))?.[1] ?? null));
+  return action ?? undefined;
 }
 
 export const FILE_TYPE = {
@@ -70,15 +72,11 @@ export interface FileCall {
 const TAKES_DESCRIPTOR = /^(?:f(?:chmod$|chown(?:32)?$|truncate|allocate|setxattr|removexattr)|ioctl)/;
 const UNCHANGED_ID = 0xffffffff;
 
-function idOf(record: AuditRecord): string | undefined {
-  const inode = field(record, 'inode');
-  // `join` makes a new string, so that a table of ids does not keep the log's lines alive.
-  return inode && [field(record, 'dev'), inode].join(' ');
-}
+const idOf = (record: AuditRecord): string | undefined => pathFieldsOf(record).id;
 
 function flagsOf(event: AuditEvent, call: AuditRecord, syscall: string): number | undefined {
   if (syscall === 'creat') return 1 | OPEN.create | OPEN.truncate;
-  if (syscall !== 'openat2') return argumentOf(call, syscall === 'open' ? 1 : 2);
+  if (syscall !== 'openat2') return syscallFieldsOf(call).args[syscall === 'open' ? 1 : 2];
   // Linux 5.16 added this record.
   const how = recordOf(event, 'OPENAT2');
   return how && parseInt(field(how, 'oflag') ?? '', 8);
@@ -94,11 +92,32 @@ function openAction(flags: number | undefined, failed: boolean, items: PathItem[
 }
 
 function valueOf(call: AuditRecord, syscall: string, action: Action): string | undefined {
+  if (action !== 'chmod' && action !== 'chown') return undefined;
+  const { args } = syscallFieldsOf(call);
   const first = /at2?$/.test(syscall) ? 2 : 1;
-  if (action === 'chmod') return (argumentOf(call, first) & 0o7777).toString(8).padStart(4, '0');
-  if (action !== 'chown') return undefined;
-  const [user, group] = [argumentOf(call, first), argumentOf(call, first + 1)];
+  if (action === 'chmod') return (args[first] & 0o7777).toString(8).padStart(4, '0');
+  const [user, group] = [args[first], args[first + 1]];
   return `${user === UNCHANGED_ID ? '' : user}${group === UNCHANGED_ID ? '' : `:${group}`}`;
+}
+
+function foldersOf({ records }: AuditEvent): string[] {
+  const folders: string[] = [];
+  for (const record of records) {
+    if (record.type !== 'PATH') continue;
+    const { role, rawName, id } = pathFieldsOf(record);
+    if (role === 'PARENT' && rawName !== '(null)' && id && !folders.includes(id)) folders.push(id);
+  }
+  return folders;
+}
+
+function operandsOf(call: AuditRecord, syscall: string, named: PathItem[], most: number): Operand[] {
+  return (named.length > most ? named.slice(0, most) : named).map((item, index) => {
+    const { path, name, role, record } = item;
+    // A rename names the file that it replaces, and then the new one under the same name.
+    const made = (index > 0 && named.findLast((other) => other.role === 'CREATE' && other.name === name)) || item;
+    const { id, mode } = pathFieldsOf(made.record);
+    return { path, name, role, record, from: startOf(call, syscall, index), id, mode };
+  });
 }
 
 /** What a call does to the file system, if anything. `items` are the event's. */
@@ -110,35 +129,29 @@ export function fileCallOf(
 ): FileCall | undefined {
   let action = actionOf(syscall);
   if (!action) return undefined;
+  const { success, args } = syscallFieldsOf(call);
   const flags = action === 'write' ? flagsOf(event, call, syscall) : undefined;
-  if (action === 'write') action = openAction(flags, field(call, 'success') === 'no', items);
+  if (action === 'write') action = openAction(flags, success === false, items);
 
   // overlayfs adds nameless items for its own work on the layers below.
   const target = action === 'symlink' ? items.find(({ role }) => role === 'UNKNOWN') : undefined;
   const named = action === 'memfd' ? [] : items.filter((item) => item.name && item !== target);
-  // A rename names the file that it replaces, and then the new one under the same name.
-  const operands = named.slice(0, action === 'rename' || action === 'link' ? 2 : 1).map((item, index): Operand => {
-    const made = (index > 0 && named.findLast(({ role, name }) => role === 'CREATE' && name === item.name)) || item;
-    const mode = parseInt(field(made.record, 'mode') ?? '0', 8);
-    return { ...item, from: startOf(call, syscall, index), id: idOf(made.record), mode };
-  });
-  const folders = event.records
-    .filter((record) => record.line.includes(' nametype=PARENT') && field(record, 'name') !== '(null)')
-    .flatMap((record) => idOf(record) ?? []);
-  const file: FileCall = { action, flags, operands, folders: [...new Set(folders)], target: target?.name };
-  file.value = valueOf(call, syscall, action);
+  const operands = operandsOf(call, syscall, named, action === 'rename' || action === 'link' ? 2 : 1);
+  const value = valueOf(call, syscall, action);
+  const folders = foldersOf(event);
+  const file: FileCall = { action, flags, operands, descriptor: undefined, folders, target: target?.name, value };
 
   // With AT_EMPTY_PATH or no name at all, an *at call works on its descriptor's own file.
   const own = items[0] && !items[0].name && items[0].role === 'NORMAL' ? items[0] : undefined;
   if (action === 'link' && own && operands[0]) {
     operands[0].from = startOf(call, syscall, 1);
-    file.descriptor = { fd: argumentOf(call, 0), id: idOf(own.record) };
+    file.descriptor = { fd: args[0], id: idOf(own.record) };
   } else if (
     operands.length === 0 &&
     flags === undefined &&
     (own || action === 'touch' || TAKES_DESCRIPTOR.test(syscall))
   )
-    file.descriptor = { fd: argumentOf(call, 0), id: own && idOf(own.record) };
+    file.descriptor = { fd: args[0], id: own && idOf(own.record) };
   else if (own && operands.length === 0)
     operands.push({ ...own, name: LOST_NAME, from: -1, id: idOf(own.record), mode: 0 });
   return file;

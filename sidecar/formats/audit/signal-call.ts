@@ -1,5 +1,6 @@
 import type { AuditEvent, AuditRecord } from './assemble.js';
-import { argumentOf, numberIn, textField } from './fields.js';
+import { numberIn, textField } from './fields.js';
+import { syscallFieldsOf } from './records.js';
 
 /** A process that a signal or an attach was meant for. The kernel logs it before it decides whether to allow the call. */
 export interface Recipient {
@@ -45,6 +46,6 @@ export function signalCallOf(event: AuditEvent, call: AuditRecord, syscall: stri
   const index = SIGNAL_AT.get(syscall);
   const action = index === undefined ? OTHER_ACTIONS.get(syscall) : 'signal';
   if (!action) return undefined;
-  const number = index === undefined ? undefined : argumentOf(call, index);
+  const number = index === undefined ? undefined : syscallFieldsOf(call).args[index];
   return { action, number, loginUid: numberIn(call, 'auid'), recipients: recipientsOf(event) };
 }

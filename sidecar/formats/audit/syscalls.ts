@@ -1,3 +1,5 @@
+import { digitsAt } from './values.js';
+
 /** Calls added since Linux 5.1 have one number on every architecture. */
 const SHARED = `pidfd_send_signal:424 io_uring_setup:425 move_mount:429 clone3:435 openat2:437 fchmodat2:452
   setxattrat:463 removexattrat:466 file_setattr:469`;
@@ -32,21 +34,29 @@ const ARM = `${LEGACY_32} utimes:269 socket:281 bind:282 connect:283 listen:284 
   set_robust_list:338 memfd_create:385 tgkill:268 rt_tgsigqueueinfo:363 process_vm_writev:377 sendto:290
   sendmsg:296 sendmmsg:374`;
 
-const byNumber = (list: string): Map<string, string> =>
-  new Map(list.split(/\s+/).map((pair) => pair.split(':').reverse() as [string, string]));
+function byNumber(list: string): Map<number, string> {
+  const numbers = Object.fromEntries(list.split(/\s+/).map((pair) => pair.split(':') as [string, string]));
+  // As an object's keys, the names are the very strings of the literals that they are compared with.
+  return new Map(Object.entries(numbers).map(([name, number]) => [Number(number), name]));
+}
 
 /** By the `arch` field: AUDIT_ARCH_* of linux/audit.h, in hex. */
-const TABLES = new Map(
-  Object.entries({ c000003e: X86_64, '40000003': I386, c00000b7: ARM64, '40000028': ARM }).map(([arch, list]) => [
-    arch,
-    byNumber(`${list} ${SHARED}`),
-  ]),
-);
+const TABLES: { arch: string; list: string; names?: Map<number, string> }[] = [
+  { arch: 'c000003e', list: X86_64 },
+  { arch: 'c00000b7', list: ARM64 },
+  { arch: '40000003', list: I386 },
+  { arch: '40000028', list: ARM },
+];
 
 /** The name of a call that the witness's rules can select, from a SYSCALL record's raw fields. */
-export const syscallName = (arch = '', number = ''): string | undefined => TABLES.get(arch)?.get(number);
+export function syscallName(arch = '', number = ''): string | undefined {
+  const table = TABLES.find((each) => each.arch === arch);
+  return table && (table.names ??= byNumber(`${table.list} ${SHARED}`)).get(digitsAt(number, 0, 10));
+}
+
+export const isExecCall = (name: string | undefined): boolean => name === 'execve' || name === 'execveat';
 
 export const SEND_CALLS = ['sendto', 'sendmsg', 'sendmmsg'];
 
-/** What socketcall(2) does, by its first argument in hex. */
-export const SOCKET_CALLS = byNumber('socket:1 bind:2 connect:3 listen:4 accept:5 accept4:12');
+/** What socketcall(2) does, by its first argument. */
+export const SOCKET_CALLS = byNumber('socket:1 bind:2 connect:3 listen:4 accept:5 accept4:18');

@@ -1,6 +1,7 @@
 import { decodeArgv } from './argv.js';
 import type { AuditEvent, AuditRecord } from './assemble.js';
-import { callName, field, numberIn, recordOf } from './fields.js';
+import { countOf, field, numberIn, recordOf } from './fields.js';
+import { syscallFieldsOf } from './records.js';
 
 /** The kernel writes these only after a SYSCALL or URINGOP record. */
 const FOLLOWER = /^(?:EXECVE|CWD|PATH|SOCKADDR|SOCKETCALL|OPENAT2|BPRM_FCAPS|PROCTITLE)$/;
@@ -23,11 +24,10 @@ function hasAllArguments(records: AuditRecord[]): boolean {
 
 /** Whether a call's event has every record that it must have. A host's rules often leave CWD out on purpose. */
 export function isWhole(event: AuditEvent, call: AuditRecord, needsCwd: boolean): boolean {
-  let paths = 0;
-  for (const { type } of event.records) if (type === 'PATH') paths++;
-  if (!recordOf(event, 'PROCTITLE') || paths < numberIn(call, 'items')) return false;
-  if (field(call, 'success') !== 'yes') return true;
-  const needed = NEEDED_RECORD[callName(call) ?? ''];
+  const { items = 0, success, name = '' } = syscallFieldsOf(call);
+  if (!recordOf(event, 'PROCTITLE') || countOf(event, 'PATH') < items) return false;
+  if (!success) return true;
+  const needed = NEEDED_RECORD[name];
   if (needed !== 'EXECVE') return !needed || recordOf(event, needed) !== undefined;
   const execve = event.records.filter(({ type }) => type === needed);
   return execve.length > 0 && hasAllArguments(execve) && (!needsCwd || recordOf(event, 'CWD') !== undefined);
