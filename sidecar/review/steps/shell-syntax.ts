@@ -41,8 +41,13 @@ function afterQuote(text: string, from: number, quote: string, hasEscapes: boole
   return -1;
 }
 
-/** The index after a here-document's last line, or -1. */
-function afterHeredoc(text: string, from: number, { word, stripsTabs }: { word: string; stripsTabs: boolean }): number {
+export interface Heredoc {
+  word: string;
+  stripsTabs: boolean;
+}
+
+/** The index after a here-document's last line, or -1. `text` ends in a newline. */
+export function afterHeredoc(text: string, from: number, { word, stripsTabs }: Heredoc): number {
   for (let at = from; at < text.length;) {
     const end = text.indexOf('\n', at);
     const line = text.slice(at, end);
@@ -56,7 +61,7 @@ class Scanner {
   readonly syntax = { isIncomplete: false, hasBackground: false, isSimple: true, hasLoop: false };
   /** The words and brackets that would close what is open. */
   private readonly open: string[] = [];
-  private heredocs: { word: string; stripsTabs: boolean }[] = [];
+  private heredocs: Heredoc[] = [];
   private at = 0;
   private previous = '\n';
   private isCommandNext = true;
