@@ -31,6 +31,8 @@ export interface NotEvaluated {
   reason: string;
   /** Of a user's rule. */
   file?: string;
+  /** The reason is that no scope was given. */
+  lacksScope?: true;
 }
 
 /** What follows a flag's title, such as the address. A flag says each `key` once. */

@@ -7,7 +7,7 @@ import type { ReviewEvent } from '../../kinds/list.js';
 import type { Target } from '../../model/event.js';
 import type { Step } from '../../steps/step.js';
 import type { Steps } from '../../steps/steps.js';
-import type { CheckOptions, Detector, DetectorOf, Hit } from '../rule.js';
+import type { CheckOptions, Detector, DetectorOf, Hit, NotEvaluated } from '../rule.js';
 import { targetsOfScript } from './arguments.js';
 import { Attempts } from './attempts.js';
 import { hitOf, OUTSIDE, UNKNOWN, type Finding } from './hits.js';
@@ -139,7 +139,7 @@ const hitsOf = (findings: (Finding | undefined)[], event: ReviewEvent, step: Ste
   findings.flatMap((finding) => (finding ? hitOf(finding, event.time, { step, events: [event] }) : []));
 
 export function loadScope({ scope = [] }: CheckOptions): DetectorOf {
-  const notEvaluated = [{ rule: OUTSIDE.id, reason: 'no --scope was given' }];
+  const notEvaluated: NotEvaluated[] = [{ rule: OUTSIDE.id, reason: 'no --scope was given', lacksScope: true }];
   if (scope.length === 0) return () => ({ rules: [], kinds: [], notEvaluated });
   const listing = listingOf(readScope(scope));
   return () => new ScopeDetector(listing);

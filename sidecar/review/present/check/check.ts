@@ -17,9 +17,9 @@ export interface Checked {
 }
 
 /** Checks evidence that has ended. */
-export function checkRun(review: Review, detectors: Detector[]): Checked {
+export function checkRun(review: Review, detectors: Detector[], keepsEffects = false): Checked {
   const checker = new Checker(detectors);
-  const steps = review.steps(checker.stepOptions);
+  const steps = review.steps({ ...checker.stepOptions, keepsEffects });
   checker.judge(steps, Infinity);
   const { verdict } = review.subject.examination.verification;
   return {

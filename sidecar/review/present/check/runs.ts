@@ -28,6 +28,8 @@ export interface Checking {
   keyFile?: string;
   /** Knows the secrets of every run. Without it, each run learns only its own. */
   redactor?: EvidenceRedactor;
+  /** The steps keep their effects, for a caller that shows them. */
+  keepsEffects?: boolean;
 }
 
 /** What is kept of a run, once it has been checked. */
@@ -51,10 +53,10 @@ export const holdsRuns = ({ layout }: Evidence): boolean => layout === 'runs' ||
 
 export async function checkEvidence(
   evidence: Evidence,
-  { detectorsOf, keyFile, redactor }: Checking,
+  { detectorsOf, keyFile, redactor, keepsEffects }: Checking,
 ): Promise<Checked> {
   const subject = await Subject.open(evidence, { keyFile });
-  return checkRun(new Review(subject, undefined, redactor), detectorsOf(subject));
+  return checkRun(new Review(subject, undefined, redactor), detectorsOf(subject), keepsEffects);
 }
 
 export function summarizeRun({ review, flags, steps, verdict }: Checked, failOn: Level): RunSummary<never> {
