@@ -46,7 +46,7 @@ export async function buildCli(common) {
       plugins,
       define: { 'import.meta.url': 'programUrl' },
       supported: { 'dynamic-import': false },
-      banner: { js: "(function (module, require, programUrl, loadBundle) { 'use strict';" },
+      banner: { js: "(function (module, exports, require, programUrl, loadBundle) { 'use strict';" },
       footer: { js: '})' },
     });
     mkdirSync(dirname(fileOf(name)), { recursive: true });

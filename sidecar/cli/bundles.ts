@@ -42,6 +42,6 @@ export function loadBundle(name: string): unknown {
   const cache = cacheOf(name);
   const script = scriptOf(name, existsSync(cache) ? readFileSync(cache) : undefined);
   const module = { exports: {} };
-  script.runInThisContext()(module, createRequire(import.meta.url), import.meta.url, loadBundle);
+  script.runInThisContext()(module, module.exports, createRequire(import.meta.url), import.meta.url, loadBundle);
   return module.exports;
 }
