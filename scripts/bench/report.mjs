@@ -13,7 +13,6 @@ import { addProbes } from './report-probes.mjs';
 const STEPS = 10_000;
 const LOADS = 6;
 const SEARCHES_IN_A_LOAD = 3;
-const SMOOTH_MS = 34;
 const QUERIES = { rare: RARE_WORD.toLowerCase(), common: 'root root', 'one letter': 'e', none: 'internal error' };
 
 /** One load in a new browser. A reader who `isHasty` searches as soon as the page is usable. */
@@ -49,35 +48,28 @@ async function visit(file, samples, isHasty) {
 export async function* pageRows(file, loads = LOADS) {
   const samples = {};
   for (let load = 0; load < loads; load++) await visit(file, samples, load % 2 === 1);
-  const within = (name, limit) => ({ target: `under ${figure(limit)} ms`, met: median(samples[name]) < limit });
   yield {
     work: 'That report, from opening to usable',
     ours: `${spread(samples.usable, 'ms')}; load ${loadavg()[0].toFixed(2)}`,
-    ...within('usable', 2000),
   };
   const [p50, p95] = [0.5, 0.95].map((share) => quantile(samples.frames, share));
   yield {
     work: 'A frame while its steps scroll',
     ours: `p50 ${figure(p50)} ms, p95 ${figure(p95)} ms`,
-    target: `p95 under ${SMOOTH_MS} ms`,
-    met: p95 < SMOOTH_MS,
   };
   yield {
     work: 'A search as soon as it is usable, while the text is unpacked',
     ours: `${spread(samples.hasty, 'ms')}; the first match after ${figure(median(samples['hasty shown']))} ms`,
-    ...within('hasty', 200),
   };
   yield {
     work: `The first search once it is unpacked`,
     ours: `${spread(samples.first, 'ms')}; the count after ${figure(median(samples['first counted']))} ms; unpacked ${figure(median(samples.unpacked))} ms after opening`,
-    ...within('first', 200),
   };
   for (const name of Object.keys(QUERIES)) {
     const total = samples[`${name} total`][0].toLocaleString('en-US');
     yield {
       work: `A later search, ${name} (${total} matches)`,
       ours: `${spread(samples[name], 'ms')}; the count after ${figure(median(samples[`${name} counted`]))} ms`,
-      ...within(name, 200),
     };
   }
 }

@@ -4,33 +4,23 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import t from 'tap';
-import { groupBy } from '../../sidecar/base/groups.js';
 import { FILES } from '../../sidecar/evidence/layout.js';
-import { channelKeyOf } from '../../sidecar/evidence/session.js';
 import { fold, offsetsOf } from '../../sidecar/review/present/report/page/search/fold.js';
 import { Texts } from '../../sidecar/review/present/report/page/search/texts.js';
 import * as pieces from '../../sidecar/review/present/report/page/story/pieces.js';
-import { storyOf } from '../../sidecar/review/present/report/story/story.js';
-import { STORY_LIMITS } from '../../sidecar/review/present/report/story/texts.js';
+import { Packer } from '../../sidecar/review/present/report/story/packer.js';
 import { at, cli, range, record } from '../fixtures/engagement.js';
 import { Volume } from '../fixtures/evidence.js';
 import { holds } from '../fixtures/property.js';
 import { releasedEvidence } from '../fixtures/released.js';
-import { openReview, processOf } from '../fixtures/review.js';
+import { runDataFrom } from '../fixtures/report-data.js';
+import { processOf } from '../fixtures/review.js';
 
 async function written(path, limits) {
-  const review = await openReview(path);
-  const [steps, texts] = [review.steps(), []];
-  const story = storyOf(
-    {
-      ...{ review, steps, path: 'PATH', indexOf: (step) => steps.list.indexOf(step) },
-      channels: [...groupBy(review.subject.sessions, channelKeyOf).values()],
-      blocks: { bytes: 0, add: (text) => texts.push(text) - 1 },
-    },
-    { ...STORY_LIMITS, ...limits },
-  );
+  const { run, texts } = await runDataFrom(path, { story: limits });
   const read = ({ ranges }) => ranges.map(([block, from, to]) => texts[block].slice(from, to)).join('');
-  return { ...story, read, texts, find: (start) => story.steps.find(({ command }) => command.startsWith(start)) };
+  const find = (start) => run.story.steps.find(({ command }) => command.startsWith(start));
+  return { ...run.story, read, find };
 }
 
 const numbered = (count) => range(1, count).map((number) => `line ${number} of the output`);
@@ -69,11 +59,27 @@ t.test('an output is whole across blocks, and controls are escapes', async (t) =
   const chunks = range(0, 59).map((index) => lines.slice(index * 1000, (index + 1) * 1000).join('\n'));
   record(volume, { session: 'a', command: 'long \u202e\x1b\n\tnext', from: 0, to: 1, terminal: prints(chunks) });
   record(volume, { session: 'b', command: 'short', from: 2, to: 3, terminal: [['O', 'no line end']] });
-  const { find, read, texts } = await written(volume.folder);
+  const { find, read } = await written(volume.folder);
   t.equal(find('long').command, 'long \\u202e\\x1b\n\tnext');
   t.ok(read(find('long').output) === lines.join('\n'));
-  t.match([find('long').output.lines, find('short').output.lines, texts.length], [60_000, 1, 2]);
+  t.strictSame([find('long').output.lines, find('short').output.lines], [60_000, 1]);
+  t.ok(find('long').output.ranges.length > 1);
   t.equal(read(find('short').output), 'no line end');
+});
+
+t.test('texts come back whole wherever a block ends, and no block has half a character', async (t) => {
+  const piece = fc.tuple(fc.constantFrom('\n', 'a', '🐉', 'b\n'), fc.constantFrom(0, 1, 124_999, 125_000, 250_000));
+  function comeBack(given) {
+    const blocks = [];
+    const packer = new Packer({ add: (text) => blocks.push(text) - 1 });
+    const texts = given.map((pieces) => pieces.map(([unit, count]) => unit.repeat(count)));
+    const stored = texts.map((pieces) => (pieces.forEach((each) => packer.append(each)), packer.end()));
+    packer.flush();
+    const read = ({ ranges }) => ranges.map(([block, from, to]) => blocks[block].slice(from, to)).join('');
+    const isSame = (text, index) => (text ? read(stored[index]) === text.replace(/\n$/, '') : !stored[index]);
+    return blocks.every((block) => block.isWellFormed()) && texts.map((pieces) => pieces.join('')).every(isSame);
+  }
+  holds(t, fc.array(fc.array(piece, { maxLength: 3 }), { maxLength: 3 }), comeBack, { numRuns: 40 });
 });
 
 t.test('a limit cuts only the largest, and its command shows the rest', async (t) => {

@@ -3,17 +3,15 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { inflateRawSync } from 'node:zlib';
 import t from 'tap';
-import { Subject } from '../../sidecar/review/model/subject.js';
-import { filesOf } from '../../sidecar/review/present/report/files/files.js';
 import { Hosts } from '../../sidecar/review/present/report/network/hosts.js';
-import { entriesOf, pathsOf } from '../../sidecar/review/present/report/page/files/folders.js';
+import { entriesOf, pathsOf, sortRows } from '../../sidecar/review/present/report/page/files/folders.js';
 import { peersOf, withSweepsFolded } from '../../sidecar/review/present/report/page/network/peers.js';
 import { summaryOf } from '../../sidecar/review/present/report/page/network/summary.js';
 import { Scale } from '../../sidecar/review/present/report/page/timeline/scale.js';
-import { Review } from '../../sidecar/review/present/review.js';
 import { busyRun, sweptHost } from '../fixtures/busy-run.js';
 import { cli, range } from '../fixtures/engagement.js';
 import { KALI, TARGET } from '../fixtures/kernel-records.js';
+import { runDataFrom } from '../fixtures/report-data.js';
 import { writeReport } from '../fixtures/report.js';
 import { RESOLVER } from '../fixtures/wire.js';
 
@@ -30,7 +28,9 @@ const run = json(json(html.match(/data-report="(\d+)"/)[1]).runs[0].block);
 const stepOf = (start) => run.story.steps.findIndex(({ command }) => command.startsWith(start));
 
 t.test('files', async (t) => {
-  const [changed, failed, other] = ['changed', 'failed', 'other'].map((name) => run.files.blocks[name].flatMap(json));
+  const [changed, failed, other] = ['changed', 'failed', 'other'].map((name) =>
+    sortRows(run.files.blocks[name].flatMap(json)),
+  );
   const said = (rows) => rows.map(([path, action, , , details]) => `${action} ${path} ${details?.note ?? ''}`.trim());
   t.equal(run.files.count, UNTARRED + 5, 'a rename counts once, and what changed nothing not at all');
   t.strictSame(said(failed), ['write /etc/shadow failed: EACCES']);
@@ -58,16 +58,16 @@ t.test('files', async (t) => {
 });
 
 t.test('the cap on files cuts only the step that did the most, and keeps what it did elsewhere', async (t) => {
-  const review = new Review(await Subject.open(join(busyRun(t.testdir(), { swept: 1 }).folder, 'busy')));
-  const material = { review, steps: review.steps(), flags: [], path: 'RUN', blocks: { addJson: (value) => value } };
-  const { blocks, count, cap } = filesOf(material, { calls: 100, rare: 50, inRareFolder: 20 });
-  const paths = blocks.changed.flat().map(([path]) => path);
+  const folder = join(busyRun(t.testdir(), { swept: 1 }).folder, 'busy');
+  const { run, texts } = await runDataFrom(folder, { files: { calls: 100, rare: 50 } });
+  const { blocks, count, cap } = run.files;
+  const paths = blocks.changed.flatMap((block) => texts[block]).map(([path]) => path);
   t.ok(['/home/kali/after-untar', '/opt/src/lib/d7/patched.c', '/tmp/new'].every((path) => paths.includes(path)));
   t.ok(paths.length < 150);
   t.strictSame(cap, {
     // The rename has two rows.
     says: `This file has no room for ${count - (paths.length - 1)} calls of step 1.`,
-    command: 'aptl-capture timeline RUN --kind file',
+    command: 'aptl-capture timeline PATH --kind file',
   });
 });
 
@@ -80,9 +80,8 @@ t.test('each path is reached once by opening folders, whatever their shape', asy
     const width = [2, 5, 80][round % 3];
     const name = () =>
       ['/', '/', '?/', 'a'][below(4)] + Array.from({ length: 1 + below(5) }, () => below(width)).join('/');
-    const key = (path) => path.replaceAll('/', '\x02');
-    const names = [...new Set(Array.from({ length: below(600) }, name))].sort((a, b) => (key(a) < key(b) ? -1 : 1));
-    const paths = pathsOf(names.map((path) => [path, 'create', 0, below(100) === 0 ? 1 : 0]));
+    const names = [...new Set(Array.from({ length: below(600) }, name))];
+    const paths = pathsOf(sortRows(names.map((path) => [path, 'create', 0, below(100) === 0 ? 1 : 0])));
     t.strictSame(reached(paths).sort(), names.sort());
   }
 });

@@ -5,7 +5,7 @@ import { createRequire } from 'node:module';
 import type { Redacted } from '../../redact/redacted.js';
 import { encoded, htmlText, own, words } from '../../redact/words.js';
 import type { Blocks } from './blocks.js';
-import type { ReportData } from './data/report.js';
+import type { BlockId } from './data/common.js';
 
 /** The script replaces this, if it can run. */
 const NOT_STARTED = own(
@@ -23,13 +23,13 @@ function policyFor(script: Redacted, style: Redacted): Redacted {
   return words`default-src 'none'; ${sources}; base-uri 'none'; form-action 'none'`;
 }
 
-export function* documentOf(report: ReportData, blocks: Blocks): Generator<Redacted> {
+/** `first` holds the `ReportData`. */
+export function* documentOf(title: Redacted, first: BlockId, blocks: Blocks): Generator<Redacted> {
   const [script, style] = [readAsset(own('page.js')), readAsset(own('page.css'))];
-  const first = blocks.addJson(report, true);
   yield words`<!doctype html>\n<html lang="en"><head><meta charset="utf-8">`;
   yield words`<meta http-equiv="Content-Security-Policy" content="${policyFor(script, style)}">`;
   yield own('<meta name="viewport" content="width=device-width, initial-scale=1">');
-  yield words`<title>${htmlText(report.title)} · aptl-capture</title><style>${style}</style></head>`;
+  yield words`<title>${htmlText(title)} · aptl-capture</title><style>${style}</style></head>`;
   yield words`<body><div id="app" data-report="${first}">${NOT_STARTED}</div>\n`;
   yield words`<script>${script}</script>\n`;
   yield* blocks.markup();

@@ -23,11 +23,11 @@ export class BusyTimes {
   private grainMs = 1;
 
   add(start: number, end: number, count = 1): void {
-    this.join([Math.floor(start), Math.floor(end), count]);
+    this.join(Math.floor(start), Math.floor(end), count);
     while (this.intervals.size > MAX_INTERVALS) {
       const finer = this.intervals.values();
       [this.intervals, this.grainMs] = [new Map(), this.grainMs * 2];
-      for (const interval of finer) this.join(interval);
+      for (const interval of finer) this.join(...interval);
     }
   }
 
@@ -35,9 +35,12 @@ export class BusyTimes {
     return blocks.addJson([...this.intervals.values()], true);
   }
 
-  private join([start, end, count]: BusyInterval): void {
+  private join(start: number, end: number, count: number): void {
     const key = Math.floor(start / this.grainMs);
-    const known = this.intervals.get(key) ?? [start, end, 0];
-    this.intervals.set(key, [Math.min(known[0], start), Math.max(known[1], end), known[2] + count]);
+    const known = this.intervals.get(key);
+    if (!known) return void this.intervals.set(key, [start, end, count]);
+    known[0] = Math.min(known[0], start);
+    known[1] = Math.max(known[1], end);
+    known[2] += count;
   }
 }

@@ -1,44 +1,59 @@
 import { groupBy } from '../../../base/groups.js';
 import { channelKeyOf } from '../../../evidence/session.js';
-import type { ReviewEvent } from '../../kinds/list.js';
+import type { Flag } from '../../check/flags.js';
 import type { Redacted } from '../../redact/redacted.js';
 import { words } from '../../redact/words.js';
-import { isLogin } from '../../steps/steps.js';
+import type { Step } from '../../steps/step.js';
 import type { Checked } from '../check/check.js';
 import { intervalOf, titleOf } from '../export/overview.js';
 import type { Blocks } from './blocks.js';
 import type { RunData } from './data/run.js';
-import { filesOf } from './files/files.js';
-import { networkOf } from './network/network.js';
-import type { Material } from './part.js';
+import { FILE_LIMITS, Files } from './files/files.js';
+import { worstFirst } from './marks.js';
+import { Network } from './network/network.js';
+import { isFlag, type Material } from './part.js';
 import { playbackOf } from './playback/playback.js';
+import { StepEffects } from './story/effects.js';
+import { STORY_LIMITS } from './story/limits.js';
+import { outputsOf } from './story/outputs.js';
 import { storyOf } from './story/story.js';
 import { topOf } from './top/top.js';
 
-export function runDataOf(checked: Checked, blocks: Blocks, path: Redacted): RunData {
+const MAX_FLAGS = 20_000;
+export const LIMITS = { story: STORY_LIMITS, files: FILE_LIMITS };
+
+const timeOf = (entry: Step | Flag): number => (isFlag(entry) ? entry.time : entry.start);
+
+function materialOf(checked: Checked, blocks: Blocks, path: Redacted): Material {
+  const listedFlags = worstFirst(checked.flags).slice(0, MAX_FLAGS);
+  const entries = [...checked.steps.list, ...listedFlags.filter(({ step }) => !step)];
+  const indexes = new Map(entries.sort((a, b) => timeOf(a) - timeOf(b)).map(({ ref }, index) => [ref, index]));
+  const channels = [...groupBy(checked.review.subject.sessions, channelKeyOf).values()];
+  return { ...checked, blocks, path, channels, listedFlags, entries, indexOf: ({ ref }) => indexes.get(ref)! };
+}
+
+export async function runDataOf(checked: Checked, blocks: Blocks, path: Redacted, limits = LIMITS): Promise<RunData> {
   const { review } = checked;
   // Those that were checked keep no effects.
-  const logins: ReviewEvent[] = [];
-  const steps = review.steps({ onEvent: (event) => isLogin(event) && logins.push(event) });
-  const indexes = new Map(steps.list.map((step, index) => [step.ref, index]));
-  const channels = [...groupBy(review.subject.sessions, channelKeyOf).values()];
-  const material: Material = {
-    ...checked,
-    steps,
-    blocks,
-    path,
-    channels,
-    logins,
-    indexOf: ({ ref }) => indexes.get(ref)!,
-  };
+  const steps = review.steps();
+  const material = materialOf({ ...checked, steps }, blocks, path);
+  const outputs = await outputsOf(material, limits.story);
+  const effects = new StepEffects(material, limits.story);
+  const [files, network] = [new Files(material, limits.files), new Network(material)];
+  for (const step of steps.list.filter((each) => each.effects.length > 0)) {
+    const readers = [effects, files, network].map((part) => part.readerOf(step));
+    for (const effect of steps.effectsOf(step)) for (const reader of readers) reader.see(effect);
+    for (const reader of readers) reader.end?.();
+    await blocks.drain();
+  }
   const { what, name } = titleOf(review);
   return {
     title: words`${what} ${name}`,
     ...intervalOf(review, steps),
     top: topOf(material),
-    story: storyOf(material),
-    files: filesOf(material),
-    network: networkOf(material),
-    playback: playbackOf(material),
+    story: storyOf(material, outputs, effects.finish()),
+    files: files.finish(),
+    network: network.finish(),
+    playback: await playbackOf(material),
   };
 }

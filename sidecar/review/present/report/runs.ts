@@ -64,7 +64,7 @@ export async function oneRun({ evidence, given, checking, blocks }: Writing): Pr
   const checked = await checkEvidence(evidence, checking);
   const { describer, subject } = checked.review;
   const { verification } = subject.examination;
-  const run = runDataOf(checked, blocks, commandLine([describer.text(given)]));
+  const run = await runDataOf(checked, blocks, commandLine([describer.text(given)]));
   const kept = { block: blocks.addJson(run, true), ...verdictOf(checked), notEvaluated: [] };
   const summary = { ...summarizeRun(checked, checking.failOn), kept };
   return {
@@ -97,14 +97,14 @@ export async function manyRuns(writing: Writing): Promise<Runs> {
   const only = evidence.layout === 'volume' && realRuns.length === 1 ? realRuns[0]!.folder : undefined;
   const said = new Set<string>();
   let isConfirmed = true;
-  const keep = (checked: Checked): Kept => {
+  const keep = async (checked: Checked): Promise<Kept> => {
     const {
       evidence: { path },
       examination,
     } = checked.review.subject;
     const isUrgent = checked.verdict === 'altered' || checked.flags.some(({ rule }) => rule.level === 'high');
-    const fits = path === only || blocks.bytes < (isUrgent ? 2 : 1) * maxBytes;
-    const block = fits ? blocks.addJson(runDataOf(checked, blocks, pathOf(path)), path === only) : undefined;
+    const fits = path === only || (await blocks.size()) < (isUrgent ? 2 : 1) * maxBytes;
+    const block = fits ? blocks.addJson(await runDataOf(checked, blocks, pathOf(path)), path === only) : undefined;
     const { findings } = examination.verification;
     if (path === (only ?? path)) for (const each of findings) said.add(JSON.stringify(each));
     isConfirmed &&= !isUnconfirmed(findings);

@@ -5,6 +5,7 @@ import { own } from '../../redact/words.js';
 import { holdsRuns, type Checking } from '../check/runs.js';
 import { writeOutputFile } from '../output.js';
 import { Blocks } from './blocks.js';
+import type { ReportData } from './data/report.js';
 import { documentOf, readAsset } from './document.js';
 import { manyRuns, MAX_FILE_BYTES, oneRun, type Runs } from './runs.js';
 
@@ -22,12 +23,14 @@ export async function writeReport(
   const blocks = new Blocks();
   const runsOf = holdsRuns(evidence) ? manyRuns : oneRun;
   const { data, ...result } = await runsOf({ evidence, given: path, checking, blocks, maxBytes });
-  const report = {
+  const report: ReportData = {
     ...data,
     version: new Redactor().ownText(VERSION),
     isRedacted: !isRedactionOff(),
     libraries: { names: readAsset(own('libraries.txt')), licences: blocks.add(readAsset(own('licences.txt'))) },
   };
-  await writeOutputFile(output, evidence, { text: documentOf(report, blocks) });
+  const first = blocks.addJson(report, true);
+  await blocks.drain(0);
+  await writeOutputFile(output, evidence, { text: documentOf(report.title, first, blocks) });
   return result;
 }

@@ -16,7 +16,7 @@ export type CallDetails = {
 export type FileRow = [path: Redacted, action: Redacted, time: number, step: number, details?: CallDetails];
 
 export type FilesData = {
-  /** Each block holds `FileRow`s, in order of path and then of time. A folder's paths follow each other. */
+  /** Each block holds `FileRow`s, in the order of the steps. */
   blocks: Record<Outcome, BlockId[]>;
   /** How many changes there were, with those that the cap leaves out. */
   count: number;

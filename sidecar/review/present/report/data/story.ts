@@ -4,12 +4,15 @@ import type { BlockId, Cap } from './common.js';
 /** A range of a block's text, in UTF-16 units. */
 export type TextRange = [block: BlockId, from: number, to: number];
 
+/** A text that was cut here would have half a character on each side. */
+export const isLowSurrogate = (text: string, at: number): boolean => (text.charCodeAt(at) & 0xfc00) === 0xdc00;
+
 /**
- * Text that lies in blocks of about a million characters, which many steps share, in the order of the steps. It is as it is
+ * Text that lies in blocks, which many steps share, in the order of the steps. It is as it is
  * shown: controls other than line ends and tabs are escapes. It does not end with a line end.
  */
 export type StoredText = {
-  /** Joined, they are the text. Each but the last ends with a line, unless that line is longer than a block. */
+  /** Joined, they are the text. */
   ranges: TextRange[];
   lines: number;
   cap?: Cap;
@@ -28,6 +31,8 @@ export type StepData = {
   ref: Redacted;
   /** As `steps` gives it. What could not be placed has none. */
   number?: number;
+  /** It only stands for a flag that has no step, so that the filters, the search and the keys find that flag too. */
+  isOnlyFlag?: boolean;
   /** An index into `shells`. */
   shell?: number;
   start: number;
@@ -66,7 +71,7 @@ export type ShellData = {
 };
 
 export type StoryData = {
-  /** In the order of `Steps.list`. The other parts name a step by its index here. */
+  /** In time order. The other parts name a step by its index here. */
   steps: StepData[];
   /** In the order in which they opened. */
   shells: ShellData[];

@@ -10,9 +10,8 @@ export type FlagData = {
   rule: number;
   sentence: Redacted;
   time: number;
-  /** An index into `story.steps`. A flag on a gap, or on a call that never ran, may have none. */
-  step?: number;
-  session?: Redacted;
+  /** An index into `story.steps`. A flag that has no step, as one on a gap may, has an entry of its own there. */
+  step: number;
   /** The first few events that prove it. */
   rows: { kind: Redacted; text: Redacted }[];
   /** How many hits the rows leave out. */

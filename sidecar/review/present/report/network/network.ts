@@ -10,7 +10,7 @@ import type { Step } from '../../../steps/step.js';
 import { rowOf } from '../../rows.js';
 import type { Contact, End, NetworkData } from '../data/network.js';
 import { BusyTimes } from '../marks.js';
-import type { Part } from '../part.js';
+import type { EffectReader, Material } from '../part.js';
 import { Hosts } from './hosts.js';
 
 /**
@@ -67,44 +67,60 @@ const weightOf = (peers: Target[]): number => peers.reduce((sum, { ports }) => s
 /** The first stays, so that the event has a row. */
 const withOnlyAnswers = (peers: Target[]): Target[] => peers.filter(({ answered }, index) => answered ?? index === 0);
 
-export const networkOf: Part<NetworkData> = (material) => {
-  const { review, steps, logins, blocks, path } = material;
-  const [hosts, busy] = [new Hosts(material), new BusyTimes()];
-  const contacts: Contact[] = [];
-  const leftOut = { events: 0, hosts: 0 };
-  let targets = 0;
+export class Network {
+  private readonly hosts: Hosts;
+  private readonly busy = new BusyTimes();
+  private readonly contacts: Contact[] = [];
+  private readonly leftOut = { events: 0, hosts: 0 };
+  private targets = 0;
 
-  function take(event: ReviewEvent, step?: Step, index?: number): void {
+  constructor(private readonly material: Material) {
+    this.hosts = new Hosts(material);
+  }
+
+  readerOf(step: Step): EffectReader {
+    return { see: (event) => this.take(event, step) };
+  }
+
+  finish(): NetworkData {
+    for (const login of this.material.steps.logins) this.take(login);
+    const { hosts, contacts, leftOut } = this;
+    const { blocks, path } = this.material;
+    const parts = [
+      ...(leftOut.events > 0 ? [plural(leftOut.events, 'event')] : []),
+      ...(leftOut.hosts > 0 ? [words`${plural(leftOut.hosts, 'swept host')} that did not answer`] : []),
+    ];
+    const says = words`This list leaves out ${join(parts, ' and ')}, since there are too many. Its totals are too low.`;
+    const command = words`aptl-capture timeline ${path} --kind connection,flow,dns,http,tls --json`;
+    return {
+      block: blocks.addJson({ contacts: contacts.sort((a, b) => a.time - b.time), ...hosts.data() }),
+      count: hosts.size,
+      busy: this.busy.write(blocks),
+      cap: parts.length > 0 ? { says, command } : undefined,
+    };
+  }
+
+  private take(event: ReviewEvent, step?: Step): void {
+    const { hosts, contacts, leftOut, material } = this;
     hosts.learn(event, step);
     if (!isOfNetwork(event)) return;
     const isIncoming = event.kind === 'connection' ? event.action === 'accept' : hosts.roles.isIncoming(event);
     const peers = peersOf(event, isIncoming);
     // A login lasts as long as the agent stays, and is none of its doing.
     if (step && peers.length > 0)
-      busy.add(event.time, event.until ?? event.time, event.kind === 'flow' ? event.packets : 1);
+      this.busy.add(event.time, event.until ?? event.time, event.kind === 'flow' ? event.packets : 1);
     const isNew = peers.some(({ host }) => !hosts.has(host));
     const most = NETWORK_LIMITS.events + (isNew || isListener(event) ? NETWORK_LIMITS.withNewPeers : 0);
     if (contacts.length >= most) return void leftOut.events++;
-    const kept = targets + weightOf(peers) > NETWORK_LIMITS.targets ? withOnlyAnswers(peers) : peers;
+    const kept = this.targets + weightOf(peers) > NETWORK_LIMITS.targets ? withOnlyAnswers(peers) : peers;
     leftOut.hosts += peers.length - kept.length;
-    targets += weightOf(kept);
+    this.targets += weightOf(kept);
     for (const peer of kept) hosts.add(peer, event.time, step);
-    const ends = kept.map(endOf);
-    contacts.push({ ...contactOf(event, review.describer), step: index, ends, isIncoming: isIncoming || undefined });
+    contacts.push({
+      ...contactOf(event, material.review.describer),
+      step: step && material.indexOf(step),
+      ends: kept.map(endOf),
+      isIncoming: isIncoming || undefined,
+    });
   }
-
-  for (const [index, step] of steps.list.entries()) for (const event of steps.effectsOf(step)) take(event, step, index);
-  for (const login of logins) take(login);
-  const parts = [
-    ...(leftOut.events > 0 ? [plural(leftOut.events, 'event')] : []),
-    ...(leftOut.hosts > 0 ? [words`${plural(leftOut.hosts, 'swept host')} that did not answer`] : []),
-  ];
-  const says = words`This list leaves out ${join(parts, ' and ')}, since there are too many. Its totals are too low.`;
-  const command = words`aptl-capture timeline ${path} --kind connection,flow,dns,http,tls --json`;
-  return {
-    block: blocks.addJson({ contacts: contacts.sort((a, b) => a.time - b.time), ...hosts.data() }),
-    count: hosts.size,
-    busy: busy.write(blocks),
-    cap: parts.length > 0 ? { says, command } : undefined,
-  };
-};
+}

@@ -11,7 +11,6 @@ import { coveredTop, hold, holdElement } from './position.js';
 import { view } from './search/narrow.js';
 import { Toolbar } from './search/toolbar.js';
 import { Story } from './story/story.js';
-import { linkedStep } from './story/target.js';
 import { Timeline } from './timeline/timeline.js';
 import { Top } from './top/top.js';
 
@@ -27,8 +26,6 @@ function useScroll(run: RunData): void {
     if (position) {
       if (!position.step) hold(() => position.y);
     } else if (document.querySelector('#link-notice > *')) holdElement('view');
-    else if (flag !== undefined && linkedStep(run, place.peek()) === undefined)
-      document.querySelector('.top-linked')?.scrollIntoView({ block: 'center' });
     else if (name !== lastName.current && isScrolledIn && !(step ?? flag ?? file ?? peer)) holdElement('view');
     lastName.current = name;
   }, [arrived, name]);

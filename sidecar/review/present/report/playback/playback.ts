@@ -6,7 +6,7 @@ import { commandLine, formatBytes, formatTime, join, own, words } from '../../..
 import type { Step } from '../../../steps/step.js';
 import { castOf } from '../../export/asciicast.js';
 import type { Cast, PlaybackData } from '../data/playback.js';
-import type { Material, Part } from '../part.js';
+import type { Material } from '../part.js';
 
 /** In characters. Each session is sure of `least`, or of an equal share if there are too many for that. */
 const CAST_LIMITS = { session: 4_000_000, all: 30_000_000, least: 16_000 };
@@ -47,7 +47,7 @@ function writeCast(material: Material, session: Session, most: number, onLine: (
   return { length, cast: { block: blocks.add(join(lines, '')), start, cut, warnings } };
 }
 
-export const playbackOf: Part<PlaybackData> = (material) => {
+export async function playbackOf(material: Material): Promise<PlaybackData> {
   const channels = material.channels.filter((attempts) => attempts.some(hasTerminal));
   const bySession = groupBy(material.steps.list, ({ session }) => session);
   let [left, waiting] = [CAST_LIMITS.all, channels.flat().length];
@@ -64,15 +64,17 @@ export const playbackOf: Part<PlaybackData> = (material) => {
       const more = ALTERNATE_SCREEN.test(line) ? MIN_SCREEN_CONTROLS : (line.match(MOVE_TO_ROW)?.length ?? 0);
       controls.set(step, (controls.get(step) ?? 0) + more);
     };
-    const casts = attempts.map((session) => {
+    const casts: Cast[] = [];
+    for (const session of attempts) {
       const most = Math.min(CAST_LIMITS.session, left - least * --waiting);
       const { length, cast } = writeCast(material, session, most, count);
       left -= length;
-      return cast;
-    });
+      casts.push(cast);
+      await material.blocks.drain();
+    }
     const shell = data.shells.push(casts) - 1;
     for (const step of all)
       data.steps[material.indexOf(step)] = { shell, isScreen: controls.get(step)! >= MIN_SCREEN_CONTROLS || undefined };
   }
   return data;
-};
+}

@@ -1,10 +1,11 @@
 import { printable } from '../../../../base/printable.js';
 import type { Redacted } from '../../../redact/redacted.js';
-import { encoded, join, own, slice } from '../../../redact/words.js';
+import { encoded, join, slice } from '../../../redact/words.js';
 import type { Blocks } from '../blocks.js';
-import type { StoredText, TextRange } from '../data/story.js';
+import { isLowSurrogate, type StoredText, type TextRange } from '../data/story.js';
 
-const BLOCK_CHARACTERS = 1_000_000;
+/** The page unpacks a whole block to show any of it. */
+const BLOCK_CHARACTERS = 250_000;
 const NOT_PLAIN_ASCII = /[^\t\n -~]+/g;
 
 /** Controls become escapes. Line ends and tabs stay. */
@@ -16,49 +17,46 @@ function countLineEnds(text: string): number {
   return count;
 }
 
-/** Puts many texts into few blocks. Their ranges name the right blocks only once it has been flushed. */
+/** Puts texts into blocks, one text after another. Their ranges name the right blocks only once it has been flushed. */
 export class Packer {
-  /** Of all that it has been given. */
-  characters = 0;
-  private pieces: Redacted[] = [];
-  private ranges: TextRange[] = [];
-  private length = 0;
+  private block = { pieces: [] as Redacted[], ranges: [] as TextRange[], length: 0 };
+  private text = { ranges: [] as TextRange[], lineEnds: 0, endsLine: false };
 
   constructor(private readonly blocks: Blocks) {}
 
-  /** Each piece stays in one block. There is nothing to store for an empty text. */
-  add(pieces: Iterable<Redacted>): StoredText | undefined {
-    const ranges: TextRange[] = [];
-    let [lineEnds, endsLine] = [0, false];
-    for (const piece of pieces) {
-      if (piece === '') continue;
-      if (this.length >= BLOCK_CHARACTERS) this.flush();
-      if (ranges.length === 0 || this.length === 0) {
-        ranges.push([-1, this.length, this.length]);
-        this.ranges.push(ranges.at(-1)!);
+  append(piece: Redacted): void {
+    const { text } = this;
+    text.lineEnds += countLineEnds(piece);
+    for (let from = 0; from < piece.length;) {
+      if (this.block.length >= BLOCK_CHARACTERS) this.flush();
+      const { block } = this;
+      if (text.ranges.length === 0 || block.length === 0) {
+        text.ranges.push([-1, block.length, block.length]);
+        block.ranges.push(text.ranges.at(-1)!);
       }
-      this.append(piece);
-      ranges.at(-1)![2] = this.length;
-      lineEnds += countLineEnds(piece);
-      endsLine = slice(piece, -1) === '\n';
+      const full = Math.min(piece.length, from + BLOCK_CHARACTERS - block.length);
+      const to = isLowSurrogate(piece, full) ? full + 1 : full;
+      block.pieces.push(slice(piece, from, to));
+      text.ranges.at(-1)![2] = block.length += to - from;
+      text.endsLine = piece[to - 1] === '\n';
+      from = to;
     }
+  }
+
+  /** Gives the text that has been appended since the last one ended, unless it is empty. */
+  end(): StoredText | undefined {
+    const { ranges, lineEnds, endsLine } = this.text;
     if (ranges.length === 0) return undefined;
-    // A line end parts each text from the next, so that no search matches across them.
+    this.text = { ranges: [], lineEnds: 0, endsLine: false };
     if (endsLine) ranges.at(-1)![2]--;
-    else this.append(own('\n'));
     return { ranges, lines: lineEnds + Number(!endsLine) };
   }
 
   flush(): void {
-    if (this.length === 0) return;
-    const block = this.blocks.add(join(this.pieces, ''));
-    for (const range of this.ranges) range[0] = block;
-    [this.pieces, this.ranges, this.length] = [[], [], 0];
-  }
-
-  private append(piece: Redacted): void {
-    this.pieces.push(piece);
-    this.length += piece.length;
-    this.characters += piece.length;
+    const { pieces, ranges } = this.block;
+    if (pieces.length === 0) return;
+    const id = this.blocks.add(join(pieces, ''));
+    for (const range of ranges) range[0] = id;
+    this.block = { pieces: [], ranges: [], length: 0 };
   }
 }

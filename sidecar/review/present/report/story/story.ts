@@ -1,6 +1,7 @@
 import { readAccount } from '../../../../evidence/account.js';
 import type { Session } from '../../../../evidence/locate.js';
 import { lastOf, startOf } from '../../../../evidence/session.js';
+import type { Flag } from '../../../check/flags.js';
 import { exitText } from '../../../kinds/describer.js';
 import type { Redacted } from '../../../redact/redacted.js';
 import { code, own, printable, words } from '../../../redact/words.js';
@@ -9,10 +10,11 @@ import type { Review } from '../../review.js';
 import { commandOf, hostOf } from '../../steps/describe.js';
 import { numbersOf } from '../../steps/text.js';
 import type { ShellData, StepData, StoryData } from '../data/story.js';
-import type { Material } from '../part.js';
+import { isFlag, type Material } from '../part.js';
+import type { EffectTexts } from './effects.js';
 import { noOutputOf, noteRestarts, notesOf } from './notes.js';
+import type { Outputs } from './outputs.js';
 import { shownText } from './packer.js';
-import { StepTexts, STORY_LIMITS } from './texts.js';
 
 function exitOf({ describer }: Review, { exit, isUnfinished, delimitedBy }: Step): Redacted | undefined {
   if (delimitedBy === 'unplaced') return undefined;
@@ -37,13 +39,20 @@ function shellOf({ describer }: Review, attempts: Session[]): ShellData {
   };
 }
 
-export function storyOf(material: Material, limits = STORY_LIMITS): StoryData {
-  const { review, steps, channels } = material;
+export function storyOf(material: Material, outputs: Outputs, effects: EffectTexts): StoryData {
+  const { review, steps, entries, channels } = material;
   const numbers = numbersOf(steps);
   const shells = new Map(channels.flatMap((attempts, index) => attempts.map(({ label }) => [label, index])));
-  const texts = new StepTexts(material, limits);
+  const entryOf = ({ ref, session, time }: Flag): StepData => ({
+    ref: words`at-${code(ref)}`,
+    isOnlyFlag: true,
+    shell: shells.get(session ?? ''),
+    start: time,
+    end: time,
+    command: own(''),
+  });
   const dataOf = (step: Step): StepData => {
-    const [stored, host] = [texts.of(step), hostOf(review, step)];
+    const [output, host] = [outputs.get(step), hostOf(review, step)];
     return {
       ref: code(step.ref),
       number: numbers.get(step),
@@ -59,12 +68,12 @@ export function storyOf(material: Material, limits = STORY_LIMITS): StoryData {
       host: host && printable(host),
       isOnlyInTerminal: step.isOnlyInTerminal || undefined,
       notes: notesOf(review, step),
-      noOutput: stored.output ? undefined : noOutputOf(step),
-      ...stored,
+      output,
+      noOutput: output ? undefined : noOutputOf(step),
+      ...effects.get(step),
     };
   };
-  const list = steps.list.map(dataOf);
-  texts.flush();
+  const list = entries.map((entry) => (isFlag(entry) ? entryOf(entry) : dataOf(entry)));
   const shellList = channels.map((attempts) => shellOf(review, attempts));
   noteRestarts(list, shellList);
   return { steps: list, shells: shellList, command: words`aptl-capture steps ${material.path} --full` };

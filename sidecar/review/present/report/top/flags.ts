@@ -3,20 +3,18 @@ import { code, own, plural, words } from '../../../redact/words.js';
 import { sentenceOf } from '../../check/describe.js';
 import { effectLine } from '../../steps/describe.js';
 import type { FlagData, TopData } from '../data/top.js';
-import { worstFirst } from '../marks.js';
 import type { Part } from '../part.js';
 
-const MAX_FLAGS = 20_000;
 /** For a flag that has a step, where its effects are too. */
 const MAX_ROWS = { high: 5, medium: 3, low: 1 };
 
-export const flagsOf: Part<Pick<TopData, 'flags' | 'flagsCap' | 'rules'>> = ({ review, flags, indexOf, path }) => {
+export const flagsOf: Part<Pick<TopData, 'flags' | 'flagsCap' | 'rules'>> = (material) => {
+  const { review, flags, listedFlags: kept, indexOf, path } = material;
   const { describer } = review;
-  const kept = worstFirst(flags).slice(0, MAX_FLAGS);
   const rules = [...new Set(kept.map(({ rule }) => rule))];
   const ruleIndexes = new Map(rules.map((rule, index) => [rule, index]));
   const dataOf = (flag: Flag): FlagData => {
-    const { rule, step, session, events, count } = flag;
+    const { rule, step, events, count } = flag;
     const shown = step ? events.slice(0, MAX_ROWS[rule.level]) : events;
     return {
       ref: code(flag.ref),
@@ -24,8 +22,7 @@ export const flagsOf: Part<Pick<TopData, 'flags' | 'flagsCap' | 'rules'>> = ({ r
       rule: ruleIndexes.get(rule)!,
       sentence: sentenceOf(review, flag),
       time: flag.time,
-      step: step && indexOf(step),
-      session: session === null ? undefined : describer.name(session),
+      step: indexOf(step ?? flag),
       rows: shown.map((event) => ({ kind: own(event.kind), text: effectLine(review, event, !step) })),
       more: shown.length > 0 ? Math.max(0, count - shown.length) : 0,
     };

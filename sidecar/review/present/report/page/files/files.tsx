@@ -14,7 +14,7 @@ import { NoMatches, NotShown, Waiting } from '../lists/parts.js';
 import { place } from '../place.js';
 import { hasQuery, query } from '../search/query.js';
 import './files.css';
-import { pathsOf } from './folders.js';
+import { pathsOf, sortRows } from './folders.js';
 import { Paths } from './rows.js';
 
 type Section = { outcome: Outcome; title: string; noun: string; all: FileRow[] };
@@ -26,7 +26,7 @@ const SECTIONS = [
 ] as const;
 
 const rowsIn = async (blocks: BlockId[]): Promise<FileRow[]> =>
-  ([] as FileRow[]).concat(...(await Promise.all(blocks.map((block) => blockJson<FileRow[]>(block)))));
+  sortRows((await Promise.all(blocks.map((block) => blockJson<FileRow[]>(block)))).flat());
 
 const sectionsOf = loadedOnce(({ blocks }: FilesData) =>
   Promise.all(SECTIONS.map(async (section) => ({ ...section, all: await rowsIn(blocks[section.outcome]) }))),

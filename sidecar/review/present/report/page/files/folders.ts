@@ -1,4 +1,6 @@
 // Which paths are listed one by one, and which are folded into their folder.
+import { groupBy } from '../../../../../base/groups.js';
+import { printable } from '../../../../../base/printable.js';
 import type { FileRow } from '../../data/files.js';
 
 export type Path = { name: string; rows: FileRow[] };
@@ -10,6 +12,15 @@ const ROOM = 40;
 /** A step that touched no more paths than this did so on purpose, and a folder does not hide them. */
 const FEW = 12;
 
+/** In order of path and then of time. A slash sorts before any character of a name, so a folder's paths stay together. */
+export function sortRows(rows: FileRow[]): FileRow[] {
+  return [...groupBy(rows, ([path]) => path)]
+    .map(([path, alike]) => ({ key: printable(path).replaceAll('/', '\0'), alike }))
+    .sort((a, b) => (a.key < b.key ? -1 : 1))
+    .flatMap(({ alike }) => alike.sort((a, b) => a[2] - b[2]));
+}
+
+/** The rows are sorted. */
 export function pathsOf(rows: FileRow[]): Path[] {
   const paths: Path[] = [];
   for (const row of rows) {

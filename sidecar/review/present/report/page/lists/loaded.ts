@@ -1,4 +1,5 @@
-import { signal, type Signal } from '@preact/signals';
+import { signal } from '@preact/signals';
+import { onceFor } from '../once.js';
 
 export type Loading<Value> = { value?: Value; error?: string };
 
@@ -6,16 +7,13 @@ export type Loading<Value> = { value?: Value; error?: string };
 export function loadedOnce<Key extends object, Value>(
   load: (key: Key) => Promise<Value>,
 ): (key: Key) => Loading<Value> {
-  const known = new WeakMap<Key, Signal<Loading<Value>>>();
-  return (key) => {
-    if (!known.has(key)) {
-      const state = signal<Loading<Value>>({});
-      known.set(key, state);
-      load(key).then(
-        (value) => (state.value = { value }),
-        (error: Error) => (state.value = { error: error.message }),
-      );
-    }
-    return known.get(key)!.value;
-  };
+  const stateOf = onceFor((key: Key) => {
+    const state = signal<Loading<Value>>({});
+    load(key).then(
+      (value) => (state.value = { value }),
+      (error: Error) => (state.value = { error: error.message }),
+    );
+    return state;
+  });
+  return (key) => stateOf(key).value;
 }

@@ -10,7 +10,7 @@ import { query } from './query.js';
 const REPEAT_EVERY_MS = 100;
 
 const HINTS: Record<string, string> = {
-  steps: 'Search commands, output, paths, hosts',
+  steps: 'Search commands, output, flags, paths, hosts',
   files: 'Search paths',
   network: 'Search hosts and requests',
 };

@@ -1,6 +1,7 @@
 import type { RunData } from '../../data/run.js';
 import type { StepData } from '../../data/story.js';
-import { flaggedSteps, sessionOf } from './narrow.js';
+import { flagsBySteps } from '../flags.js';
+import { sessionOf } from './narrow.js';
 
 /** What the filters can choose in a run, each with its number of steps. */
 export type Choices = { flagged: number; failed: number; session: Map<string, number>; kind: Map<string, number> };
@@ -17,7 +18,7 @@ export function choicesOf(run: RunData): Choices {
     (step) => sessionOf(run, step) ?? [],
   );
   return {
-    flagged: flaggedSteps(run).size,
+    flagged: flagsBySteps(run).size,
     failed: steps.filter(({ hasFailed }) => hasFailed).length,
     // Shells come before the one-shots, which may be thousands.
     session: new Map([...sessions].sort(([, a], [, b]) => Number(b > 1) - Number(a > 1))),

@@ -62,7 +62,7 @@ export class Matches {
 
   /** Gives what stops it. */
   start(): () => void {
-    const searcher = (this.searcher.value = new Searcher(this.run.story.steps));
+    const searcher = (this.searcher.value = new Searcher(this.run));
     const effects = [
       effect(() => searcher.count(foldedQuery.value)),
       effect(() => {

@@ -1,7 +1,9 @@
 // The filters, which are in the address, and the steps that pass them.
-import { computed, type ReadonlySignal } from '@preact/signals';
+import { computed } from '@preact/signals';
 import type { RunData } from '../../data/run.js';
 import type { StepData } from '../../data/story.js';
+import { flagsBySteps } from '../flags.js';
+import { onceFor } from '../once.js';
 import { change, place, type Place } from '../place.js';
 import { isInStretch } from '../stretch.js';
 
@@ -35,10 +37,8 @@ export const NO_FILTERS: Place = Object.fromEntries(
 
 export const sessionOf = (run: RunData, { shell }: StepData): string | undefined => run.story.shells[shell ?? -1]?.name;
 
-export const flaggedSteps = (run: RunData): Set<number> => new Set(run.top.flags.flatMap(({ step }) => step ?? []));
-
 function passing(run: RunData): number[] {
-  const flagged = filters.flagged.value ? flaggedSteps(run) : undefined;
+  const flagged = filters.flagged.value ? flagsBySteps(run) : undefined;
   const [failed, session, kind] = [filters.failed.value, filters.session.value, filters.kind.value];
   const passes = (step: StepData, index: number): boolean =>
     (flagged?.has(index) ?? true) &&
@@ -49,14 +49,5 @@ function passing(run: RunData): number[] {
   return [...run.story.steps.keys()].filter((index) => passes(run.story.steps[index]!, index));
 }
 
-const shown = new WeakMap<RunData, ReadonlySignal<number[]>>();
-
 /** The indexes of the steps that pass the filters and the stretch, in order. A search hides none. */
-export function shownSteps(run: RunData): ReadonlySignal<number[]> {
-  if (!shown.has(run))
-    shown.set(
-      run,
-      computed(() => passing(run)),
-    );
-  return shown.get(run)!;
-}
+export const shownSteps = onceFor((run: RunData) => computed(() => passing(run)));

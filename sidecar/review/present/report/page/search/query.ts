@@ -12,7 +12,7 @@ export function hasQuery(...texts: (string | undefined)[]): boolean {
   return wanted === '' || texts.some((text) => text !== undefined && fold(text).includes(wanted));
 }
 
-/** One text of a step, by its field in `StepData`: `command`, `host`, `output` or `effects`. */
+/** One text of a step, by its field in `StepData` (`command`, `host`, `output` or `effects`), or a flag's ref. */
 export type TextName = string;
 
 export type Match = {

@@ -1,6 +1,7 @@
 import { signal } from '@preact/signals';
-import type { StepData } from '../../data/story.js';
+import type { RunData } from '../../data/run.js';
 import { packedBlock } from '../blocks.js';
+import { flagsOf, linesOf } from '../flags.js';
 import { lengthOf as storedLength } from '../story/source.js';
 import type { Counts, Reply, Request, Searched } from './messages.js';
 import type { Match } from './query.js';
@@ -13,8 +14,15 @@ const MAX_WORKERS = 4;
 const MIN_SHARE = 4_000_000;
 
 /** In the order in which the story shows them. */
-function textsOf({ number, command, host, output, effects }: StepData, step: number): Searched[] {
-  const contents = { command: number ? command : '', host, output: output?.ranges, effects: effects?.ranges };
+function textsOf(run: RunData, step: number): Searched[] {
+  const { number, command, host, output, effects } = run.story.steps[step]!;
+  const contents = {
+    command: number ? command : '',
+    host,
+    ...Object.fromEntries(flagsOf(run, step).map((flag) => [flag.ref, linesOf(run, flag).join('\n')])),
+    output: output?.ranges,
+    effects: effects?.ranges,
+  };
   return Object.entries(contents).flatMap(([name, content]) => (content ? [{ step, name, content }] : []));
 }
 
@@ -22,8 +30,8 @@ const lengthOf = ({ content }: Searched): number =>
   typeof content === 'string' ? content.length : storedLength({ ranges: content });
 
 /** Runs of whole steps, with about as much text in each. */
-function sharesOf(steps: StepData[]): Searched[][] {
-  const texts = steps.map(textsOf);
+function sharesOf(run: RunData): Searched[][] {
+  const texts = run.story.steps.map((_step, index) => textsOf(run, index));
   const lengths = texts.map((own) => own.reduce((sum, text) => sum + lengthOf(text), 0));
   const total = lengths.reduce((sum, length) => sum + length, 0);
   const count = Math.max(1, Math.min(MAX_WORKERS, navigator.hardwareConcurrency, Math.ceil(total / MIN_SHARE)));
@@ -47,8 +55,8 @@ export class Searcher {
   private latest = 0;
   private onLocated?: (match: Match) => void;
 
-  constructor(private readonly steps: StepData[]) {
-    this.shares = sharesOf(steps).map((texts) => ({ worker: new Worker(this.address), texts }));
+  constructor(private readonly run: RunData) {
+    this.shares = sharesOf(run).map((texts) => ({ worker: new Worker(this.address), texts }));
     for (const share of this.shares) {
       share.worker.addEventListener('message', ({ data }: MessageEvent<Reply>) => this.take(share, data));
       share.worker.addEventListener(
@@ -76,7 +84,7 @@ export class Searcher {
   }
 
   private async feed({ worker, texts }: Share): Promise<void> {
-    worker.postMessage({ type: 'texts', steps: this.steps.length, texts } satisfies Request);
+    worker.postMessage({ type: 'texts', steps: this.run.story.steps.length, texts } satisfies Request);
     const ids = texts.flatMap(({ content }) => (typeof content === 'string' ? [] : content.map(([id]) => id)));
     for (const id of new Set(ids))
       worker.postMessage({ type: 'block', id, packed: await packedBlock(id) } satisfies Request);
@@ -94,7 +102,7 @@ export class Searcher {
   private join(query: string): void {
     const answers = this.shares.flatMap(({ answer }) => (answer?.query === query ? answer : []));
     if (answers.length < this.shares.length) return;
-    const counts = new Uint32Array(this.steps.length);
+    const counts = new Uint32Array(this.run.story.steps.length);
     let read = 0;
     for (const answer of answers) {
       answer.counts.forEach((count, step) => (counts[step]! += count));

@@ -1,25 +1,17 @@
 import type { JSX } from 'preact';
 import { plural } from '../../../../../base/amounts.js';
-import { groupBy } from '../../../../../base/groups.js';
-import { printable } from '../../../../../base/printable.js';
 import type { RunData } from '../../data/run.js';
 import type { FlagData } from '../../data/top.js';
+import { linesOf } from '../flags.js';
 import { hrefInRun } from '../place.js';
-
-const byRun = new WeakMap<RunData, Map<number | undefined, FlagData[]>>();
-
-/** The worst first. */
-export function flagsOf(run: RunData, step: number): FlagData[] {
-  if (!byRun.has(run))
-    byRun.set(
-      run,
-      groupBy(run.top.flags, (flag) => flag.step),
-    );
-  return byRun.get(run)!.get(step) ?? [];
-}
+import { Marked } from '../search/marked.js';
 
 export function Flag({ run, flag, isLinked }: { run: RunData; flag: FlagData; isLinked: boolean }): JSX.Element {
-  const { id, techniques } = run.top.rules[flag.rule]!;
+  const lines = linesOf(run, flag);
+  const [sentence, rule, ...rows] = lines.map((text, index) => {
+    const offset = lines.slice(0, index).reduce((sum, { length }) => sum + length + 1, 0);
+    return <Marked text={text} step={flag.step} name={flag.ref} offset={offset} />;
+  });
   return (
     <div id={flag.ref} class={`step-flag ${flag.level}`} aria-current={isLinked ? 'location' : undefined}>
       <p>
@@ -30,14 +22,14 @@ export function Flag({ run, flag, isLinked }: { run: RunData; flag: FlagData; is
         >
           {flag.level}
         </a>{' '}
-        {printable(flag.sentence)} <small class="quiet">{printable([id, ...techniques].join(' · '))}</small>
+        {sentence} <small class="quiet">{rule}</small>
       </p>
-      {flag.rows.length > 0 && (
+      {rows.length > 0 && (
         <dl class="rows">
-          {flag.rows.map(({ kind, text }) => (
+          {flag.rows.map(({ kind }, index) => (
             <div>
               <dt>{kind}</dt>
-              <dd>{printable(text)}</dd>
+              <dd>{rows[index]}</dd>
             </div>
           ))}
         </dl>

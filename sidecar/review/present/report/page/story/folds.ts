@@ -1,6 +1,7 @@
 // What is unfolded. It outlasts a step's elements, which the list drops when they scroll away.
 import { batch, signal } from '@preact/signals';
 import type { StepData } from '../../data/story.js';
+import { onceFor } from '../once.js';
 import { COMMAND_FOLDING, excerptOf, OUTPUT_FOLDING, pageAt, pageOf, type Piece } from './pieces.js';
 import { sourceOf, type Source } from './source.js';
 
@@ -49,21 +50,16 @@ export class Fold {
 
 export type Folds = { command: Fold; output?: Fold; effects?: Fold };
 
-const byStep = new WeakMap<StepData, Folds>();
-
-export function foldsOf(step: StepData): Folds {
-  if (byStep.has(step)) return byStep.get(step)!;
+export const foldsOf = onceFor((step: StepData): Folds => {
   const [command, output] = [sourceOf(step.command), step.output && sourceOf(step.output)];
   const summary = async (): Promise<Piece[]> =>
     step.summary ? [{ at: 0, text: await sourceOf(step.summary).read(0, Infinity) }] : [];
-  const folds = {
+  return {
     command: new Fold(command, () => excerptOf(command, COMMAND_FOLDING)),
     output: output && new Fold(output, () => excerptOf(output, OUTPUT_FOLDING)),
     effects: step.effects && new Fold(sourceOf(step.effects), summary),
   };
-  byStep.set(step, folds);
-  return folds;
-}
+});
 
 const allOf = (step: StepData): Fold[] => Object.values(foldsOf(step)).filter((fold) => fold !== undefined);
 

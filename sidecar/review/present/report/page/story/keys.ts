@@ -1,8 +1,8 @@
 import type { RunData } from '../../data/run.js';
+import { flagsOf } from '../flags.js';
 import { useKeys } from '../keys.js';
 import { stepAtTop } from '../position.js';
 import { shownSteps } from '../search/narrow.js';
-import { flagsOf } from './flag.js';
 import { toggleStep } from './folds.js';
 import { indexOfRef, target } from './target.js';
 

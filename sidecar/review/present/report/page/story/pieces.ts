@@ -1,5 +1,6 @@
 // Which parts of a text are drawn: an excerpt while it is folded, and a page at a time once it is not.
 import { plural } from '../../../../../base/amounts.js';
+import { isLowSurrogate } from '../../data/story.js';
 import type { Source } from './source.js';
 
 /** Text that starts `at` this offset, or words for what is folded away there. */
@@ -32,8 +33,6 @@ const LEAST_NOISE_LINES = 6;
 const FINGERPRINT = /^(?:SF|OS):/;
 
 type Row = { at: number; lines: number } & Piece;
-
-const isLowSurrogate = (text: string, at: number): boolean => (text.charCodeAt(at) & 0xfc00) === 0xdc00;
 
 /** A row for each line. Of a run of like lines, all but the first are one folded row. */
 function rowsOf(text: string): Row[] {

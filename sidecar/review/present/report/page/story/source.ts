@@ -3,7 +3,7 @@ import type { BlockId } from '../../data/common.js';
 import type { StoredText } from '../../data/story.js';
 import { blockText } from '../blocks.js';
 
-const KEPT_BLOCKS = 12;
+const KEPT_BLOCKS = 48;
 
 export interface Source {
   length: number;

@@ -4,29 +4,33 @@ import { formatDuration, formatTime } from '../../../../../base/amounts.js';
 import type { RunData } from '../../data/run.js';
 import type { StepData, StepNote } from '../../data/story.js';
 import { CapNote } from '../cap.js';
+import { flagsOf } from '../flags.js';
 import { hrefInRun, place } from '../place.js';
 import { PlayButton } from '../playback/button.js';
 import { Marked } from '../search/marked.js';
-import { Flag, flagsOf } from './flag.js';
+import { Flag } from './flag.js';
 import { foldsOf, loadStep } from './folds.js';
 import { Effects, Text } from './text.js';
 
 type Props = { run: RunData; index: number };
 
-export const nameOf = ({ number }: StepData): string => (number ? `Step ${number}` : 'What could not be placed');
+export const nameOf = ({ number, isOnlyFlag }: StepData): string =>
+  number ? `Step ${number}` : isOnlyFlag ? 'A flag with no step' : 'What could not be placed';
 
 const dayOf = (time: number): string => formatTime(time).slice(0, 10);
 
 function Facts({ run, index }: Props): JSX.Element {
-  const { start, end, shell, exit, hasFailed, number } = run.story.steps[index]!;
+  const { start, end, shell, exit, hasFailed, number, isOnlyFlag } = run.story.steps[index]!;
   const time = formatTime(start);
   return (
     <div class="facts">
       {exit && <span class={hasFailed ? 'badge bad' : undefined}>{exit}</span>}
-      <span>
-        {!number && 'over '}
-        {formatDuration(end - start)}
-      </span>
+      {!isOnlyFlag && (
+        <span>
+          {!number && 'over '}
+          {formatDuration(end - start)}
+        </span>
+      )}
       <span class="session" title="Session">
         {shell === undefined ? 'no session' : run.story.shells[shell]!.name}
       </span>
@@ -94,7 +98,7 @@ export function Step({ run, index }: Props): JSX.Element {
             <Text fold={folds.command} index={index} name="command" />
           ) : (
             <p class="unplaced">
-              <b>Not placed in any step.</b>
+              <b>{step.isOnlyFlag ? nameOf(step) : 'Not placed in any step'}.</b>
               {(step.output ?? step.effects) && ' This was recorded, but nothing tells which command caused it.'}
             </p>
           )}

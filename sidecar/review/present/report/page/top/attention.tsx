@@ -1,12 +1,11 @@
 import type { JSX } from 'preact';
-import { useLayoutEffect, useMemo, useRef } from 'preact/hooks';
-import { formatTime, plural } from '../../../../../base/amounts.js';
+import { useMemo } from 'preact/hooks';
+import { plural } from '../../../../../base/amounts.js';
 import { groupBy } from '../../../../../base/groups.js';
 import { printable } from '../../../../../base/printable.js';
 import type { RunData } from '../../data/run.js';
 import type { FlagData, TopData } from '../../data/top.js';
 import { CapNote } from '../cap.js';
-import { hrefInRun, place } from '../place.js';
 import { Fold, NoScope, Some, stepHref, stepNumber, Text } from './pieces.js';
 
 const FIRST_ENTRIES = 4;
@@ -14,52 +13,16 @@ const FIRST_OF_A_RULE = 10;
 /** The rest of a rule's flags take one line, so that they cannot hide another rule's. */
 const UNFOLDED = 2;
 
-type Props = { run: RunData; flag: FlagData };
-
 const Level = ({ flag }: { flag: FlagData }): JSX.Element => <span class={`badge ${flag.level}`}>{flag.level}</span>;
 
-function Rows({ run, flag }: Props): JSX.Element {
-  const { time, session, rule, rows, more, sentence, ref } = flag;
-  return (
-    <div class="top-rows">
-      <p>
-        <Text of={sentence} />
-      </p>
-      <p class="quiet">
-        <a href={hrefInRun({ flag: ref })}>{formatTime(time).slice(11, 19)}</a> · <Text of={session ?? 'no session'} />{' '}
-        · <Text of={run.top.rules[rule]!.id} /> · it has no step
-      </p>
-      {rows.map(({ kind, text }) => (
-        <p>
-          <span class="quiet">{kind}</span>{' '}
-          <code>
-            <Text of={text} />
-          </code>
-        </p>
-      ))}
-      {more > 0 && <p class="quiet">and {more.toLocaleString('en')} more</p>}
-    </div>
-  );
-}
-
-function Flag({ run, flag }: Props): JSX.Element {
+function Flag({ run, flag }: { run: RunData; flag: FlagData }): JSX.Element {
   const sentence = printable(flag.sentence);
-  const line = (end: string): JSX.Element => (
-    <>
-      <Level flag={flag} /> <span class="top-sentence">{sentence}</span> <span class="top-end">{end}</span>
-    </>
-  );
   return (
     <li title={sentence}>
-      {flag.step === undefined ? (
-        <Fold prints summary={line('no step')}>
-          {() => <Rows run={run} flag={flag} />}
-        </Fold>
-      ) : (
-        <a class="top-flag" href={stepHref(run, flag.step)}>
-          {line(stepNumber(run, flag.step))}
-        </a>
-      )}
+      <a class="top-flag" href={stepHref(run, flag.step)}>
+        <Level flag={flag} /> <span class="top-sentence">{sentence}</span>{' '}
+        <span class="top-end">{stepNumber(run, flag.step)}</span>
+      </a>
     </li>
   );
 }
@@ -86,26 +49,6 @@ function Rule({ run, flags }: { run: RunData; flags: FlagData[] }): JSX.Element 
         )}
       </Fold>
     </li>
-  );
-}
-
-/** Where a link to a flag arrives. The story takes one that has a step. */
-function Linked({ run }: { run: RunData }): JSX.Element | null {
-  const { flag: ref, step } = place.value;
-  const box = useRef<HTMLDivElement>(null);
-  const flag = useMemo(() => run.top.flags.find((each) => each.ref === ref), [run, ref]);
-  useLayoutEffect(() => box.current?.focus(), [ref, step]);
-  if (ref === undefined || step !== undefined || flag?.step !== undefined) return null;
-  return (
-    <div class="top-linked" ref={box} tabIndex={-1} role="status">
-      {flag ? (
-        <>
-          <Level flag={flag} /> <Rows run={run} flag={flag} />
-        </>
-      ) : (
-        <>This link names a flag that is not in this report. It may have been written with other options.</>
-      )}
-    </div>
   );
 }
 
@@ -145,7 +88,6 @@ export function Attention({ run }: { run: RunData }): JSX.Element {
       <div class="top-heading">
         <h2 id="top-attention">What needs attention?</h2> <span class="quiet">{counts}</span>
       </div>
-      <Linked run={run} />
       {entries.length === 0 && (
         <p>{flags.length === 0 ? 'No rule raised a flag.' : 'No high or medium flag was raised.'}</p>
       )}

@@ -74,7 +74,7 @@ export function Fold({ summary, prints, children }: FoldProps): JSX.Element {
 
 export const stepNumber = (run: RunData, index: number): string => {
   const { number } = run.story.steps[index]!;
-  return number === undefined ? 'unplaced' : `#${number}`;
+  return number === undefined ? 'no step' : `#${number}`;
 };
 
 export const stepHref = (run: RunData, index: number): string => hrefInRun({ step: run.story.steps[index]!.ref });
