@@ -1,6 +1,8 @@
 CLI := node dist/cli.js
 COMPOSE := docker compose --file compose/compose.yaml
 RUN_TESTS := node scripts/test/main.mjs
+# Each of a thousand starts of Node would parse every certificate, which takes longer than the rest of the start.
+RUN_OFFLINE_TESTS := env -u NODE_EXTRA_CA_CERTS $(RUN_TESTS)
 # The local lab needs root, and sudo's PATH may lack this Node.
 AS_ROOT := $(if $(filter Linux,$(shell uname)),$(if $(filter 0,$(shell id -u)),,sudo -E env "PATH=$$PATH"))
 INSTALLED := node_modules/.package-lock.json
@@ -28,13 +30,13 @@ demo: build ## Record a short engagement in the local lab, and show it
 	$(AS_ROOT) $(CLI) demo
 
 test: build ## Run the tests that need no Docker (those with a lab need root)
-	@$(RUN_TESTS) $(LAB_TESTS) $(UNIT_TESTS)
+	@$(RUN_OFFLINE_TESTS) $(LAB_TESTS) $(UNIT_TESTS)
 
 test-lab: ## After `make build`, run only the tests that start a lab
-	@$(RUN_TESTS) $(LAB_TESTS)
+	@$(RUN_OFFLINE_TESTS) $(LAB_TESTS)
 
 test-unit: ## After `make build`, run only the others
-	@$(RUN_TESTS) $(UNIT_TESTS)
+	@$(RUN_OFFLINE_TESTS) $(UNIT_TESTS)
 
 lint: $(INSTALLED) ## Check the code's style and formatting
 	npx eslint .
@@ -61,7 +63,7 @@ down: build ## Stop the compose lab, harvest it, and only then remove its contai
 	@compose/down.sh
 
 test-compose: build ## Test the compose lab and attach, after `make test-images`
-	$(RUN_TESTS) test/compose/*.test.js
+	$(RUN_OFFLINE_TESTS) test/compose/*.test.js
 
 test-kubernetes: build ## Test two labs in the current kubectl context, whose nodes have the images
 	TAP_TIMEOUT=900 $(RUN_TESTS) test/kubernetes/*.test.js
