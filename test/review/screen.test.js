@@ -21,7 +21,12 @@ const volume = new Volume(t.testdir());
 let count = 0;
 const record = (terminal, options) =>
   readSession(volume.session({ session: `s${count++}`, terminal, ...options }).folder);
-const read = (terminal, options) => [...new TerminalModel(record(terminal, options)).read()];
+const apart = (passage) => passage.text.split('\n').map((text) => ({ ...passage, text }));
+function read(terminal, options) {
+  const session = record(terminal, options);
+  const erased = [...display(session).lines({ erased: true })].filter((line) => line.erased);
+  return [...new TerminalModel(session).input(), ...[...new TerminalModel(session).shown()].flatMap(apart), ...erased];
+}
 const texts = (items) => [...items].map(({ text }) => text);
 const linesIn = (events, erased = false) => events.filter((event) => event.kind === 'line' && event.erased === erased);
 const shown = (output, options) => texts(linesIn(read([['O', output]], options)));
@@ -232,12 +237,12 @@ t.test('entered lines', async (t) => {
 t.test('a live model resumes', async (t) => {
   const live = volume.open({ session: 'live' });
   const model = new TerminalModel(readSession(live.folder));
-  const after = (...steps) => (live.terminal(steps), texts(model.read(true)));
+  const after = (...steps) => (live.terminal(steps), texts(model.shown(true)));
   t.same(after(['O', 'one\r\n$ ']), ['one']);
-  t.same(after(['I', 'id\r'], ['O', 'id\r\nro']), ['id', '$ id']);
+  t.same(after(['I', 'id\r'], ['O', 'id\r\nro']), ['$ id']);
   t.same(after(['O', 'ot\r\n$ ']), ['root']);
   live.seal();
-  t.same([texts(model.read()), texts(model.read())], [['$ '], []]);
+  t.same([texts(model.shown()), texts(model.shown())], [['$ '], []]);
 });
 
 t.test('damage', async (t) => {

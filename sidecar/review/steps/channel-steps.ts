@@ -11,6 +11,7 @@ import { ChannelTerminal } from './channel.js';
 import { Descent } from './descent.js';
 import { draftsOf, type Drafts } from './drafts.js';
 import { ECHO_MS, Foreground } from './foreground.js';
+import { takeLines } from './passage.js';
 import { PipeReadings } from './pipes.js';
 import { MAX_LAG_MS } from './placer.js';
 import type { ProcessTree } from './process-tree.js';
@@ -120,7 +121,7 @@ export class ChannelSteps {
     const entries = this.isPipes && command !== null ? [] : terminal.entries(isOver);
     reader.enter(entries);
     const end = terminal.range[1];
-    for (const line of terminal.lines(isOver, upTo)) reader.take(line);
+    for (const passage of terminal.passages(isOver, upTo)) takeLines(passage, reader);
     const hasPaused = reader.pause(terminal, upTo);
     const before = reading.attempts;
     reading.attempts = String(attempts.map(({ seal }) => !seal));

@@ -5,7 +5,7 @@ import type { Session } from '../../evidence/locate.js';
 import type { LimitOf, Position } from '../../evidence/readers/cursor.js';
 import { startOf } from '../../evidence/session.js';
 import { describeDamage } from '../model/terminal/damage.js';
-import { TerminalModel, type EnteredLine, type ShownLine, type TerminalEvent } from '../model/terminal/model.js';
+import { TerminalModel, type EnteredLine, type ShownLine } from '../model/terminal/model.js';
 import type { ByteRange, TextStore } from './text-store.js';
 
 /** A line of input. Times are epoch milliseconds: of its first key, and of its last. */
@@ -20,7 +20,7 @@ export interface Entry extends Pick<
   time: number;
 }
 
-/** A displayed line, which is now in the store, with its line end. */
+/** A displayed line, or a passage of several that have the same times. `range` has the last line end, and `text` does not. */
 export interface Line {
   text: string;
   range: ByteRange;
@@ -36,14 +36,14 @@ interface Pass {
 
 /** Each method gives what has been recorded since its last call. `isOver` says that an attempt will grow no more. */
 export class ChannelTerminal {
-  /** Why some of it cannot be shown, for each attempt that `lines` has read to its end. */
+  /** Why some of it cannot be shown, for each attempt that `passages` has read to its end. */
   readonly damage: { session: Session; why: string }[] = [];
   /** From its first line to its last, in the store. */
   readonly range: ByteRange = [0, 0];
   /** What other channels have put in the store between its lines. */
   readonly foreign: ByteRange[] = [];
   private readonly entering: Pass = { attempt: 0 };
-  private readonly showing: Pass & { events?: Iterator<TerminalEvent>; next?: ShownLine; isLast?: boolean } = {
+  private readonly showing: Pass & { passages?: Generator<ShownLine, void>; next?: ShownLine; isLast?: boolean } = {
     attempt: 0,
   };
   private entryCount = 0;
@@ -74,24 +74,28 @@ export class ChannelTerminal {
   }
 
   /** Those that had been finished by `upTo`. */
-  *lines(isOver: (attempt: number) => boolean, upTo: number): Generator<Line> {
+  *passages(isOver: (attempt: number) => boolean, upTo: number): Generator<Line> {
     const { showing: pass } = this;
     for (let session; (session = this.attempts[pass.attempt]);) {
-      const [origin, isResumed] = [startOf(session), pass.events !== undefined];
+      const [origin, isResumed] = [startOf(session), pass.passages !== undefined];
       const model = (pass.model ??= new TerminalModel(session, this.limitOf));
       if (!isResumed) pass.isLast = isOver(pass.attempt);
-      pass.events ??= model.read(!pass.isLast);
-      for (let event; (event = pass.next ?? (pass.events.next().value as TerminalEvent | undefined));) {
-        if (event.kind !== 'line' || event.erased) continue;
-        const time = origin + event.atUs / 1000;
-        pass.next = time > upTo ? event : undefined;
+      pass.passages ??= model.shown(!pass.isLast);
+      for (let shown; (shown = pass.next ?? pass.passages.next().value);) {
+        const time = origin + shown.atUs / 1000;
+        pass.next = time > upTo ? shown : undefined;
         if (pass.next) return;
-        const isRest = this.givenStart !== '' && event.text.startsWith(this.givenStart);
-        const text = isRest ? event.text.slice(this.givenStart.length) : event.text;
+        const isRest = this.givenStart !== '' && shown.text.startsWith(this.givenStart);
+        const text = isRest ? shown.text.slice(this.givenStart.length) : shown.text;
         this.givenStart = '';
-        yield { text, range: this.add(`${text}\n`), startedAt: isRest ? time : origin + event.startUs / 1000, time };
+        yield {
+          text,
+          range: [this.add(text)[0], this.add('\n')[1]],
+          startedAt: isRest ? time : origin + shown.startUs / 1000,
+          time,
+        };
       }
-      pass.events = undefined;
+      pass.passages = undefined;
       if (!pass.isLast && !isResumed) return;
       if (!pass.isLast) continue;
       for (const each of model.damage) this.damage.push({ session, why: describeDamage(each) });
@@ -100,10 +104,10 @@ export class ChannelTerminal {
     }
   }
 
-  /** The line that is being written, once `lines` has given all before it. It is not in the store, and its range is empty. */
+  /** The line that is being written, once `passages` has given all before it. It is not in the store, and its range is empty. */
   unfinished(): Line | undefined {
     const { showing: pass, givenStart, range } = this;
-    const line = pass.events ? undefined : pass.model?.unfinished();
+    const line = pass.passages ? undefined : pass.model?.unfinished();
     if (!line) return undefined;
     const origin = startOf(this.attempts[pass.attempt]!);
     const [startedAt, time] = [origin + line.startUs / 1000, origin + line.atUs / 1000];

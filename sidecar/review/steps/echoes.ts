@@ -2,7 +2,7 @@
 import { addTo } from '../../base/groups.js';
 import type { Entry, Line } from './channel.js';
 import { marksIn, type MarkPair } from './marks.js';
-import { isPromptLike, promptEnds } from './prompt.js';
+import { isPromptLike, promptEnds, SIGILS } from './prompt.js';
 
 /** The echoes of this many of the latest writes are looked for in each displayed line. */
 const MAX_SOUGHT = 8;
@@ -35,6 +35,8 @@ export interface Echo {
 export const inputOf = (entry: Entry): Input => Object.assign(entry, { marks: marksIn(entry.text) });
 
 export const wasSent = ({ ending }: Entry): boolean => ending === 'enter';
+
+const awaitsEcho = (input: Input): boolean => !input.isShown && !input.isRead && wasSent(input) && !input.hidden;
 
 /** The lines that have been entered, and that nothing is yet known to have read. */
 export class WaitingInput {
@@ -77,6 +79,13 @@ export class WaitingInput {
     if (typed && (typed.isWhole || typed.input.index === this.firstUnread)) return typed;
     const other = this.queued(line) ?? this.typedAhead(line, follower);
     return other ?? (typed && line.text.startsWith(typed.before.trimEnd()) ? typed : undefined);
+  }
+
+  /** Until more is entered, only a line that holds one of these texts can show input. */
+  sought(): string[] {
+    if (this.follower) return [''];
+    if (this.firstUnread === this.entered) return [];
+    return SIGILS.concat(this.firstLines.filter(awaitsEcho).map(({ text }) => text.trimEnd()));
   }
 
   /** When a command fills its last row, readline starts no new line, and the output goes on in the same one. */
@@ -150,7 +159,7 @@ export class WaitingInput {
     const shown = text.trimEnd();
     for (const input of follower ? [follower, ...this.firstLines] : this.firstLines) {
       const typed = input.text.trimEnd();
-      if (input.isShown || input.isRead || !wasSent(input) || input.hidden || !shown.endsWith(typed)) continue;
+      if (!awaitsEcho(input) || !shown.endsWith(typed)) continue;
       const before = text.slice(0, shown.length - typed.length);
       const isEcho =
         typed === ''
@@ -172,8 +181,8 @@ function typedAtPrompt(input: Input, line: Line): Echo {
   const { prompt, exact, echoed } = input;
   const padded = line.text.padEnd(prompt.length);
   const hasPrompt = padded.startsWith(prompt);
-  // After Up or Tab only the screen tells what was read.
-  const text = exact || !hasPrompt || !echoed ? input.text : line.text.slice(prompt.length);
+  // After Up or Tab only the screen tells what was read. A slice that is not copied keeps all the output around it in memory.
+  const text = exact || !hasPrompt || !echoed ? input.text : structuredClone(line.text.slice(prompt.length));
   const shown = line.text.trimEnd();
   // On a dumb terminal readline scrolls a long line sideways.
   const isWhole =

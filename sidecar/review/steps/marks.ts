@@ -1,7 +1,8 @@
 // MCP-red sends `echo "<start>"; COMMAND; echo "<end>:$?"`, and reads what is printed between the two marks.
 import type { ByteRange } from './text-store.js';
 
-const ID = String.raw`___CMD_\d+_\w{1,32}?___`;
+export const MARK_START = '___CMD_';
+const ID = String.raw`${MARK_START}\d+_\w{1,32}?___`;
 const SERIAL = String.raw`\d+_[0-9a-f]+`;
 const SENT_START = new RegExp(String.raw`^echo "(${ID})_START_(${SERIAL})"; `);
 const PRINTED = new RegExp(String.raw`(${ID})_(?:START_(${SERIAL})|END_(${SERIAL}):(\d{1,3}))$`);
@@ -33,9 +34,10 @@ export const withoutMarks = (sent: string, { prefix, suffix }: MarkPair): string
 
 /** The mark with which a displayed line ends. */
 export function printedMark(text: string, [, end]: ByteRange, time: number): PrintedMark | undefined {
-  const match = text.includes('___CMD_') ? PRINTED.exec(text.slice(-160)) : null;
+  const match = text.includes(MARK_START) ? PRINTED.exec(text.slice(-160)) : null;
   if (!match) return undefined;
   const [mark, id, startSerial, endSerial, exit] = match;
-  const key = `${id} ${startSerial ?? endSerial}`;
+  // A template would keep all the output that its parts were cut from in memory.
+  const key = [id, startSerial ?? endSerial].join(' ');
   return { key, exit: exit === undefined ? undefined : Number(exit), range: [end - mark.length - 1, end], time };
 }

@@ -2,7 +2,7 @@
 import type { ChannelTerminal, Entry, Line } from './channel.js';
 import { inputOf, type Input } from './echoes.js';
 import type { Foreground } from './foreground.js';
-import { printedMark, type PrintedMark } from './marks.js';
+import { MARK_START, printedMark, type PrintedMark } from './marks.js';
 import type { Reading, ReadScreen, ScreenReader } from './screen.js';
 import { syntaxOf } from './shell-syntax.js';
 
@@ -31,6 +31,10 @@ export class PipeReadings implements ScreenReader {
       this.inputs.push(input);
       if (input.marks) this.byMarks.set(input.marks.key, input);
     }
+  }
+
+  sought(): string[] {
+    return [MARK_START];
   }
 
   take({ text, range, startedAt, time }: Line): void {

@@ -1,11 +1,13 @@
 /** How the prompts of shells and interpreters end. */
-const SIGIL = /[$#>%] /g;
+export const SIGILS = ['$', '#', '>', '%'];
+const SIGIL = new RegExp(`[${SIGILS.join('')}] `, 'g');
 const MAX_PROMPT_CHARACTERS = 1024;
 const MAX_SIGILS = 4;
 /** What Python's venv and conda put before a prompt. */
 const ENVIRONMENT = /\([\w.-]+\) $/;
 
-export const isPromptLike = (text: string): boolean => /[$#>%] $/.test(text) && text.length <= MAX_PROMPT_CHARACTERS;
+export const isPromptLike = (text: string): boolean =>
+  text.endsWith(' ') && SIGILS.includes(text.at(-2)!) && text.length <= MAX_PROMPT_CHARACTERS;
 export const isShellLike = (text: string): boolean => /[$#%] $/.test(text);
 /** bash's second prompt is `> `, and zsh's name what is open, as in `dquote> `. */
 export const asksForMore = (text: string): boolean => /^[\w ]*> $/.test(text);
@@ -23,7 +25,8 @@ export function promptEnds(line: string): number[] {
 
 /** A prompt, whatever working folder it shows. */
 export class Prompt {
-  private readonly head: string;
+  /** Every line that has the prompt has this. */
+  readonly head: string;
   /** Set if a folder stands between the two. */
   private readonly tail: string | undefined;
 

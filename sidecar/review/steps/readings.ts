@@ -1,18 +1,12 @@
-// Decides who read each line of input: the session's shell, or a program that it had started.
+// Finds the prompts, the echoes and the marks on a terminal's screen.
 import type { ChannelTerminal, Entry, Line } from './channel.js';
-import { WaitingInput, wasSent, type Echo, type Input } from './echoes.js';
+import { WaitingInput, type Echo, type Input } from './echoes.js';
 import { ECHO_MS, type Foreground } from './foreground.js';
-import { printedMark, type PrintedMark } from './marks.js';
-import { asksForMore, isPromptHeading, isPromptLike, isShellLike, Prompt } from './prompt.js';
-import { earliestFork, type Reading, type ReadScreen, type ScreenReader } from './screen.js';
-import { syntaxOf } from './shell-syntax.js';
+import { MARK_START, printedMark, type PrintedMark } from './marks.js';
+import { isPromptHeading, isPromptLike, isShellLike } from './prompt.js';
+import type { Reading, ReadScreen, ScreenReader } from './screen.js';
+import { LEAVES, ShellState } from './shell-state.js';
 import type { ByteRange } from './text-store.js';
-
-/** Past this many lines of one command, the shell's prompt alone says that it goes on. */
-const MAX_PARSED_LINES = 64;
-const READS_ITSELF = /\b(?:read|select|mapfile|readarray)\b/;
-const SETS_PROMPT = /PS1|PROMPT|\b(?:source|exec)\b|^\s*\. /;
-const LEAVES = /^\s*(?:exit|logout)\b/;
 
 const bytesBefore = ({ text, range }: Line, index: number): number =>
   range[0] + Buffer.byteLength(text.slice(0, index));
@@ -24,12 +18,7 @@ export class Readings implements ScreenReader {
   /** Other parts of the screen that are no output. */
   private readonly repeats: ByteRange[] = [];
   private readonly waiting = new WaitingInput();
-  private shellPrompt: Prompt | undefined;
-  private programPrompt: Prompt | undefined;
-  /** The command that the shell read last, and since when the kernel can show processes of it. */
-  private running = { command: '', lines: 0, since: -Infinity };
-  /** The latest line that is known to have been read. */
-  private last: Reading | undefined;
+  private readonly shell: ShellState;
   /** The shell's prompt with no input after it. A program can print the same, so it counts only if input follows. */
   private idle: Reading | undefined;
   /** The shell's prompt on a live screen's unfinished line. */
@@ -44,7 +33,9 @@ export class Readings implements ScreenReader {
   private earlier: [Line?, Line?] = [];
 
   /** Without `foreground`, the channel has no shell of its own: it is one command. */
-  constructor(private readonly foreground: Foreground | undefined) {}
+  constructor(foreground: Foreground | undefined) {
+    this.shell = new ShellState(foreground);
+  }
 
   enter(entries: Entry[]): void {
     this.waiting.add(entries);
@@ -52,6 +43,11 @@ export class Readings implements ScreenReader {
 
   get unreadSince(): number {
     return this.waiting.next?.time ?? Infinity;
+  }
+
+  sought(): string[] {
+    const texts = [MARK_START, this.shell.prompt?.head, this.awaited === undefined ? undefined : ''];
+    return texts.filter((text) => text !== undefined).concat(this.waiting.sought());
   }
 
   take(whole: Line): void {
@@ -78,14 +74,14 @@ export class Readings implements ScreenReader {
   }
 
   pause(terminal: ChannelTerminal, upTo: number): boolean {
-    const line = this.foreground && terminal.unfinished();
+    const line = this.shell.exists && terminal.unfinished();
     if (!line || line.time > upTo) return false;
     const full = this.waiting.endOfSilentRow(line, upTo);
     if (full)
       this.takeLine({ ...terminal.cutUnfinished(line, full.index), time: Math.max(line.startedAt, full.input.time) });
     if (full || this.prompting) return full !== undefined;
     const prompt = this.promptIn(line);
-    if (!prompt || this.isBusy(upTo)) return false;
+    if (!prompt || this.shell.isBusy(upTo)) return false;
     this.prompting = { ...prompt, range: [Math.min(prompt.range[0], line.range[0]), line.range[0]] };
     return true;
   }
@@ -95,15 +91,10 @@ export class Readings implements ScreenReader {
     const isLive = upTo < Infinity;
     // Until a line has been read, its echo does not show who will read it.
     const known = isLive ? list.filter(({ input }) => !input || input.isRead) : list;
-    const last = isLive ? (prompting ?? (idle && !this.isBusy(upTo) ? idle : undefined)) : idle;
+    const last = isLive ? (prompting ?? (idle && !this.shell.isBusy(upTo) ? idle : undefined)) : idle;
     const readings = known.concat(last ?? []).sort((a, b) => a.range[0] - b.range[0]);
-    const live = isLive ? { unsure: unsure?.reading, hasPrompt: this.shellPrompt !== undefined } : undefined;
+    const live = isLive ? { unsure: unsure?.reading, hasPrompt: this.shell.prompt !== undefined } : undefined;
     return { readings, inputs: waiting.all, marks, repeats, live };
-  }
-
-  private isBusy(time: number): boolean {
-    const { foreground, running } = this;
-    return foreground!.isRunning(running, time) === true && !syntaxOf(running.command).hasBackground;
   }
 
   private isRepeat({ text }: Line): boolean {
@@ -112,7 +103,7 @@ export class Readings implements ScreenReader {
 
   private secondEcho({ text }: Line): Echo | undefined {
     const { unsure } = this;
-    const end = unsure && this.shellPrompt!.endIn(text);
+    const end = unsure && this.shell.prompt!.endIn(text);
     if (!unsure || end === undefined || text.slice(end).trimEnd() !== unsure.reading.text.trimEnd()) return undefined;
     this.list.splice(this.list.lastIndexOf(unsure.idle), 1);
     const { input } = Object.assign(unsure.reading, { reader: 'ahead' });
@@ -124,7 +115,7 @@ export class Readings implements ScreenReader {
     const input = mark.exit === undefined ? this.waiting.marked(mark.key) : undefined;
     if (!input) return;
     // It was read with no echo that could be told, and its mark shows where.
-    const isShells = this.foreground !== undefined && this.foreground.isRunning(this.running, line.time) !== true;
+    const isShells = this.shell.exists && !this.shell.isRunning(line.time);
     const { text } = input;
     const range: ByteRange = [mark.range[0], mark.range[0]];
     const times = { promptedAt: line.time, time: line.time };
@@ -132,10 +123,10 @@ export class Readings implements ScreenReader {
   }
 
   private promptIn(line: Line): Reading | undefined {
-    const end = this.shellPrompt?.endIn(line.text);
-    if (end === undefined || this.isNested(line.time)) return undefined;
+    const end = this.shell.prompt?.endIn(line.text);
+    if (end === undefined || this.shell.isNested(line.time)) return undefined;
     const prompt = `${line.text} `.slice(0, end);
-    const start = this.promptStart(line, this.shellPrompt!.startIn(prompt)!);
+    const start = this.promptStart(line, this.shell.prompt!.startIn(prompt)!);
     const range: ByteRange = [start, end >= line.text.length ? line.range[1] : bytesBefore(line, end)];
     const promptedAt = start > line.range[0] ? line.time : line.startedAt;
     return { text: '', reader: 'shell', prompt, range, promptedAt, time: line.time, isDirect: false };
@@ -143,13 +134,9 @@ export class Readings implements ScreenReader {
 
   private takeEcho({ input, before, text, isWhole, isDirect }: Echo, line: Line): void {
     const time = isDirect ? input.time : line.time;
-    const reader = this.readerOf(input, before, time);
-    const known = (reader === 'shell' ? this.shellPrompt : this.programPrompt)?.startIn(before);
+    const reader = this.shell.readerOf(before, time, this.idle !== undefined && this.waiting.isNext(input));
+    const known = this.shell.seePrompt(reader, before);
     const isPrompt = isPromptLike(before);
-    if (isPrompt && known === undefined && !this.isContinuation(before)) {
-      if (reader === 'shell') this.shellPrompt = new Prompt(before);
-      else this.programPrompt = new Prompt(before);
-    }
     const hasPrompt = line.text.startsWith(before.trimEnd());
     const start = isPrompt ? this.promptStart(line, hasPrompt ? (known ?? 0) : 0) : bytesBefore(line, before.length);
     const isAll = isWhole || line.text.trimEnd() === before.trimEnd();
@@ -166,7 +153,7 @@ export class Readings implements ScreenReader {
   }
 
   private read(reading: Reading): void {
-    const { input, reader, text, isDirect } = reading;
+    const { input, reader, isDirect } = reading;
     const ahead = this.echoesAhead.get(input!);
     if (ahead && ahead.time - input!.time <= ECHO_MS) ahead.reader = 'ahead';
     else if (ahead) this.list.splice(this.list.lastIndexOf(ahead), 1);
@@ -176,54 +163,14 @@ export class Readings implements ScreenReader {
       if (idle && (!isPromptLike(reading.prompt) || (isDirect && input!.startedAt <= idle.time))) this.add(idle);
       this.unsure = idle && !isPromptLike(reading.prompt) ? { reading, idle } : undefined;
       this.idle = undefined;
-      const { running } = this;
-      reading.continues = this.isContinuation(reading.prompt);
-      const command = reading.continues ? `${running.command}\n${text}` : text;
-      const since = Math.max(running.since, earliestFork(reading));
-      this.running = {
-        command: wasSent(input!) ? command : '',
-        lines: reading.continues ? running.lines + 1 : 1,
-        since,
-      };
     }
-    this.last = reading;
+    this.shell.read(reading);
     this.add(reading);
   }
 
   private add(reading: Reading): Reading {
     this.list.push(reading);
     return reading;
-  }
-
-  private isContinuation(prompt: string): boolean {
-    const { command, lines } = this.running;
-    if (!asksForMore(prompt) || command === '' || this.last?.reader !== 'shell') return false;
-    return lines > MAX_PARSED_LINES || syntaxOf(command).isIncomplete;
-  }
-
-  private readerOf(input: Input, before: string, time: number): Reading['reader'] {
-    const { foreground, shellPrompt, running } = this;
-    if (!foreground) return 'program';
-    if (!shellPrompt) return isPromptLike(before) ? 'shell' : 'program';
-    if (shellPrompt.startIn(before) !== undefined) return this.isNested(time) ? 'program' : 'shell';
-    if (this.isContinuation(before)) return 'shell';
-    const isRunning = foreground.isRunning(running, time);
-    // A job's output has pushed the prompt off the line.
-    if (!isPromptLike(before))
-      return this.idle && this.waiting.isNext(input) && (!isRunning || syntaxOf(running.command).hasBackground)
-        ? 'shell'
-        : 'program';
-    if (READS_ITSELF.test(running.command) || this.programPrompt?.startIn(before) !== undefined)
-      return isRunning === false && SETS_PROMPT.test(running.command) ? 'shell' : 'program';
-    return isRunning === false || (isRunning === undefined && SETS_PROMPT.test(running.command)) ? 'shell' : 'program';
-  }
-
-  /** Whether another shell, which can have the same prompt, was in the foreground. */
-  private isNested(time: number): boolean {
-    const { last } = this;
-    const hasLeft = last?.reader === 'program' && (LEAVES.test(last.text) || last.input?.ending === 'eof');
-    const { running } = this;
-    return this.foreground!.hasShell(running, time, !hasLeft) && !syntaxOf(running.command).hasBackground;
   }
 
   /** Kali's prompt has an empty line and a heading above it. */

@@ -47,6 +47,8 @@ export interface ScreenReader {
   /** When the first line that nothing is known to have read was entered. */
   readonly unreadSince: number;
   enter(entries: Entry[]): void;
+  /** Of the lines that have the same times as the last, only those with one of these texts can be more than output. */
+  sought(): string[];
   take(line: Line): void;
   /** Every line that was finished by this time has been given. Returns whether that shows anything new. */
   pause(terminal: ChannelTerminal, upTo: number): boolean;

@@ -11,7 +11,7 @@ interface Placed {
 export interface ShownLine extends Placed {
   kind: 'line';
   stream: Stream;
-  /** Its only control character is the tab. */
+  /** A line's only control character is the tab. */
   text: string;
   /** It was on the screen for a while, and was then erased or overwritten. */
   erased: boolean;
@@ -34,8 +34,6 @@ export interface EnteredLine extends Placed {
   /** It appeared in the output. Under `ssh` or sudo's `use_pty`, only this tells a password from a command. */
   echoed: boolean;
 }
-
-export type TerminalEvent = ShownLine | EnteredLine;
 
 /** Many lines of one stream, joined by newlines. Erased lines come in blocks of their own. */
 export interface TextBlock {

@@ -1,3 +1,4 @@
+import { Chunks } from './chunks.js';
 import type { Size } from './emulator.js';
 import type { Kept } from './keeper.js';
 import { Sanitizer } from './sanitize.js';
@@ -22,16 +23,6 @@ const bounded = ({ cols, rows }: Size): Size => ({
   rows: Math.max(2, Math.min(rows || DEFAULT_SIZE.rows, MAX_SIZE.rows)),
 });
 
-/** One recorded chunk. It runs from `start` in the stream's sanitized output to the next chunk's start. */
-export interface Chunk {
-  start: number;
-  atUs: number;
-  /** In `pty/typescript`. */
-  offset: number;
-  /** How many chunks of input with an Enter came before it. */
-  enters: number;
-}
-
 /** What became of the output since the last frame. */
 export interface Frame extends Kept {
   /** What is still on the screen, and would be shown if the recording ended here. */
@@ -45,9 +36,9 @@ export interface Frame extends Kept {
 export class Layout {
   /** How much sanitized output there has been. */
   length = 0;
+  readonly chunks = new Chunks();
   readonly #sanitizer = new Sanitizer();
   readonly #kept: Kept = { shown: [], erased: [], aliases: [] };
-  #chunks: Chunk[] = [];
   #enters = 0;
   #weight = 0;
   /** The output that has been neither drawn nor given out. Up to `#scanned`, it is known to be plain. */
@@ -60,10 +51,11 @@ export class Layout {
   #emptiedAt = 0;
   #oldest = 0;
 
-  /** `firstSize` is not asked for unless it matters. */
+  /** `firstSize` is not asked for unless it matters. `addsReturns` makes a pipe's text fit to be written to a terminal. */
   constructor(
     private readonly isPipe: boolean,
     private readonly firstSize: () => Size,
+    private readonly addsReturns = false,
   ) {}
 
   get isDue(): boolean {
@@ -83,9 +75,9 @@ export class Layout {
   add({ bytes, atUs, offset }: { bytes: Buffer; atUs: number; offset: number }): string {
     const sanitized = this.#sanitizer.push(bytes);
     // A terminal's driver adds the carriage return, and a pipe has none.
-    const text = this.isPipe ? sanitized.replaceAll('\n', '\r\n') : sanitized;
+    const text = this.addsReturns ? sanitized.replaceAll('\n', '\r\n') : sanitized;
     if (text === '') return text;
-    this.#chunks.push({ start: this.length, atUs, offset, enters: this.#enters });
+    this.chunks.add({ start: this.length, atUs, offset, enters: this.#enters });
     this.#held += text;
     this.length += text.length;
     this.#weight += text.length + CHUNK_WEIGHT;
@@ -110,7 +102,7 @@ export class Layout {
 
   /** The chunks of a frame's views can be looked up until a later frame `forgets` them. */
   cut(forgets = true): Frame {
-    if (forgets) this.#chunks = this.#chunks.slice(this.#chunkIndex(this.#oldest));
+    if (forgets) this.chunks.forgetBefore(this.#oldest);
     this.#advance();
     if (this.isDue) this.#giveScrolled();
     if (this.isDue) this.#giveParts();
@@ -129,22 +121,8 @@ export class Layout {
     return new PlainView(this.#held.slice(start), this.#base + start);
   }
 
-  chunkAt(origin: number): Chunk {
-    return this.#chunks[this.#chunkIndex(origin)]!;
-  }
-
   get #base(): number {
     return this.length - this.#held.length;
-  }
-
-  #chunkIndex(origin: number): number {
-    let [low, high] = [0, this.#chunks.length - 1];
-    while (low < high) {
-      const middle = (low + high + 1) >> 1;
-      if (this.#chunks[middle]!.start <= origin) low = middle;
-      else high = middle - 1;
-    }
-    return low;
   }
 
   #advance(): void {
@@ -166,10 +144,11 @@ export class Layout {
   /** Draws what is held, through the index `move` and until the output is plain again. */
   #draw(move: number): Screen {
     const until = move - this.#giveScrolled(move);
-    const entered = (first: number, last: number): boolean => this.chunkAt(first).enters < this.chunkAt(last).enters;
-    const screen = (this.#screen ??= new Screen(this.#currentSize(), this.#kept, entered));
+    const entered = (first: number, last: number): boolean =>
+      this.chunks.at(first).enters < this.chunks.at(last).enters;
+    const screen = (this.#screen ??= new Screen(this.#currentSize(), this.#kept, entered, this.isPipe));
     if (this.#held === '') return screen;
-    const end = screen.write(this.#held, this.#base, 0, Math.min(until, this.#held.length - 1));
+    const end = screen.write(this.#held, this.#base, Math.min(until, this.#held.length - 1));
     this.#isDrawing = end === undefined;
     this.#drop(end ?? this.#held.length);
     return screen;

@@ -1,7 +1,7 @@
 import type { LimitOf } from '../../../evidence/readers/cursor.js';
 import type { Session } from '../../../evidence/session.js';
 import type { Damage } from './damage.js';
-import type { EnteredLine, ShownLine, Stream, TerminalEvent, TextBlock } from './events.js';
+import type { EnteredLine, ShownLine, Stream, TextBlock } from './events.js';
 import { InputLines } from './input.js';
 import type { Layout } from './layout.js';
 import { merged } from './order.js';
@@ -10,7 +10,7 @@ import { ShownLines } from './shown.js';
 import type { View } from './views.js';
 
 export type { Damage } from './damage.js';
-export type { EnteredLine, ShownLine, TerminalEvent, TextBlock } from './events.js';
+export type { EnteredLine, ShownLine, TextBlock } from './events.js';
 
 const STREAMS = ['stdout', 'stderr'] as const;
 /** Entered lines wait for the output around them, but no more than this many. */
@@ -35,7 +35,7 @@ export class TerminalModel {
   constructor(session: Session, limitOf?: LimitOf) {
     this.#recording = new Recording(session, limitOf);
     this.#input = new InputLines(!this.#recording.isPipe);
-    const [stdout, stderr] = [this.#recording.newLayout(), this.#recording.newLayout()];
+    const [stdout, stderr] = [this.#recording.newLayout(false), this.#recording.newLayout(false)];
     this.#layouts = { stdout, stderr };
     this.#lines = { stdout: new ShownLines(stdout, 'stdout'), stderr: new ShownLines(stderr, 'stderr') };
   }
@@ -46,18 +46,20 @@ export class TerminalModel {
     return [...this.#recording.damage, ...(isSimplified ? [{ kind: 'simplified' } as const] : [])];
   }
 
-  /** A stream's shown lines are in the screen's order, and entered lines in their own. They mix only roughly by time. */
-  *read(live = false): Generator<TerminalEvent> {
-    for (const { entered, streams } of this.#batches(live, true)) {
-      const [stdout, stderr] = streams.map(({ stream, shown, erased }) => this.#lines[stream].of(shown, erased));
-      const lines = merged<ShownLine>(stdout!, stderr!, ({ startUs }) => startUs);
-      yield* merged<TerminalEvent>(entered, lines, ({ atUs }) => atUs);
+  /**
+   * The lines that were shown, without those that were erased. Neighbours that have the same times come as one text. A
+   * stream's are in the screen's order, and the two streams mix by time.
+   */
+  *shown(live = false): Generator<ShownLine, void> {
+    for (const { streams } of this.#batches(live, { withText: true })) {
+      const [stdout, stderr] = streams.map(({ stream, shown }) => this.#lines[stream].passagesOf(shown));
+      yield* merged(stdout!, stderr!, ({ startUs }) => startUs);
     }
   }
 
   /** The entered lines alone. */
   *input(live = false): Generator<EnteredLine> {
-    for (const { entered } of this.#batches(live, false)) yield* entered;
+    for (const { entered } of this.#batches(live, { withInput: true })) yield* entered;
   }
 
   /** The entered lines that `input` has not given, since their echoes may still come. They are completed in place. */
@@ -65,7 +67,7 @@ export class TerminalModel {
     return this.#input.waiting;
   }
 
-  /** The line that is being written to the screen, as of the last `read`. */
+  /** The line that is being written to the screen, as of the last call of `shown`. */
   unfinished(): ShownLine | undefined {
     const view = this.#layouts.stdout.unfinished();
     return view?.text ? this.#lines.stdout.of([view], []).next().value : undefined;
@@ -73,7 +75,7 @@ export class TerminalModel {
 
   /** The entered lines, and all displayed and erased text in large blocks. */
   *scan(live = false): Generator<TextBlock | EnteredLine> {
-    for (const { entered, streams } of this.#batches(live, true)) {
+    for (const { entered, streams } of this.#batches(live, { withInput: true, withText: true })) {
       yield* entered;
       for (const { stream, shown, erased } of streams) {
         for (const views of [shown, erased].filter(({ length }) => length > 0)) {
@@ -83,7 +85,7 @@ export class TerminalModel {
     }
   }
 
-  *#batches(live: boolean, withText: boolean): Generator<Batch> {
+  *#batches(live: boolean, { withInput = false, withText = false }): Generator<Batch> {
     if (this.#isOver) return;
     const { stdout, stderr } = this.#layouts;
     let hasGrown = false;
@@ -92,10 +94,10 @@ export class TerminalModel {
       if (event.kind === 'resize') {
         if (withText) stdout.resize(event);
       } else if (event.kind === 'input') {
-        this.#input.input(event);
+        if (withInput) this.#input.input(event);
         stdout.noteInput(event.bytes);
       } else {
-        this.#input.output(event.bytes);
+        if (withInput) this.#input.output(event.bytes);
         if (withText) this.#layouts[streamOf(event.kind)].add(event);
       }
       if (stdout.isDue || stderr.isDue || this.#input.settled >= MAX_ENTERED) yield this.#cut(false);

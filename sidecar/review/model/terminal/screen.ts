@@ -16,7 +16,12 @@ export class Screen {
   #lastOrigin = NEVER;
   #wantedSize?: Size;
 
-  constructor(size: Size, kept: Kept, enteredBetween: EnteredBetween) {
+  constructor(
+    size: Size,
+    kept: Kept,
+    enteredBetween: EnteredBetween,
+    private readonly isPipe: boolean,
+  ) {
     this.#grid = new Grid(size);
     this.#keeper = new Keeper(this.#grid, kept, enteredBetween);
     this.#editor = new Editor(this.#grid, this.#keeper, kept);
@@ -27,12 +32,12 @@ export class Screen {
   }
 
   /**
-   * Draws `output`, whose first character has the index `base`, from `from` on. It stops at the first line start past
+   * Draws `output`, whose first character has the index `base`. It stops at the first line start past
    * `until` from which plain output would only add lines, and returns that place, or nothing if there is none.
    */
-  write(output: string, base: number, from: number, until: number): number | undefined {
+  write(output: string, base: number, until: number): number | undefined {
     const [grid, editor] = [this.#grid, this.#editor];
-    for (let at = from; at < output.length;) {
+    for (let at = 0; at < output.length;) {
       const code = output.codePointAt(at)!;
       grid.now = base + at;
       if (code >= 0x20) {
@@ -51,7 +56,7 @@ export class Screen {
       } else if (code === 0x0d) grid.cursor.x = 0;
       else if (code === 0x08) editor.backspace();
       else if (code === 0x09) editor.tab();
-      else this.#lineFeed();
+      else this.#lineFeed(!this.isPipe && (this.#isSteered || grid.isAlternate));
       editor.moved();
       if (code !== 0x0a || !this.#isAtEnd()) continue;
       this.#isSteered = false;
@@ -105,7 +110,7 @@ export class Screen {
     return true;
   }
 
-  #lineFeed(keepsColumn = this.#isSteered || this.#grid.isAlternate): void {
+  #lineFeed(keepsColumn: boolean): void {
     const grid = this.#grid;
     const { x, y, scrollBottom } = grid.cursor;
     const notes = grid.notes(y);

@@ -1,7 +1,7 @@
 import type { ShownLine, Stream } from './events.js';
 import type { Layout } from './layout.js';
 import { merged } from './order.js';
-import type { LineRange, View } from './views.js';
+import type { JoinedUntil, LineRange, View } from './views.js';
 
 /** How many states of a progress bar are given before only its last is. */
 const MAX_STATES = 8;
@@ -35,13 +35,19 @@ export class ShownLines {
     return merged(lines, this.#lines(this.#thinned(erased), true, textOf), ({ atUs }) => atUs);
   }
 
-  *#lines(views: View[], erased: boolean, textOf: TextOf): Generator<ShownLine> {
-    const { layout, stream } = this;
+  /** As `of`, but neighbours that one chunk began and finished come as one text. */
+  passagesOf(shown: View[]): Generator<ShownLine> {
+    return this.#lines(shown, false, asItIs, (origin) => this.layout.chunks.endAt(origin));
+  }
+
+  *#lines(views: View[], erased: boolean, textOf: TextOf, joinedUntil?: JoinedUntil): Generator<ShownLine> {
+    const { stream } = this;
+    const { chunks } = this.layout;
     for (const view of views) {
       const text = textOf(view);
-      for (const range of view.lines()) {
-        const { atUs: startUs, offset } = layout.chunkAt(range.first);
-        const { atUs } = layout.chunkAt(range.last);
+      for (const range of view.lines(joinedUntil)) {
+        const { atUs: startUs, offset } = chunks.at(range.first);
+        const { atUs } = chunks.at(range.last);
         yield { kind: 'line', stream, text: text(range), startUs, atUs, offset, erased };
       }
     }

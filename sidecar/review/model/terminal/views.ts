@@ -16,6 +16,9 @@ export interface LineRange {
   last: number;
 }
 
+/** Given where a line begins: the lines that end before this index of the output may be joined to it. */
+export type JoinedUntil = (first: number) => number;
+
 /** Text as a terminal showed it. Each line ends in a newline, unless it is a part that the next view continues. */
 export interface View {
   readonly text: string;
@@ -24,7 +27,7 @@ export interface View {
   readonly last: number;
   /** Each character's index in the sanitized output that drew it. */
   origins(): ArrayLike<number>;
-  lines(): Iterable<LineRange>;
+  lines(joinedUntil?: JoinedUntil): Iterable<LineRange>;
 }
 
 /** One line, read from the emulator's cells. */
@@ -92,14 +95,17 @@ export class PlainView implements View {
     return (this.#origins = origins);
   }
 
-  *lines(): Generator<LineRange> {
+  *lines(joinedUntil?: JoinedUntil): Generator<LineRange> {
     const { output, text } = this;
     for (let from = 0, start = 0; from < text.length;) {
-      const [to, end] = [lineEnd(text, from), lineEnd(output, start)];
+      let [to, end] = [lineEnd(text, from), lineEnd(output, start)];
       if (output.charCodeAt(start) < 0x20) {
         LEADING.lastIndex = start;
         start += LEADING.exec(output)![0].length;
       }
+      const limit = (joinedUntil?.(this.first + start) ?? 0) - this.first;
+      for (let next; end < limit && (next = output.indexOf('\n', end + 1)) >= 0 && next < limit; end = next)
+        to = text.indexOf('\n', to + 1);
       yield { from, to, first: this.first + start, last: Math.min(this.first + end, this.last) };
       from = to + 1;
       start = end + 1;
