@@ -11,8 +11,12 @@ import type { Review } from './review.js';
 import { shortfallOf } from './sessions.js';
 
 /** The one session at `path`, which must have been recorded. */
-export async function openRecording(path: string, alone = true): Promise<{ subject: Subject; session: Session }> {
-  const subject = await Subject.open(path, { alone });
+export async function openRecording(
+  path: string,
+  alone = true,
+  keyFile?: string,
+): Promise<{ subject: Subject; session: Session }> {
+  const subject = await Subject.open(path, { alone, keyFile });
   const session = sessionOf(subject.evidence);
   if (session.opening?.kind === 'unrecorded') {
     throw new CaptureError('NOT_RECORDED', `${session.label} has no terminal or packets: timeline shows its commands`);
