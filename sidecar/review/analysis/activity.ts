@@ -1,13 +1,15 @@
+import type { Session } from '../../evidence/locate.js';
 import { endOf, startOf } from '../../evidence/session.js';
 import type { Call } from '../model/call.js';
 import { Calls } from '../model/calls.js';
-import { sessionsOf, type EventBase } from '../model/event.js';
+import { sessionsOf, type EventBase, type Server } from '../model/event.js';
 import { Gaps } from '../model/gaps.js';
 import type { Subject } from '../model/subject.js';
+import { eventOrder } from './event-order.js';
 import type { FindableKind, Finder, Wanted } from './finder.js';
 import { CLOCK_LAG_MS, HostNames } from './host-names.js';
 import { Processes } from './processes.js';
-import { Sorter, timeKey } from './sorter.js';
+import { ValueSorter } from './value-sorter.js';
 
 /** A packet can wait a second in the kernel's ring, and the recorder then needs a moment to store it. */
 const RECORDING_LAG_MS = 1500;
@@ -21,20 +23,6 @@ export interface Selection<Event extends EventBase> extends Wanted<Event['kind']
   accepts?(event: Event): boolean;
   /** Sees every call, after the finders. */
   onCall?(call: Call, processes: Processes): void;
-}
-
-/** Duplicates are kept, so each after the first gets a number. Only events of one time can share a ref. */
-function* withUniqueRefs<Event extends EventBase>(events: Iterable<Event>): Generator<Event> {
-  let [previous, copies] = ['', 0];
-  for (const event of events) {
-    if (event.isFolded) {
-      yield event;
-      continue;
-    }
-    copies = event.ref === previous ? copies + 1 : 1;
-    previous = event.ref;
-    yield copies === 1 ? event : { ...event, ref: `${event.ref}.${copies}` };
-  }
 }
 
 /** Everything that the evidence says was done. It reads a finished run with `finish`, and follows a live one with `update`. */
@@ -51,7 +39,10 @@ export class Activity<Event extends EventBase> {
   private readonly finders: Finder[] = [];
   private readonly calls: Calls | undefined;
   private sweptAt = -Infinity;
-  private found = new Sorter<Event>();
+  private readonly order: ReturnType<typeof eventOrder>;
+  private found: ValueSorter<Event>;
+  /** The session of the latest event that had one. */
+  private latest: { session: Session; from: number; to: number; isAltered: boolean } | undefined;
   /** Events of no session from after the run's last one closed. They are the run's if another opens. */
   private readonly uncovered: Event[] = [];
 
@@ -61,6 +52,8 @@ export class Activity<Event extends EventBase> {
     private readonly selection: Selection<Event>,
   ) {
     const { finders, processes, names } = this;
+    this.order = eventOrder(selection.unfolded ? CLOCK_LAG_MS : 0);
+    this.found = new ValueSorter<Event>(this.order);
     const gaps = new Gaps(subject, (gap) => finders.forEach((finder) => finder.gap?.(gap)));
     const wantsGaps = selection.kinds.includes('gap');
     const started = new Set<unknown>();
@@ -105,6 +98,7 @@ export class Activity<Event extends EventBase> {
   }
 
   private read(completeUpTo: number): Iterable<Event> {
+    this.latest = undefined;
     if (this.uncovered.some(({ time, until }) => this.subject.covers(time, until)))
       for (const event of this.uncovered.splice(0)) this.take(event);
     this.calls?.read(completeUpTo);
@@ -113,50 +107,61 @@ export class Activity<Event extends EventBase> {
     for (const finder of this.finders) finder.advance?.(completeUpTo);
     this.completeUpTo = completeUpTo;
     const { found } = this;
-    this.found = new Sorter();
-    return withUniqueRefs(this.withClients(found.sorted()));
+    this.found = new ValueSorter<Event>(this.order);
+    return this.due(found.sorted());
   }
 
-  /** Sessions are read one by one, so a server's clients are known only when all have been. */
-  private *withClients(events: Iterable<Event>): Generator<Event> {
+  /** Duplicates are kept, so each after the first gets a number. Only events of one time can share a ref. */
+  private *due(events: Iterable<Event>): Generator<Event> {
+    let [previous, copies]: [Event | undefined, number] = [undefined, 0];
     for (const event of events) {
-      if (this.selection.unfolded && event.time > this.completeUpTo) {
-        this.keep(event);
-        continue;
+      if (this.selection.unfolded && event.time > this.completeUpTo) this.found.add(event);
+      else if (!event.server || this.addClients(event, event.server)) {
+        copies = event.ref === previous?.ref && event.isFolded === previous.isFolded ? copies + 1 : 1;
+        previous = event;
+        yield copies === 1 ? event : { ...event, ref: `${event.ref}.${copies}` };
       }
-      const hadServer = event.server !== undefined;
-      event.server &&= this.processes.servers.withClients(event.server, event.time);
-      if (!hadServer || (this.concerns(event) && this.isSelected(event))) yield event;
     }
+  }
+
+  /** Sessions are read one by one, so a server's clients are known only when all have been. Says whether to give the event. */
+  private addClients(event: Event, server: Server): boolean {
+    event.server = this.processes.servers.withClients(server, event.time);
+    return this.concerns(event) && this.isSelected(event);
   }
 
   private take(event: Event): void {
     const { subject, interval } = this;
-    const { kind, time } = event;
-    if (!event.server && !this.concerns(event)) {
+    const { kind, time, server } = event;
+    const session = subject.find(event.session);
+    if (!server && !session && !this.concerns(event)) {
       const mayBeCovered = subject.isFollowed && time > subject.to && sessionsOf(event).length === 0;
       if (mayBeCovered && this.uncovered.length < MAX_UNCOVERED) this.uncovered.push(event);
       return;
     }
-    if (!event.server && !this.isSelected(event)) return;
-    const session = subject.find(event.session);
-    if (session && time > endOf(session) && kind !== 'gap' && event.source !== 'mcp') event.late = true;
-    else if (session) event.offset = Math.max(0, Math.round(time - startOf(session))) / 1000;
-    if (kind !== 'gap' && (subject.trust.wasChanged(event.at.file) || (session && subject.trust.isAltered(session))))
-      event.altered = true;
-    if (time > 0 && (!event.server || session)) {
+    if (!server && !this.isSelected(event)) return;
+    if (session) this.placeIn(session, event);
+    if (kind !== 'gap' && subject.trust.wasChanged(event.at.file)) event.altered = true;
+    if (time > 0 && (!server || session)) {
       interval.from = Math.min(interval.from, time);
       interval.to = Math.max(interval.to, event.until ?? time);
     }
-    this.keep(event);
+    this.found.add(event);
   }
 
-  private keep(event: Event): void {
-    const { kind, ref } = event;
-    const time = kind === 'dns' && this.selection.unfolded ? event.time - CLOCK_LAG_MS : event.time;
-    // Within one tick of the kernel's clock, serial numbers give the order: a shorter one is smaller.
-    const rank = kind === 'session' ? 0 : ref.length;
-    this.found.add(`${timeKey(time)} ${`${rank}`.padStart(3, '0')} ${event.isFolded ? '+' : ''}${ref}`, event);
+  private placeIn(session: Session, event: Event): void {
+    if (this.latest?.session !== session)
+      this.latest = {
+        session,
+        from: startOf(session),
+        to: endOf(session),
+        isAltered: this.subject.trust.isAltered(session),
+      };
+    const { from, to, isAltered } = this.latest;
+    const { kind, time } = event;
+    if (time > to && kind !== 'gap' && event.source !== 'mcp') event.late = true;
+    else event.offset = Math.max(0, Math.round(time - from)) / 1000;
+    if (isAltered && kind !== 'gap') event.altered = true;
   }
 
   private concerns(event: Event): boolean {

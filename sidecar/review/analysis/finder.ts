@@ -13,7 +13,7 @@ export interface Wanted<Kind extends string = string> {
    * wait for an exit, for the end of its flow, or long for an answer. Nor does a session or its gaps wait for the seal.
    */
   unfolded?: boolean;
-  /** With `unfolded`, the folded connections and flows are given too, with `isFolded` set. */
+  /** With `unfolded`, the folded connections, flows and exchanges are given too, with `isFolded` set, and a finished run's commands have their exits. */
   alsoFolded?: boolean;
 }
 

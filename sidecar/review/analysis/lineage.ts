@@ -1,6 +1,6 @@
 import { processKey, type Call } from '../model/call.js';
 import type { Actor } from '../model/event.js';
-import { dropOlderHalf } from './bounded.js';
+import { RecentMap } from './bounded.js';
 
 /** A process, whether or not it has run a program of its own. */
 export interface Kin {
@@ -9,7 +9,7 @@ export interface Kin {
   /** Its parent had exited before its first record. */
   orphan?: true;
   /** It has run a program. */
-  ran?: boolean;
+  ran: boolean;
   /** After this its pid is another process's. */
   until?: number;
   parent?: Kin;
@@ -27,7 +27,7 @@ interface Forkers {
 
 export const FORKS = new Set<string | undefined>(['clone', 'clone3', 'fork', 'vfork']);
 const MAX_PROCESSES = 40_000;
-const MAX_SESSIONS = 1024;
+const MAX_SESSIONS = 2048;
 const MAX_FORKERS = 64;
 const MAX_DEPTH = 128;
 
@@ -41,8 +41,8 @@ function commonAncestor(a: Kin | undefined, b: Kin | undefined): Kin | undefined
  * child is tied to its parent by its own `ppid`. An orphan's is that of Kali's init, and it is tied by elimination.
  */
 export class Lineage {
-  private readonly processes = new Map<string, Kin>();
-  private readonly sessions = new Map<number | undefined, Forkers>();
+  private readonly processes = new RecentMap<string, Kin>(MAX_PROCESSES);
+  private readonly sessions = new RecentMap<number | undefined, Forkers>(MAX_SESSIONS);
 
   of(call: Call, pid = call.pid): Kin | undefined {
     const kin = this.processes.get(processKey(call, pid));
@@ -50,14 +50,14 @@ export class Lineage {
   }
 
   see(call: Call): void {
-    const [known, parent, forkers] = [this.of(call), this.of(call, call.ppid), this.forkersOf(call)];
+    const known = this.of(call);
+    const parent = known?.ran ? undefined : this.of(call, call.ppid);
     // Nothing says when a subshell ended, so a new parent is the sign that its pid is in use again.
-    const kin = known && (known.ran || !parent || known.parent === parent) ? known : this.add(parent, forkers);
-    if (FORKS.has(call.syscall) && call.success) this.count(kin, 1, forkers);
+    const kin = known && (!parent || known.parent === parent) ? known : this.add(parent, this.forkersOf(call));
+    if (FORKS.has(call.syscall) && call.success) this.count(kin, 1, this.forkersOf(call));
     // A shell that lives long is the last to be forgotten.
-    this.processes.delete(processKey(call));
-    if (call.syscall !== 'exit_group') this.processes.set(processKey(call), kin);
-    dropOlderHalf(this.processes, MAX_PROCESSES);
+    if (call.syscall === 'exit_group') this.processes.delete(processKey(call));
+    else this.processes.use(processKey(call), kin);
   }
 
   private add(known: Kin | undefined, forkers: Forkers): Kin {
@@ -65,7 +65,15 @@ export class Lineage {
     const from = known ?? this.adopt(forkers);
     const parent = from && from.depth >= MAX_DEPTH ? from.parent : from;
     const orphan = !known && from ? true : undefined;
-    return { actor: from?.actor, orphan, parent, depth: (parent?.depth ?? 0) + 1, unseen: 0 };
+    return {
+      actor: from?.actor,
+      orphan,
+      ran: false,
+      until: undefined,
+      parent,
+      depth: (parent?.depth ?? 0) + 1,
+      unseen: 0,
+    };
   }
 
   /** The one process that is short of a child, or the nearest from which all such descend. */
@@ -99,8 +107,6 @@ export class Lineage {
   }
 
   private forkersOf({ ses }: Call): Forkers {
-    const forkers = this.sessions.get(ses) ?? { kin: new Set<Kin>(), adopted: 0 };
-    if (this.sessions.set(ses, forkers).size > MAX_SESSIONS) this.sessions.delete(this.sessions.keys().next().value!);
-    return forkers;
+    return this.sessions.use(ses, this.sessions.get(ses) ?? { kin: new Set<Kin>(), adopted: 0 });
   }
 }

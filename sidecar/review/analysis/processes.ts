@@ -1,4 +1,3 @@
-import { isDeepStrictEqual } from 'node:util';
 import { errorOf, execArgv, isExec, processKey, refOf, type Call } from '../model/call.js';
 import type { Actor, Command } from '../model/event.js';
 import { latestEnd, type ProcessExit } from '../model/exits.js';
@@ -30,6 +29,10 @@ export interface Program {
 type OnEnd = (program: Program, exit: ProcessExit | undefined) => void;
 
 const goneAt = ({ exit, time }: Program): number => (exit ? latestEnd(exit, time) + PID_REUSE_MS : Infinity);
+
+/** A record that has been read again is another object. */
+const isSameExit = (a: ProcessExit | undefined, b: ProcessExit | undefined): boolean =>
+  a === b || (a?.start === b?.start && a?.elapsedMs === b?.elapsedMs && a?.cpuMs === b?.cpuMs && a?.code === b?.code);
 
 function commandOf(call: Call): Command {
   const argv = execArgv(call);
@@ -69,7 +72,8 @@ export class Processes {
     const parent = own ? undefined : this.find(call, call.ppid);
     const actor =
       own?.actor ?? this.lineage.of(call)?.actor ?? (parent?.comm === call.comm ? parent?.actor : undefined);
-    return actor ? { ...actor, pid } : { pid, command: { program: call.exe ?? call.comm ?? '?' } };
+    if (!actor) return { pid, command: { program: call.exe ?? call.comm ?? '?' } };
+    return actor.pid === pid ? actor : { pid, command: actor.command, ref: actor.ref };
   }
 
   /** The command from which an exec is made. */
@@ -116,20 +120,22 @@ export class Processes {
   private start(call: Call): Program {
     const { pid = 0, time, exitOf } = call;
     const key = processKey(call);
-    // A slice of the log would keep its whole chunk alive.
-    const [command, comm] = JSON.parse(JSON.stringify([commandOf(call), call.comm])) as [Command, string | null];
-    const actor = { pid, command, ref: refOf(call) };
+    const actor = { pid, command: commandOf(call), ref: refOf(call) };
     const exit = exitOf(pid, time);
-    const program: Program = { actor, time, comm: comm ?? undefined, ...this.parentOf(call), exit, exitOf };
-    if (call.success === false) {
-      program.refused = { file: structuredClone(execArgv(call)[0]!), hasActed: false };
-      this.refusedCount++;
-    }
+    const { parent, orphan } = this.parentOf(call);
+    const refused = call.success === false ? { file: execArgv(call)[0]!, hasActed: false } : undefined;
+    const program: Program = { actor, time, comm: call.comm, parent, orphan, exit, exitOf, refused };
+    if (refused) this.refusedCount++;
     const before = this.known.get(key);
     if (before?.refused && !before.refused.hasActed && before === this.find(call, pid)) program.parent = before.parent;
-    if (before) this.release(key, !isDeepStrictEqual((before.exit ??= exitOf(pid, before.time)), exit));
+    if (before) this.release(key, !isSameExit((before.exit ??= exitOf(pid, before.time)), exit));
     const kin = this.lineage.of(call);
-    if (kin) Object.assign(kin, { actor, orphan: undefined, ran: true, until: exit && goneAt(program) });
+    if (kin) {
+      kin.actor = actor;
+      kin.orphan = undefined;
+      kin.ran = true;
+      kin.until = exit && goneAt(program);
+    }
     if (this.known.size >= MAX_KNOWN_PROCESSES) this.forgetOlderHalf();
     this.known.set(key, program);
     this.recent.set(key, call.owner.session);

@@ -1,7 +1,8 @@
 import { posix } from 'node:path';
 import { processKey, type Call } from '../model/call.js';
 import type { Server } from '../model/event.js';
-import { dropOlderHalf } from './bounded.js';
+import { dropOlderHalf, RecentMap } from './bounded.js';
+import { firstIndex } from './sorted.js';
 
 /** Past any of these, the older half is forgotten. */
 const MAX_PROCESSES = 40_000;
@@ -20,8 +21,7 @@ type Member = { server: Server; own?: true };
 
 function socketOf({ address, cwd }: Call): string | undefined {
   if (address?.family !== 'unix' || address.path === '') return undefined;
-  // The copy lets go of the log's chunk.
-  return structuredClone(cwd && !/^[@/]/.test(address.path) ? posix.join(cwd, address.path) : address.path);
+  return cwd && !/^[@/]/.test(address.path) ? posix.join(cwd, address.path) : address.path;
 }
 
 /**
@@ -29,10 +29,11 @@ function socketOf({ address, cwd }: Call): string | undefined {
  * with the nearest server above it, and the sessions that connected to that server are offered its events.
  */
 export class Servers {
-  private readonly members = new Map<string, Member>();
+  private readonly members = new RecentMap<string, Member>(MAX_PROCESSES);
   private readonly connects = new Map<string, Connect[]>();
   /** The times at which each socket's name was taken. */
   private readonly binds = new Map<string, number[]>();
+  private lastAnswer?: { connects: Connect[]; count: number; since: number; session: string; answer?: Server };
 
   /** The server that the caller is, or descends from. */
   see(call: Call): Server | undefined {
@@ -44,7 +45,7 @@ export class Servers {
     this.binds.set(socket, [...(this.binds.get(socket) ?? []).slice(-MAX_CLIENTS), call.time]);
     dropOlderHalf(this.binds, MAX_SOCKETS);
     // A program in a tmux pane that binds a socket of its own still runs under tmux.
-    if (!above) this.members.set(processKey(call), { server: { socket, session, since: call.time }, own: true });
+    if (!above) this.members.use(processKey(call), { server: { socket, session, since: call.time }, own: true });
     return above;
   }
 
@@ -53,22 +54,26 @@ export class Servers {
     const { socket, session, since } = server;
     const end = Math.min(time, ...(this.binds.get(socket) ?? []).filter((bound) => bound > since));
     const connects = this.connects.get(socket) ?? [];
+    const count = firstIndex(connects, (connect) => connect.time > end);
+    // A server's events come many at a time between two connects.
+    const last = this.lastAnswer;
+    if (last?.connects === connects && last.count === count && last.since === since && last.session === session)
+      return last.answer;
     const clients = new Set<string>();
-    for (let index = connects.length - 1; index >= 0 && clients.size < MAX_CLIENTS; index--) {
-      const connect = connects[index]!;
-      if (connect.time < since) break;
-      if (connect.time <= end && connect.session !== session) clients.add(connect.session);
-    }
-    return clients.size > 0 ? { ...server, clients: [...clients] } : undefined;
+    for (let index = count - 1; index >= 0 && connects[index]!.time >= since && clients.size < MAX_CLIENTS; index--)
+      if (connects[index]!.session !== session) clients.add(connects[index]!.session);
+    const answer = clients.size > 0 ? { ...server, clients: [...clients] } : undefined;
+    this.lastAnswer = { connects, count, since, session, answer };
+    return answer;
   }
 
   private serverOf(call: Call): Server | undefined {
     const key = processKey(call);
-    const [known, parent] = [this.members.get(key), this.members.get(processKey(call, call.ppid))];
-    this.members.delete(key);
-    const member = known?.own ? known : parent ? { server: parent.server } : known;
-    if (member && call.syscall !== 'exit_group') this.members.set(key, member);
-    dropOlderHalf(this.members, MAX_PROCESSES);
+    const known = this.members.get(key);
+    const above = known?.own ? undefined : this.members.get(processKey(call, call.ppid))?.server;
+    const member = above && above !== known?.server ? { server: above } : known;
+    if (call.syscall === 'exit_group') this.members.delete(key);
+    else if (member) this.members.use(key, member);
     return member?.server;
   }
 
@@ -78,6 +83,7 @@ export class Servers {
     const before = connects.findLastIndex(({ time }) => time <= connect.time);
     const previous = connects[before];
     if (previous?.session === connect.session && connect.time - previous.time < 1000) return;
+    this.lastAnswer = undefined;
     connects.splice(before + 1, 0, connect);
     if (connects.length > MAX_CONNECTS_OF_A_SOCKET) connects.splice(0, MAX_CONNECTS_OF_A_SOCKET / 2);
     this.connects.set(socket, connects);

@@ -2,8 +2,9 @@ import type { StoredAuditEvent } from '../../evidence/readers/audit.js';
 import { Cursor, type Position } from '../../evidence/readers/cursor.js';
 import { EventAssembler, type AuditEvent } from '../../formats/audit/assemble.js';
 import { decodeEvent, type DecodedEvent } from '../../formats/audit/decode.js';
+import { isExecCall } from '../../formats/audit/syscalls.js';
 import { errorName } from '../../formats/linux-names.js';
-import type { Attribution, CallEvent, Command, Server } from './event.js';
+import type { Actor, Attribution, CallEvent, Command, Server } from './event.js';
 import type { ProcessExit } from './exits.js';
 
 /** An audit event, and what the evidence around it says of it. */
@@ -20,8 +21,7 @@ export interface Call extends StoredAuditEvent {
 export const errorOf = ({ success, exit = 0 }: Call): string | undefined =>
   success === false ? errorName(-exit) : undefined;
 
-export const isExec = ({ syscall, argv }: Call): boolean =>
-  argv !== undefined || syscall?.startsWith('execve') === true;
+export const isExec = ({ syscall, argv }: Call): boolean => argv !== undefined || isExecCall(syscall);
 
 /** The kernel logs no arguments of an exec that failed, so the file's name stands for them. */
 export const execArgv = (call: DecodedEvent): string[] => call.argv ?? [call.paths[0]?.name ?? call.exe ?? '?'];
@@ -44,22 +44,42 @@ export function argvOf(command: Exclude<Command, { program: string }>): string[]
   return exec ? execArgv(exec) : ['?'];
 }
 
+/** Each call asks for the same few keys several times, and a map is quicker with a string that it has seen. */
+const recentKeys = new Array<{ ses?: number; pid?: number; key: string } | undefined>(256).fill(undefined);
+
 /** Names the caller, or another process of its audit session. */
-export const processKey = (call: Call, pid = call.pid): string => `${call.ses} ${pid}`;
+export function processKey(call: Call, pid = call.pid): string {
+  const { ses } = call;
+  const slot = (pid ?? 0) & (recentKeys.length - 1);
+  const recent = recentKeys[slot];
+  if (recent && recent.pid === pid && recent.ses === ses) return recent.key;
+  return (recentKeys[slot] = { ses, pid, key: `${ses} ${pid}` }).key;
+}
 
-export const refOf = ({ time, serial }: Call): string => `audit-${time}-${serial}`;
+/** The calls of one tick of the kernel's clock come together. */
+let tick = { time: NaN, prefix: '' };
 
-export const callEvent = <Kind extends string>(call: Call, kind: Kind): CallEvent<Kind> => ({
+export function refOf({ time, serial }: Call): string {
+  if (time !== tick.time) tick = { time, prefix: `audit-${time}-` };
+  return tick.prefix + serial;
+}
+
+/** What the events of all calls have. */
+export const callEvent = <Kind extends string>(call: Call, kind: Kind, actor?: Actor): CallEvent<Kind> => ({
   kind,
   ref: refOf(call),
   source: 'audit',
   at: call.at,
   time: call.time,
-  ...call.owner,
+  session: call.owner.session,
+  tie: call.owner.tie,
+  basis: call.owner.basis,
   server: call.server,
   syscall: call.syscall,
   pid: call.pid,
   uid: call.uid,
   error: errorOf(call),
   incomplete: call.incomplete || undefined,
+  actor,
+  offset: undefined,
 });

@@ -2,13 +2,14 @@ import { FILES } from '../../evidence/layout.js';
 import type { Session } from '../../evidence/locate.js';
 import { AuditReader, type StoredAuditEvent } from '../../evidence/readers/audit.js';
 import type { Call } from './call.js';
-import { identified, UNTIED } from './event.js';
+import { identified, UNTIED, type Attribution } from './event.js';
 import { Exits } from './exits.js';
 import type { Gaps } from './gaps.js';
 import type { Subject } from './subject.js';
 import { UnreadSessions } from './unread-sessions.js';
 
-const BASIS = 'audit-session';
+const attributionTo = (session: Session | undefined): Attribution =>
+  session ? identified(session.label, 'audit-session') : UNTIED;
 
 interface Readers {
   audit: AuditReader;
@@ -50,7 +51,7 @@ export class Calls {
       for (const event of events) {
         const owner = subject.ownerOf(event.ses, event.time);
         if (!owner && subject.isFollowed && event.time > completeUpTo) early.push(event);
-        else this.give(event, owner, subject.formatAt(event.time), exitOf);
+        else this.give(event, attributionTo(owner), subject.formatAt(event.time), exitOf);
       }
     }
   }
@@ -62,8 +63,9 @@ export class Calls {
     const { exits } = readers;
     exits.read(subject.filesOf(session, FILES.pacct), isFinal);
     const exitOf: Call['exitOf'] = (pid, time) => exits.find(pid, time) ?? unowned.exits.find(pid, time);
+    const owner = attributionTo(session);
     for (const event of eventsOf(readers, subject.filesOf(session, FILES.audit), isFinal)) {
-      this.give(event, session, session.opening?.format ?? subject.formatAt(event.time), exitOf);
+      this.give(event, owner, session.opening?.format ?? subject.formatAt(event.time), exitOf);
     }
     if (isFinal) this.listener.sessionEnded(session);
   }
@@ -76,9 +78,13 @@ export class Calls {
     };
   }
 
-  private give(event: StoredAuditEvent, session: Session | undefined, format: number, exitOf: Call['exitOf']): void {
-    const owner = session ? identified(session.label, BASIS) : UNTIED;
-    this.listener.call(Object.assign(event, { owner, format, exitOf, server: undefined }));
+  private give(event: StoredAuditEvent, owner: Attribution, format: number, exitOf: Call['exitOf']): void {
+    const call = event as Call;
+    call.owner = owner;
+    call.format = format;
+    call.exitOf = exitOf;
+    call.server = undefined;
+    this.listener.call(call);
   }
 }
 

@@ -4,7 +4,7 @@ import { Folding, type Contact, type Group } from '../../analysis/folding.js';
 import { SOCKET_CALLS, SocketCalls, socketKey, type Endpoint, type SocketKind } from '../../analysis/socket-calls.js';
 import { singleTarget } from '../../analysis/targets.js';
 import { callEvent, errorOf, processKey, type Call } from '../../model/call.js';
-import type { CallEvent, Target } from '../../model/event.js';
+import type { Actor, CallEvent, Target } from '../../model/event.js';
 
 /** A send that left no packet is a `connect` too, by another `syscall`. `count` is set where several calls are folded into one event. */
 type IpDetails = { targets: Target[]; count?: number } & (
@@ -19,9 +19,20 @@ const RAW_KINDS = ['packet', 'raw ICMP', 'raw'] as const;
 type RawKind = (typeof RAW_KINDS)[number];
 const MAX_KNOWN_OPENS = 10_000;
 
-type Foldable = Contact & { tallies?: undefined; event: CallEvent<'connection'> & IpDetails };
+/** A connect, send or accept. Most are folded away, so an event is made only of those that are not. */
+type Foldable = Contact & { tallies?: undefined; call: Call; actor: Actor; client: Endpoint | undefined };
 
 const targetOf = ({ host, port }: Endpoint): Target[] => singleTarget(host, port);
+
+function contactEvent(contact: Foldable): CallEvent<'connection'> & IpDetails {
+  const { call, actor, client } = contact;
+  const event = callEvent(call, 'connection', actor) as CallEvent<'connection'> & IpDetails;
+  event.action = client ? 'accept' : 'connect';
+  event.targets = targetOf(contact);
+  if (client) Object.assign(event, { client: client.host, clientPort: client.port });
+  else if (event.error === 'EINPROGRESS') event.error = undefined;
+  return event;
+}
 
 class Connections implements Finder {
   private readonly sockets = new SocketCalls();
@@ -48,7 +59,7 @@ class Connections implements Finder {
   }
 
   private eventOf<Own extends Details>(call: Call, details: Own): CallEvent<'connection'> & Own {
-    return Object.assign(callEvent(call, 'connection'), { actor: this.context.processes.actorOf(call) }, details);
+    return Object.assign(callEvent(call, 'connection', this.context.processes.actorOf(call)), details);
   }
 
   private unix(call: Call): void {
@@ -72,29 +83,30 @@ class Connections implements Finder {
   private connect(call: Call, peer: Endpoint): void {
     // getaddrinfo connects to port 0 to learn a route.
     if (peer.port === 0 && call.syscall === 'connect') return;
-    const event = this.eventOf(call, { action: 'connect', targets: targetOf(peer) });
-    if (event.error === 'EINPROGRESS') event.error = undefined;
-    this.fold(`${call.syscall} ${processKey(call)}`, event, peer);
+    this.fold(call.syscall === 'connect' ? processKey(call) : `${call.syscall} ${processKey(call)}`, call, peer);
   }
 
   private accept(call: Call, peer: Endpoint, local: Endpoint = { host: '0.0.0.0', port: 0 }): void {
-    const details = { action: 'accept', client: peer.host, clientPort: peer.port, targets: targetOf(local) } as const;
-    this.fold(`accept ${socketKey(call)} ${peer.host}`, this.eventOf(call, details), local);
+    this.fold(`accept ${socketKey(call)} ${peer.host}`, call, local, peer);
   }
 
-  private fold(key: string, event: Foldable['event'], { host, port }: Endpoint): void {
-    const { time } = event;
+  private fold(key: string, call: Call, { host, port }: Endpoint, client?: Endpoint): void {
+    const { time } = call;
     const { unfolded, alsoFolded } = this.context.selection;
-    if (unfolded) this.emit({ ...event });
-    if (unfolded && !alsoFolded) return;
-    this.folding.add(key, { event, time, until: time, host, port, answered: false, packets: 0, bytes: 0 });
+    const actor = this.context.processes.actorOf(call);
+    const contact = { call, actor, client, time, until: time, host, port, answered: false, packets: 0, bytes: 0 };
+    if (unfolded) this.emit(contactEvent(contact));
+    if (!unfolded || alsoFolded) this.folding.add(key, contact);
   }
 
   private emitGroup({ first, members, count, until, targets }: Group<Foldable>): void {
-    const events = members?.map(({ event }) => event) ?? [
-      { ...first.event, targets: targets.list(), count, until, error: undefined },
+    const events = members?.map(contactEvent) ?? [
+      Object.assign(contactEvent(first), { targets: targets.list(), count, until, error: undefined }),
     ];
-    for (const event of events) this.emit(this.context.selection.unfolded ? { ...event, isFolded: true } : event);
+    for (const event of events) {
+      if (this.context.selection.unfolded) event.isFolded = true;
+      this.emit(event);
+    }
   }
 }
 

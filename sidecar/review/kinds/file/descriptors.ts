@@ -1,3 +1,4 @@
+import { RecentMap } from '../../analysis/bounded.js';
 import type { Entry } from './names.js';
 
 /** What a recorded open gave. */
@@ -17,23 +18,27 @@ export interface Opened {
   written?: boolean;
 }
 
+export function asInferred({ fd, serial, entry, id, memory, program, closesOnExec, written }: Opened): Opened {
+  return { fd, serial, entry, id, inferred: true, memory, program, closesOnExec, written };
+}
+
 /** A folder that gnulib's fts has entered. It opens each, copies the descriptor, and works through the copy. */
 interface Step extends Opened {
   above?: Step;
   copy?: number;
   /** It is root's, as its subfolders probably are, whose opens by this walk are not audited. */
-  hasHoles: boolean;
+  hasUnseen: boolean;
 }
 
 /** fts keeps the copies of the folder that it is in and of four above it. It returns to others by opening `..`. */
 const COPIES_KEPT = 5;
-const MAX_DESCRIPTORS = 256;
+const MAX_DESCRIPTORS = 512;
 
 /** One process's descriptors. Audit has its opens, but not its copies and closes, which would be floods. */
 export class Descriptors {
   /** The file that it last opened for writing. */
   lastWritten?: Opened;
-  private readonly byNumber = new Map<number, Opened>();
+  private readonly byNumber = new RecentMap<number, Opened>(MAX_DESCRIPTORS);
   private step?: Step;
 
   /** `root` is its root folder, where that is not Kali's. */
@@ -44,17 +49,15 @@ export class Descriptors {
     if ((this.byNumber.get(opened.fd)?.serial ?? 0) > opened.serial) return;
     if (this.step && this.step.serial < opened.serial && keptFrom(this.step).some(({ copy }) => copy === opened.fd))
       this.step = undefined;
-    this.byNumber.delete(opened.fd);
-    if (this.byNumber.set(opened.fd, opened).size > MAX_DESCRIPTORS)
-      this.byNumber.delete(this.byNumber.keys().next().value!);
+    this.byNumber.use(opened.fd, opened);
   }
 
   /** A walk has opened a folder, from the one that it was in if `below`. */
-  descend(opened: Opened, below: boolean, hasHoles: boolean): void {
+  descend(opened: Opened, below: boolean, hasUnseen: boolean): void {
     const above = below ? this.step : undefined;
     const dropped = keptFrom(above)[COPIES_KEPT - 1];
     if (dropped) dropped.copy = undefined;
-    this.step = { ...opened, above, hasHoles };
+    this.step = { ...opened, above, hasUnseen };
     if (below) this.byNumber.delete(opened.fd);
     else this.add(this.step);
   }
@@ -77,7 +80,8 @@ export class Descriptors {
 
   /** The same, or the folder of which a walk has made this copy. */
   folder(fd: number): Opened | undefined {
-    const [direct, { step }] = [this.byNumber.get(fd), this];
+    const { step } = this;
+    const direct = this.byNumber.get(fd);
     if (!step) return direct;
     if (step.copy === undefined && step.fd === fd && step.serial > (direct?.serial ?? 0)) return step;
     const kept = keptFrom(step.copy === undefined ? step.above : step);
@@ -89,7 +93,7 @@ export class Descriptors {
     }
     if (!found) return kept.length > 0 ? undefined : direct;
     this.step = found;
-    return { ...found, inferred: true };
+    return asInferred(found);
   }
 }
 
@@ -103,4 +107,4 @@ function keptFrom(step: Step | undefined): Step[] {
 const isCopyOf = (step: Step, fd: number, kept: Step[]): boolean =>
   step.copy === undefined &&
   fd > step.fd &&
-  (!step.hasHoles || kept.filter(({ copy }) => copy! > step.fd && copy! < fd).length === fd - step.fd - 1);
+  (!step.hasUnseen || kept.filter(({ copy }) => copy! > step.fd && copy! < fd).length === fd - step.fd - 1);

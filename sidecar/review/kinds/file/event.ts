@@ -31,7 +31,14 @@ export interface FileEvent extends CallEvent<'file'> {
   folderId?: string;
 }
 
-export const pathsOf = ({ files }: FileEvent): string[] => files.flatMap((file) => ('path' in file ? file.path : []));
+export function pathsOf({ files }: FileEvent): string[] {
+  const paths = [];
+  for (const file of files) if ('path' in file) paths.push(file.path);
+  return paths;
+}
 
 /** It failed only because a file did not exist, or existed already. */
-export const changedNothing = (call: Call): boolean => ['ENOENT', 'EEXIST'].includes(errorOf(call) ?? '');
+export function changedNothing(call: Call): boolean {
+  const error = errorOf(call);
+  return error === 'ENOENT' || error === 'EEXIST';
+}

@@ -1,10 +1,11 @@
 import { posix } from 'node:path';
 import { field, LOST_NAME } from '../../../formats/audit/fields.js';
 import { FILE_TYPE, isOfType, type FileCall, type Operand } from '../../../formats/audit/file-call.js';
+import { absolutePath, joinPath } from '../../../formats/audit/join-path.js';
 import { AT_FDCWD, OPEN, WALK_FLAGS } from '../../../formats/audit/open-flags.js';
-import { dropOlderHalf } from '../../analysis/bounded.js';
+import { RecentMap } from '../../analysis/bounded.js';
 import type { Call } from '../../model/call.js';
-import { Descriptors, type Opened } from './descriptors.js';
+import { asInferred, Descriptors, type Opened } from './descriptors.js';
 import { Names, pathOf, type Entry } from './names.js';
 
 /** Where a call's file is. */
@@ -23,11 +24,12 @@ const ON_NAMES = new Set(['rename', 'delete', 'mkdir', 'mknod', 'symlink', 'link
 const MAKERS = new Set(['create', 'mkdir', 'mknod', 'symlink']);
 /** What these names lead to depends on the process that uses them. */
 const PERSONAL = /^\/(?:proc\/|dev\/(?:fd\/|std))/;
+const HAS_FOLDER = /\/[^/]/;
 
 /** Tells the paths of one audit session's calls, from that session's records alone. */
 export class Places {
   private readonly names = new Names();
-  private readonly processes = new Map<number, Descriptors>();
+  private readonly processes = new RecentMap<number, Descriptors>(MAX_PROCESSES);
   private hasChroot = false;
 
   /** Any call: a process gets its parent's root folder, and hands it on. */
@@ -40,7 +42,7 @@ export class Places {
     const own = this.descriptorsOf(call);
     const places = file.operands.map((operand) => this.ofOperand(call, file, operand, own));
     if (file.descriptor) places.unshift(this.ofDescriptor(call, file, own));
-    const [first] = places;
+    const first = places[0];
     const made = call.success === true && MAKERS.has(file.action);
     if (made) this.names.identify(undefined, first?.id, call.serial, true);
     if (call.success) this.learnFolder(call, file, places);
@@ -55,15 +57,12 @@ export class Places {
   }
 
   private descriptorsOf({ pid = 0, ppid = 0 }: Call): Descriptors {
-    const own = this.processes.get(pid) ?? new Descriptors(this.processes.get(ppid)?.root);
-    this.processes.delete(pid);
-    dropOlderHalf(this.processes.set(pid, own), MAX_PROCESSES);
-    return own;
+    return this.processes.use(pid, this.processes.get(pid) ?? new Descriptors(this.processes.get(ppid)?.root));
   }
 
   private inherited({ ppid = 0, exe }: Call, fd: number): Opened | undefined {
     const opened = this.processes.get(ppid)?.opened(fd);
-    return opened && (!opened.closesOnExec || opened.program === exe) ? { ...opened, inferred: true } : undefined;
+    return opened && (!opened.closesOnExec || opened.program === exe) ? asInferred(opened) : undefined;
   }
 
   private ofDescriptor(call: Call, { action, descriptor }: FileCall, own: Descriptors): Place {
@@ -90,19 +89,20 @@ export class Places {
       return { id, inferred, entry: { name: LOST_NAME, parent: entry }, path: posix.join(shown, LOST_NAME) };
     };
     const below = (start: Entry, path: string, inferred?: boolean): Place =>
-      place(start, path, posix.join(pathOf(start), path, '.'), inferred);
+      place(start, path, joinPath(pathOf(start), path), inferred);
 
     if (name[0] === '/' || (from === AT_FDCWD && call.cwd?.[0] === '/')) {
       // The kernel gives the working folder from the caller's root.
       const path = name[0] === '/' ? name : `${call.cwd}/${name}`;
-      return place(root, path, posix.join(pathOf(root), posix.resolve(path), '.'));
+      const shown = operand.path ?? absolutePath('/', path);
+      return place(root, path, own.root ? joinPath(pathOf(root), shown) : shown);
     }
     const start = own.folder(from) ?? this.inherited(call, from);
-    const base = posix.basename(name);
     const inFolder = (role === 'CREATE' || role === 'DELETE') && file.folders.length > 0;
-    const checked = inFolder && !name.replace(/\/+$/, '').includes('/');
+    const checked = inFolder && !HAS_FOLDER.test(name);
     const confirmed = checked && file.folders.includes(start?.id ?? '');
     if (start?.entry && (checked ? confirmed : !start.inferred)) return below(start.entry, name, start.inferred);
+    const base = posix.basename(name);
     const folder = inFolder && file.folders.length === 1 ? this.names.find(file.folders[0]) : undefined;
     if (folder) return below(folder, base);
     const known = inFolder ? undefined : this.names.find(id);
@@ -122,14 +122,15 @@ export class Places {
   }
 
   private learnFolder({ serial }: Call, { operands, folders }: FileCall, places: Place[]): void {
-    const [place, role] = [places.at(-1), operands.at(-1)?.role];
+    const place = places.at(-1);
+    const role = operands.at(-1)?.role;
     if (folders.length !== 1 || (role !== 'CREATE' && role !== 'DELETE') || place?.inferred) return;
     if (!PERSONAL.test(place?.path ?? '')) this.names.identify(place?.entry?.parent, folders[0], serial);
   }
 
   private learn(call: Call, file: FileCall, places: Place[], own: Descriptors): void {
     const { serial, exit: fd = -1 } = call;
-    const [first, second] = places;
+    const { 0: first, 1: second } = places;
     if (file.action === 'memfd') return own.add({ fd, serial, memory: true });
     if (file.action === 'delete') return first?.entry && this.names.remove(first.entry);
     if (file.action === 'rename') {
@@ -142,23 +143,30 @@ export class Places {
     if (first && file.action === 'read') first.entry = this.names.find(first.id, serial) ?? first.entry;
     for (const { entry, id, path = '', inferred } of file.descriptor ? places.slice(1) : places)
       if (!inferred && entry?.name !== LOST_NAME && !PERSONAL.test(path)) this.names.identify(entry, id, serial);
-    if (first?.entry && MAKERS.has(file.action))
-      first.entry.target = file.target && Buffer.from(file.target).toString();
+    if (first?.entry && MAKERS.has(file.action)) first.entry.target = file.target;
     if (first?.entry && file.action === 'chroot') [own.root, this.hasChroot] = [first.entry, true];
     if (file.flags !== undefined || file.action === 'open') this.learnOpen(call, file, first ?? {}, own);
   }
 
   private learnOpen(call: Call, file: FileCall, place: Place, own: Descriptors): void {
-    const {
-      action,
-      flags = 0,
-      operands: [operand],
-    } = file;
-    const [{ exit: fd = -1, serial, euid }, { id, inferred }] = [call, place];
-    const by = { program: Buffer.from(call.exe ?? '').toString(), closesOnExec: (flags & OPEN.closeOnExec) !== 0 };
-    const personal = place.entry && PERSONAL.test(pathOf(place.entry));
-    const opened = { fd, serial, id, inferred, ...by, entry: (personal && this.names.find(id)) || place.entry };
-    if (action !== 'read') own.add((own.lastWritten = { ...opened, written: true }));
+    const { action, flags = 0 } = file;
+    const operand = file.operands[0];
+    const { exit: fd = -1, serial, euid, exe: program = '' } = call;
+    const { id, inferred } = place;
+    const entry = (place.entry && PERSONAL.test(pathOf(place.entry)) && this.names.find(id)) || place.entry;
+    const closesOnExec = (flags & OPEN.closeOnExec) !== 0;
+    const opened = {
+      fd,
+      serial,
+      entry,
+      id,
+      inferred,
+      memory: false,
+      program,
+      closesOnExec,
+      written: action !== 'read',
+    };
+    if (opened.written) own.add((own.lastWritten = opened));
     else if ((flags & WALK_FLAGS) !== WALK_FLAGS || !operand) own.add(opened);
     else if (operand.name !== '..' || operand.from === AT_FDCWD || !own.ascend(opened))
       own.descend(opened, operand.from !== AT_FDCWD, euid !== 0 && field(operand.record, 'ouid') === '0');

@@ -36,7 +36,7 @@ class Signals implements Finder {
   call(call: Call): void {
     if (call.type === 'LOGIN' && !this.logins.has(call.ses))
       dropOlderHalf(this.logins.set(call.ses, call.pid), MAX_REMEMBERED);
-    if (FORKS.has(call.syscall) && call.success)
+    if (call.success && FORKS.has(call.syscall))
       dropOlderHalf(this.forked.add(processKey(call, call.exit)), MAX_REMEMBERED);
     if (!call.signal) return;
     const { action, number, recipients } = call.signal;
@@ -44,8 +44,7 @@ class Signals implements Finder {
     if (action === 'signal' && roles.every(({ role }) => role === 'session')) return;
     const [pid = 0] = call.args ?? [];
     this.emit({
-      ...callEvent(call, 'signal'),
-      actor: this.context.processes.actorOf(call),
+      ...callEvent(call, 'signal', this.context.processes.actorOf(call)),
       action,
       signal: number === undefined ? undefined : signalName(number),
       recipients: roles,

@@ -1,3 +1,4 @@
+import { addTo } from '../../../base/groups.js';
 import type { Session } from '../../../evidence/locate.js';
 import type { ToolCall } from '../../../evidence/readers/mcp.js';
 import { readCommand, startOf } from '../../../evidence/session.js';
@@ -44,7 +45,7 @@ export class SessionIndex {
   constructor(private readonly sessions: Session[]) {
     sessions.sort((a, b) => startOf(a) - startOf(b));
     this.starts = sessions.map(startOf);
-    for (const session of sessions) this.byId.set(session.session, [...this.named(session.session), session]);
+    for (const session of sessions) addTo(this.byId, session.session, session);
   }
 
   named(id: string): Session[] {
