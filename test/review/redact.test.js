@@ -264,6 +264,8 @@ t.test('input that was not echoed', async (t) => {
 });
 
 t.test('each rule finds the secret in its example', async (t) => {
+  const shortCues = RULES.flatMap(({ cues = [] }) => cues).filter(({ length }) => length < 3);
+  t.notMatch(shortCues.join(), /[a-z]/);
   t.equal(new Set(RULES.map(({ name }) => name)).size, RULES.length);
   const isOwn = (rule) => recognise(plain(rule.example), new Names()).some((found) => found.rule === rule);
   t.same(
@@ -294,6 +296,17 @@ t.test('learned secrets are found as a plain search finds them', async (t) => {
     });
     return String(known.find(haystack)) === String(mergeRanges(expected));
   });
+});
+
+t.test('a secret is found at each place around the end of a block', async (t) => {
+  const redactor = new Redactor();
+  new Learner(redactor.knowledge, 'test').secret('Vq1');
+  const marked = (length) => `–${' '.repeat(length)}«Vq1» PSK=«a» «Vq1»`;
+  const lengths = Array.from({ length: 24 }, (_, index) => 32 * 1024 - index);
+  t.same(
+    [0, 1, 2, 3, ...lengths].filter((length) => redactor.text(plain(marked(length))) !== hidden(marked(length))),
+    [],
+  );
 });
 
 t.test('hostile text takes linear time', async (t) => {

@@ -216,6 +216,61 @@ t.test('the agent cannot hide a command or its targets', async (t) => {
   t.match(stdout, 'victim');
 });
 
+t.test('a distinctive secret is hidden in a path, a host and an id', async (t) => {
+  const volume = new Volume(join(root, 'names'));
+  const [secret, other] = ['Vq31Horse', 'Vq32Staple'];
+  const staying = ['kali', 'admin', 'web-user1', 'Documents', 'tool64', '168.10', 'sshd_config'];
+  const said = [
+    `/tmp/«${secret}»/a.txt ./«${secret}».sh C:\\x\\«${secret}» kali@«${secret}»:~$ id`,
+    `http://«${secret.toLowerCase()}».corp.example/«${other}» a/b/old«${other}»2`,
+    '/home/kali/Documents /home/web-user1 http://admin.corp.example/admin /opt/tool64 192.168.10.1 /etc/ssh/sshd_config',
+    'closed session_id=scan-10',
+  ];
+  const given = [secret, other, ...staying].map((value) => `sshpass -p ${value} ssh web-user1@target tool64`);
+  volume.session({ session: 'scan-10', command: 'sh', terminal: printed([...given, ...said.map(plain)]) });
+  volume.session({ session: 'login', command: 'ssh web-user1@target tool64', terminal: [] });
+  const process = auditProcess({ ses: 1, pid: 10 });
+  const { folder } = volume.session({
+    ...{ session: `as-${secret}`, auditSession: 1, command: `mkdir ${secret}`, terminal: printed(['made']) },
+    files: {
+      'audit/audit.log':
+        process.exec(volume.now, [`/tmp/${secret}/run`, secret]) + process.create(volume.now, `/tmp/${secret}`),
+    },
+  });
+  volume.session({ session: `as-${other}`, command: 'id', terminal: [] });
+  // A finding names its session.
+  appendFileSync(join(folder, 'pty/typescript'), 'x');
+
+  const [whole, page] = [join(volume.folder, 'run1'), join(root, 'names.html')];
+  const verbs = [
+    ['search', '.', whole, '--json'],
+    ['ls', whole, '--json'],
+    ['timeline', whole, '--session', 'as-[REDACTED]#4'],
+    ['steps', whole, '--json'],
+    ['check', whole],
+    ['export', whole, '--format', 'markdown'],
+    ['export', folder, '--format', 'asciicast'],
+    ['report', whole, '-o', page],
+  ];
+  const results = await Promise.all(verbs.map((verb) => cli(...verb)));
+  const texts = [...results.map(({ stdout, stderr }) => stdout + stderr), unpacked(page)];
+  t.same(
+    texts.flatMap((text, index) => text.match(/.{0,40}vq3[12].{0,40}/gi)?.map((leak) => [verbs[index], leak]) ?? []),
+    [],
+  );
+  const [hits, sessions] = results.slice(0, 2).map(({ stdout }) => stdout.trimEnd().split('\n').map(JSON.parse));
+  const shown = hits.filter(({ source, session }) => source === 'terminal' && session === 'run1/scan-10');
+  t.same(
+    shown.slice(given.length).map(({ text }) => text),
+    said.map(hidden),
+  );
+  t.same(
+    sessions.map(({ session }) => session),
+    ['scan-10', 'login', 'as-[REDACTED]#3', 'as-[REDACTED]#4'],
+  );
+  t.match(results[2].stdout, /^TIME.*\n.* as-\[REDACTED\]#4 .* id .*\n$/, 'an id is taken as it was printed');
+});
+
 t.test('a live volume is followed', async (t) => {
   const volume = new Volume(join(root, 'live'));
   const open = volume.open({ session: 'open', auditSession: 1 }).terminal([['O', 'TOKEN=first1\r\nTOKEN=sec']]);

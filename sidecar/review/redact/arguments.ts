@@ -1,3 +1,4 @@
+import type { Cued } from './cues.js';
 import { insideQuotes, matchesOf, type TextRange } from './ranges.js';
 import { WORD, type ProgramRule } from './rules/rule.js';
 
@@ -44,6 +45,17 @@ function readArguments(rule: ProgramRule, text: string, from: number, limit: num
   }
   return at;
 }
+
+const IN_NAME = /[\w.-]/;
+const startsName: Cued['atCue'] = (text, start) => !IN_NAME.test(text.charAt(start - 1));
+
+/** A name alone would be found in many a word, so its cues have what can follow it in a command. */
+export const programCues = ({ programs }: ProgramRule): Cued => ({
+  cues: programs
+    .map((name) => name.toLowerCase())
+    .flatMap((name) => (name.endsWith('*') ? name.slice(0, -1) : [...` \t'"`].map((next) => name + next))),
+  atCue: startsName,
+});
 
 /** Gives a function that finds the rule's secrets after each mention of one of its programs. */
 export function argumentFinder(rule: ProgramRule): (text: string) => TextRange[] {

@@ -1,63 +1,94 @@
-const ASCII = 128;
+import { addTo } from '../../base/groups.js';
+import { MIN_PREFIX_LENGTH, Prefixes } from './prefixes.js';
+import type { CueTest } from './rules/rule.js';
 
-/** Finds any of a fixed set of ASCII strings, in either letter case, with one table look-up for each character. */
-export class CueScanner {
-  /** The rules whose cue ends where `next` stopped. */
-  found: number[] = [];
-  readonly #classes = new Uint8Array(ASCII);
-  readonly #width: number;
-  /** An Aho-Corasick automaton, a row for each state. An entry is the next row's offset, negated if a cue ends there. */
-  readonly #table: Int32Array;
-  readonly #rules: number[][] = [[]];
-  #row = 0;
+/** Strings in lower case, of which a text must hold one to be worth a closer look. One of under three has no letter. */
+export interface Cued {
+  cues: string[];
+  atCue?: CueTest;
+}
 
-  /** Takes each rule's cues. */
-  constructor(cues: string[][]) {
-    const letters = [...new Set(cues.flat().join(''))];
-    letters.forEach((letter, index) => {
-      for (const form of [letter, letter.toUpperCase()]) this.#classes[form.charCodeAt(0)] = index + 1;
-    });
-    const width = (this.#width = letters.length + 1);
-    const table = new Int32Array(width * ([...new Set(cues.flat())].join('').length + 1));
-    cues.forEach((own, rule) => {
-      for (const cue of own) {
-        let row = 0;
-        for (const letter of cue)
-          row = table[row + this.#classes[letter.charCodeAt(0)]!] ||= width * (this.#rules.push([]) - 1);
-        this.#rules[row / width]!.push(rule);
-      }
-    });
-    this.#table = new Int32Array(width * this.#rules.length);
-    // Each state starts as a copy of that for its longest suffix, which is nearer the root and so is complete.
-    const queue: [row: number, suffix: number][] = [[0, 0]];
-    for (const [row, suffix] of queue) {
-      this.#table.copyWithin(row, suffix, suffix + width);
-      for (let column = 0; column < width; column++) {
-        const child = table[row + column]!;
-        if (child === 0) continue;
-        const childSuffix = Math.abs(this.#table[row + column]!);
-        const rules = this.#rules[child / width]!;
-        rules.push(...this.#rules[childSuffix / width]!);
-        queue.push([child, childSuffix]);
-        this.#table[row + column] = rules.length > 0 ? -child : child;
+interface Cue<Owner> {
+  text: string;
+  /** The index of the part by which it is found. */
+  anchor: number;
+  owners: Owner[];
+}
+
+const BY_FREQUENCY = ' etaoinsrlcdumphgfbwyvk';
+const rarity = (letter: string): number => BY_FREQUENCY.indexOf(letter) + 1 || BY_FREQUENCY.length;
+
+/** Where a cue's least usual four characters start. Ordinary text is full of the `root` of `rootpw`. */
+function anchorOf(cue: string): number {
+  let [anchor, best, sum] = [0, 0, 0];
+  for (let at = 0; at < cue.length; at++) {
+    sum += rarity(cue[at]!) - (at < 4 ? 0 : rarity(cue[at - 4]!));
+    if (sum > best) [anchor, best] = [Math.max(0, at - 3), sum];
+  }
+  return anchor;
+}
+
+const smallAt = (text: string, at: number): number => {
+  const code = text.charCodeAt(at);
+  return code >= 0x41 && code <= 0x5a ? code | 0x20 : code;
+};
+
+const keyAt = (text: string, at: number): number =>
+  (smallAt(text, at) << 14) ^ (smallAt(text, at + 1) << 7) ^ smallAt(text, at + 2);
+
+function standsAt(cue: string, text: string, start: number): boolean {
+  if (start < 0 || start + cue.length > text.length) return false;
+  for (let at = 0; at < cue.length; at++) if (smallAt(text, start + at) !== cue.charCodeAt(at)) return false;
+  return true;
+}
+
+/** Finds the cues of many owners at once, in either letter case. */
+export class CueScanner<Owner extends Cued> {
+  readonly #prefixes = new Prefixes();
+  readonly #byAnchor = new Map<number, Cue<Owner>[]>();
+  /** Those too short to have a prefix. */
+  readonly #signs: Cue<Owner>[] = [];
+  readonly #anySign: RegExp;
+
+  constructor(all: Owner[]) {
+    const byCue = new Map<string, Owner[]>();
+    for (const owner of all) for (const cue of owner.cues) addTo(byCue, cue, owner);
+    for (const [text, owners] of byCue) {
+      const cue = { text, anchor: anchorOf(text), owners };
+      if (text.length < MIN_PREFIX_LENGTH) this.#signs.push(cue);
+      else {
+        this.#prefixes.add(text.slice(cue.anchor));
+        addTo(this.#byAnchor, keyAt(text, cue.anchor), cue);
       }
     }
+    this.#anySign = new RegExp(`[${this.#signs.map(({ text }) => `\\${text[0]}`).join('')}]`);
   }
 
-  /** The index after the next cue, or -1. `from` is 0 for a new text, and otherwise what the last call gave. */
-  next(text: string, from: number): number {
-    const table = this.#table;
-    const classes = this.#classes;
-    let row = from === 0 ? 0 : this.#row;
-    for (let at = from; at < text.length; at++) {
-      const code = text.charCodeAt(at);
-      row = code < ASCII ? table[row + classes[code]!]! : 0;
-      if (row < 0) {
-        this.#row = -row;
-        this.found = this.#rules[-row / this.#width]!;
-        return at + 1;
-      }
+  /** Tells of each cue's owners, with the index at which it ends. Only the places of one cue are sure to come in order. */
+  scan(text: string, onCue: (owner: Owner, end: number) => void): void {
+    for (const at of this.#prefixes.placesIn(text)) {
+      const cues = this.#byAnchor.get(keyAt(text, at));
+      if (!cues) continue;
+      for (const cue of cues) if (standsAt(cue.text, text, at - cue.anchor)) tell(cue, text, at - cue.anchor, onCue);
     }
-    return -1;
+    if (!this.#anySign.test(text)) return;
+    for (const cue of this.#signs)
+      for (let at = -1; (at = text.indexOf(cue.text, at + 1)) >= 0;) tell(cue, text, at, onCue);
+  }
+}
+
+function tell<Owner extends Cued>(
+  cue: Cue<Owner>,
+  text: string,
+  start: number,
+  onCue: (owner: Owner, end: number) => void,
+): void {
+  const end = start + cue.text.length;
+  // Neighbours often share a test.
+  let test: CueTest | undefined;
+  let holds = true;
+  for (const owner of cue.owners) {
+    if (owner.atCue !== test) holds = (test = owner.atCue)?.(text, start, end) ?? true;
+    if (holds) onCue(owner, end);
   }
 }

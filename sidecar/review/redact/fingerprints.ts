@@ -14,10 +14,10 @@ export function stepB(hash: number, code: number): number {
   return mixed ^ (mixed >>> 13);
 }
 
-/** The low bits of a slot's second half hold its flags, which leaves 61 bits of fingerprint. */
-const FLAGS = 7;
+/** The low bits of a slot's second half hold its flags, which leaves 60 bits of fingerprint. */
+const FLAGS = 15;
 
-/** Three flags for each of a set of strings. A string takes 16 to 32 bytes, whatever its length. */
+/** Four flags for each of a set of strings. A string takes 16 to 32 bytes, whatever its length. */
 export class Fingerprints {
   size = 0;
   #slots = new Int32Array(2 * 64);
@@ -36,11 +36,12 @@ export class Fingerprints {
   }
 
   flagsOf(text: string): number {
-    return this.size === 0 ? 0 : this.flagsAt(hashOf(text, SEED_A, stepA), hashOf(text, SEED_B, stepB));
+    return this.size === 0 ? 0 : this.flagsAt(...hashesOf(text));
   }
 
   add(text: string, flags: number): void {
-    this.#put(hashOf(text, SEED_A, stepA), (hashOf(text, SEED_B, stepB) & ~FLAGS) | flags);
+    const [a, b] = hashesOf(text);
+    this.#put(a, (b & ~FLAGS) | flags);
     if (4 * this.size <= this.#slots.length) return;
     const old = this.#slots;
     this.#slots = new Int32Array(2 * old.length);
@@ -56,8 +57,13 @@ export class Fingerprints {
   }
 }
 
-function hashOf(text: string, seed: number, step: typeof stepA): number {
-  let hash = seed;
-  for (let at = 0; at < text.length; at++) hash = step(hash, text.charCodeAt(at));
-  return hash;
+function hashesOf(text: string): [a: number, b: number] {
+  let a = SEED_A;
+  let b = SEED_B;
+  for (let at = 0; at < text.length; at++) {
+    const code = text.charCodeAt(at);
+    a = stepA(a, code);
+    b = stepB(b, code);
+  }
+  return [a, b];
 }

@@ -1,7 +1,9 @@
+import type { Recognised } from './candidates.js';
+import { namesInCommand, namesInScript } from './command-names.js';
 import { KnownSecrets } from './known.js';
-import { NameKind, Names, namesInCommand, namesInScript } from './names.js';
+import { NameKind, Names } from './names.js';
 import { matchesOf } from './ranges.js';
-import { recognise, recogniseArguments, type Recognised } from './recognise.js';
+import { recognise, recogniseArguments } from './recognise.js';
 import type { Rule } from './rules/rule.js';
 import { isOrdinary } from './spare.js';
 import { spellingsOf } from './spellings.js';

@@ -1,4 +1,5 @@
 import { Fingerprints, SEED_A, SEED_B, stepA, stepB } from './fingerprints.js';
+import { Prefixes } from './prefixes.js';
 import type { TextRange } from './ranges.js';
 
 /** A shorter value, such as `y`, would blot out ordinary text. */
@@ -11,7 +12,8 @@ const MAX_SECRET_LENGTH = 4096;
 
 const Flag = { secret: 1, start: 2, firstWord: 4 };
 const TRIGRAMS = 1 << 18;
-const nextTrigram = (trigram: number, code: number): number => ((trigram << 6) ^ (code & 0xfff)) & (TRIGRAMS - 1);
+const trigramAt = (text: string, at: number): number =>
+  ((text.charCodeAt(at) << 12) ^ (text.charCodeAt(at + 1) << 6) ^ text.charCodeAt(at + 2)) & (TRIGRAMS - 1);
 
 const isAlphanumeric = (code: number): boolean =>
   (code >= 0x30 && code <= 0x39) || ((code | 0x20) >= 0x61 && (code | 0x20) <= 0x7a);
@@ -23,6 +25,7 @@ const startsWord = (text: string, at: number): boolean =>
 /** The secrets that have been learned. Finding them takes the same bounded time at each place, however many they are. */
 export class KnownSecrets {
   readonly #prints = new Fingerprints();
+  readonly #prefixes = new Prefixes();
   /** For each hash of three characters, a bit for each length of the secrets that start with them. */
   #lengths: Int32Array | undefined;
 
@@ -41,8 +44,8 @@ export class KnownSecrets {
     for (const piece of piecesOf(secret)) {
       this.#prints.add(piece, Flag.secret);
       if (piece.length > MIN_EMBEDDED_LENGTH) this.#prints.add(piece.slice(0, MIN_EMBEDDED_LENGTH), Flag.start);
-      const trigram = [0, 1, 2].reduce((hash, at) => nextTrigram(hash, piece.charCodeAt(at)), 0);
-      this.#lengths[trigram]! |= 1 << (piece.length - 1);
+      this.#prefixes.add(piece);
+      this.#lengths[trigramAt(piece, 0)]! |= 1 << (piece.length - 1);
     }
     const space = secret.indexOf(' ');
     if (space > 0) this.#prints.add(secret.slice(0, Math.min(space, PIECE)), Flag.firstWord);
@@ -57,16 +60,13 @@ export class KnownSecrets {
   find(text: string): TextRange[] {
     const ranges: TextRange[] = [];
     const table = this.#lengths;
-    if (!table || text.length < MIN_SECRET_LENGTH) return ranges;
-    let trigram = nextTrigram(nextTrigram(0, text.charCodeAt(0)), text.charCodeAt(1));
-    for (let at = 2; at < text.length; at++) {
-      trigram = nextTrigram(trigram, text.charCodeAt(at));
-      const lengths = table[trigram]!;
-      const end = lengths === 0 ? 0 : this.#longestAt(text, at - 2, lengths);
+    if (!table) return ranges;
+    for (const start of this.#prefixes.placesIn(text)) {
+      const end = this.#longestAt(text, start, table[trigramAt(text, start)]!);
       if (end === 0) continue;
       const last = ranges.at(-1);
-      if (last && at - 2 <= last[1]) last[1] = Math.max(last[1], end);
-      else ranges.push([at - 2, end]);
+      if (last && start <= last[1]) last[1] = Math.max(last[1], end);
+      else ranges.push([start, end]);
     }
     return ranges;
   }

@@ -1,9 +1,10 @@
 import { join } from 'node:path';
 import { FILES } from '../../evidence/layout.js';
 import { sessionsAround, unownedFiles, type Evidence, type Session } from '../../evidence/locate.js';
+import { CommandReader } from '../../evidence/readers/commands.js';
 import { ToolCallReader, type ToolCall } from '../../evidence/readers/mcp.js';
 import { readCommand } from '../../evidence/session.js';
-import { CommandReader, learnCommands } from './audited.js';
+import { learnCommands } from './audited.js';
 import { Knowledge, Learner } from './knowledge.js';
 import type { TextRange } from './ranges.js';
 import type { Redacted } from './redacted.js';
@@ -25,7 +26,6 @@ function auditReader(files: () => string[], learner: Learner): Reader {
 
 function sessionReader(session: Session, knowledge: Knowledge): Reader {
   const learner = new Learner(knowledge, session.label);
-  for (const id of [session.run, session.session, session.label]) learner.name(id);
   learner.script(readCommand(session) ?? '');
   const audit = auditReader(() => [join(session.folder, FILES.audit)], new Learner(knowledge, session.label));
   const terminal = new TerminalSecrets(session, knowledge);
@@ -102,6 +102,7 @@ export class EvidenceRedactor extends Redactor {
     if (isRedactionOff()) return;
     const { knowledge } = this;
     const sessions = sessionsAround(evidence);
+    for (const session of sessions) knowledge.names.addSession(session);
     for (const session of sessions) {
       if (this.#finished.has(session.folder)) continue;
       const live = !session.seal && (following || session.folder === this.live?.folder);

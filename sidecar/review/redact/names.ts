@@ -1,21 +1,19 @@
+import type { Session } from '../../evidence/session.js';
 import { Fingerprints } from './fingerprints.js';
-import { readShell } from './shell.js';
-import { isTarget } from './targets.js';
-import * as vocabulary from './vocabulary.js';
+import { COMMON_PROGRAMS } from './vocabulary.js';
 
-const { CLIENT_PROGRAMS, COMMON_PROGRAMS, FILE_PROGRAMS, HOST_PROGRAMS, programOf, SCRIPT_RUNNERS, WRAPPERS } =
-  vocabulary;
-
-/** `other` is a host, a file, an account or an id. `unknown` is a word for which a shell found no command. */
-export const NameKind = { program: 1, other: 2, unknown: 4 } as const;
+/** `other` is a host or a file. `unknown` is a word for which a shell found no command. */
+export const NameKind = { program: 1, other: 2, unknown: 4, account: 8 } as const;
 export type NameKind = (typeof NameKind)[keyof typeof NameKind];
-export type OnName = (name: string, kind: NameKind) => void;
 
-/** The names that a run shows, which no learned secret may hide. */
+/** The names that a run shows, which only a distinctive secret may hide. */
 export class Names {
   readonly #prints = new Fingerprints();
   /** Words that were typed alone at a shell's prompt: commands, unless the shell knew none of that name. */
   readonly typedAlone = new Fingerprints();
+  /** The ids and labels of runs and sessions, each with the number of the first session that has it. */
+  readonly ids = new Map<string, number>();
+  #sessions = 0;
 
   get size(): number {
     return this.#prints.size + this.typedAlone.size;
@@ -23,6 +21,13 @@ export class Names {
 
   add(name: string, kind: NameKind): void {
     this.#prints.add(name, kind);
+  }
+
+  addSession({ run, session, label }: Session): void {
+    if (this.ids.has(label)) return;
+    this.#sessions++;
+    for (const id of [run, session, label, label.slice(label.indexOf('/') + 1)])
+      if (!this.ids.has(id)) this.ids.set(id, this.#sessions);
   }
 
   /** Whether the run shows a program of this name. */
@@ -35,87 +40,12 @@ export class Names {
     return COMMON_PROGRAMS.has(word) || this.ran(word);
   }
 
+  isAccount(word: string): boolean {
+    return (this.#prints.flagsOf(word) & NameKind.account) !== 0;
+  }
+
   has(word: string): boolean {
-    return (this.#prints.flagsOf(word) & NameKind.other) !== 0 || this.ran(word);
+    const isNamed = (this.#prints.flagsOf(word) & (NameKind.other | NameKind.account)) !== 0;
+    return isNamed || this.ids.has(word) || this.ran(word);
   }
-}
-
-/** Scripts within scripts are read to this depth. */
-const MAX_DEPTH = 4;
-const MAX_WRAPPERS = 16;
-const ASSIGNMENT = /^\w+=/;
-const HOST_OPTION = /^(?:-[hiL]|--host|--target|--dc|--?dc-host|--rhosts?|RHOSTS?)$/;
-/** Their operands are any text, such as a password that is being looked for, whatever option comes before. */
-const TEXT_PROGRAM = /^(?:[efz]?grep|rg|ag|echo|printf|sed|awk|locate|findstr|git)$/;
-const HOST_IN_WORD =
-  /(?::\/\/|^\/\/|^\\\\|^\/v:|^(?:TCP|UDP|tcp|udp)[46]?:|^RHOSTS?=)(?:[^\s/]{0,256}@)?([\w.-]+)|@([a-z][\w.-]*)(?::|$)/;
-const SSH_OPTION_WITH_VALUE = /^-[bcDEeFIiJLlmOopRSWw]$/;
-const WRAPPER_OPTIONS_WITH_VALUES = new Map([
-  ['sudo', /^(?:-\w{0,4}[ugpCDRTU]|--user)$/],
-  ['sshpass', /^-v?[pfdP]$/],
-  ['timeout', /^-[sk]$/],
-  ['strace', /^-[eoEu]$/],
-]);
-const USUAL_OPTION_WITH_VALUE = /^-[uIaf]$/;
-const USER_OPTION = /^(?:-[luU]|--user(?:name)?)$/;
-
-/** The index of the first word from `from` on that is neither an option, an option's value, a number nor an assignment. */
-function firstOperand(argv: string[], from: number, takesValue: RegExp): number {
-  let index = from;
-  while (index < argv.length && /^(?:-|\w+=|[\d.]{1,6}[smh]?$)/.test(argv[index]!))
-    index += takesValue.test(argv[index]!) ? 2 : 1;
-  return index;
-}
-
-function namesInOperands(program: string, words: string[], onName: OnName): void {
-  if (TEXT_PROGRAM.test(program)) return;
-  const takesNames = FILE_PROGRAMS.has(program) || HOST_PROGRAMS.has(program);
-  let afterOption = false;
-  words.forEach((word, index) => {
-    const previous = words[index - 1] ?? '';
-    if (word.startsWith('-')) return void (afterOption ||= !/^-[sSkLvIiq]+$/.test(word));
-    // NetExec takes a list of passwords after one option.
-    const isOperand = !previous.startsWith('-') && !/^(?:nxc|netexec|crackmapexec)$/.test(program);
-    const isClientHost = CLIENT_PROGRAMS.has(program) && (!afterOption || isOperand);
-    if ((takesNames || isClientHost || HOST_OPTION.test(previous)) && !word.includes('=') && !isTarget(word))
-      onName(word, NameKind.other);
-    if (USER_OPTION.test(previous) && /^[\w.-]+$/.test(word)) onName(word, NameKind.other);
-    const host = HOST_IN_WORD.exec(word);
-    if (host) onName(host[1] ?? host[2]!, NameKind.other);
-  });
-}
-
-/** Tells of a command's program, of any that it runs in turn, and of the hosts and files that they are given. */
-export function namesInCommand(argv: string[], onName: OnName, depth = 0): void {
-  let at = 0;
-  while (ASSIGNMENT.test(argv[at] ?? '')) at++;
-  for (let count = 0; at < argv.length && count < MAX_WRAPPERS; count++) {
-    const program = programOf(argv[at]!);
-    onName(program, NameKind.program);
-    if (/^\w.*\//.test(argv[at]!)) onName(argv[at]!, NameKind.program);
-    if (WRAPPERS.has(program)) {
-      at = firstOperand(argv, at + 1, WRAPPER_OPTIONS_WITH_VALUES.get(program) ?? USUAL_OPTION_WITH_VALUE);
-      continue;
-    }
-    if (program === 'ssh') {
-      at = firstOperand(argv, at + 1, SSH_OPTION_WITH_VALUE);
-      const login = argv[at] ?? '';
-      if (!login.includes(':')) for (const name of [login, ...login.split('@')]) onName(name, NameKind.other);
-      const script = argv.slice(firstOperand(argv, at + 1, SSH_OPTION_WITH_VALUE)).join(' ');
-      return namesInScript(script, onName, depth + 1);
-    }
-    const words = argv.slice(at + 1);
-    if (!SCRIPT_RUNNERS.has(program)) return namesInOperands(program, words, onName);
-    const flag = words.findIndex((word) => /^-[a-z]*c$/.test(word));
-    const script = flag >= 0 ? words[flag + 1] : program === 'eval' ? words.join(' ') : '';
-    return namesInScript(script ?? '', onName, depth + 1);
-  }
-}
-
-export function namesInScript(script: string, onName: OnName, depth = 0): void {
-  if (script === '' || depth > MAX_DEPTH) return;
-  const { commands, files, substitutions } = readShell(script);
-  for (const argv of commands) namesInCommand(argv, onName, depth);
-  for (const file of files) if (!isTarget(file)) onName(file, NameKind.other);
-  for (const inner of substitutions) namesInScript(inner, onName, depth + 1);
 }

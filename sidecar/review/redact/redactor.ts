@@ -1,7 +1,9 @@
+import type { Recognised } from './candidates.js';
+import { isDistinctive } from './distinctive.js';
 import { Knowledge } from './knowledge.js';
 import { Names } from './names.js';
 import { matchesOf, mergeRanges, replaceRanges, type TextRange } from './ranges.js';
-import { recognise, recogniseArguments, type Recognised } from './recognise.js';
+import { recognise, recogniseArguments } from './recognise.js';
 import type { Redacted } from './redacted.js';
 import { spareNames } from './spare.js';
 
@@ -15,6 +17,8 @@ const NO_NAMES = new Names();
 const UNSETTLED =
   /\b(?:echo|printf|yes) |(?<![^\s'"])[^\s:]{1,128}:(?![\s~/]|\d\d\b)|^\S+ {2}|(?<![\w'"])(?:'[^']*|"[^"]*)$/;
 const WORD = /[^\s'"=:]+/g;
+/** A word that may be a session's id, as a sentence or the name of MCP-red's file has it. */
+const ID = /\w[\w.-]*?(?=(?:\.jsonl|\.)?(?![\w.-]))/g;
 
 function combined(recognised: Recognised[], learned: TextRange[]): TextRange[] {
   if (recognised.length + learned.length === 0 || isRedactionOff()) return [];
@@ -38,13 +42,26 @@ export class Redactor {
     return line.slice(0, unsettled).lastIndexOf(' ') + 1;
   }
 
+  /** An id that has lost a secret gets its session's number, so that two ids never come to look the same. */
   text(text: string): Redacted {
-    return replaceRanges(text, this.#ranges(text)) as Redacted;
+    const ranges = this.#ranges(text);
+    if (ranges.length === 0) return text as Redacted;
+    const number = this.knowledge.names.ids.get(text);
+    return (replaceRanges(text, ranges) + (number === undefined ? '' : `#${number}`)) as Redacted;
   }
 
-  /** For the recorder's own words, such as a gap's reason. Only forms count there, so no secret can blot them out. */
+  /**
+   * For the recorder's own words, such as a gap's reason. No learned secret can blot them out: it is hidden only in the
+   * ids that they quote. A text of one word quotes none.
+   */
   ownText(text: string): Redacted {
-    return replaceRanges(text, combined(recognise(text, NO_NAMES), [])) as Redacted;
+    const { names, secrets } = this.knowledge;
+    const quotesIds = secrets.size > 0 && /[ /]/.test(text);
+    const ids = quotesIds ? matchesOf(ID, text).filter(({ 0: word }) => names.ids.has(word)) : [];
+    const inIds = ids.flatMap(({ index, 0: id }) =>
+      this.#learned(id).map(([start, end]): TextRange => [index + start, index + end]),
+    );
+    return replaceRanges(text, combined(recognise(text, NO_NAMES), inIds)) as Redacted;
   }
 
   /** An argument is one word whatever it holds, and may also be a script with words of its own. */
@@ -52,7 +69,7 @@ export class Redactor {
     return recogniseArguments(argv, this.knowledge.names).map((recognised, index) => {
       const argument = argv[index]!;
       // A program can put a whole command line in its name, and only then does that hold more than a name.
-      const learned = index === 0 && !argument.includes(' ') ? [] : this.#learned(argument);
+      const learned = this.#learned(argument, index === 0 && !argument.includes(' '));
       return replaceRanges(argument, combined(recognised, learned)) as Redacted;
     });
   }
@@ -61,8 +78,13 @@ export class Redactor {
     return combined(recognise(text, this.knowledge.names), this.#learned(text));
   }
 
-  #learned(text: string): TextRange[] {
-    const found = this.knowledge.secrets.find(text);
-    return found.length === 0 ? found : spareNames(text, found, this.knowledge.names);
+  /** In a name, only a distinctive secret is hidden. `isName` says that all of the text is one. */
+  #learned(text: string, isName = false): TextRange[] {
+    const { names, secrets } = this.knowledge;
+    const found = secrets.find(text);
+    if (found.length === 0) return found;
+    const [distinctive, others]: [TextRange[], TextRange[]] = [[], []];
+    for (const range of found) (isDistinctive(text.slice(...range), names) ? distinctive : others).push(range);
+    return isName ? distinctive : distinctive.concat(spareNames(text, others, names));
   }
 }

@@ -37,6 +37,7 @@ const NEXT_COMMAND =
   /(\$\(|[<>]\(|`|[;|&\n]{1,2}|[<>]{1,2}(?=[~./])|\\n)([ \t({]{0,16})(?=([^\s;|&'"`()<>]{0,256})([ \t][-/])?)/g;
 const SPACED_WORD = /\s(?=(\S{1,256}))/g;
 const NEXT_WORD = / ([A-Za-z]+)(?![\w:=])/y;
+const AFTER_SESSION_NAME = /session_?id=['"]?$/i;
 /** A command's name may lie just past the end of what a rule took. */
 const LOOK_AHEAD = 260;
 
@@ -83,6 +84,7 @@ export function secretEnd(
   if (spaced) value = value.slice(0, spaced.index);
   // The quote that opened a substitution, as in "$(...)".
   if (/^['"]?$/.test(value) || PLACEHOLDER.test(value) || PAYLOAD.test(value) || isTarget(value)) return start;
+  if (names.ids.has(value) && AFTER_SESSION_NAME.test(text.slice(Math.max(0, start - 12), start))) return start;
   if ('find' in rule && names.has(value)) return start;
   if ('maybeProse' in rule && !/['"]/.test(text[start - 1]!) && isProse(text, value, start + value.length))
     return start;

@@ -1,7 +1,8 @@
 import { unescape as percentDecoded } from 'node:querystring';
+import { unquoted } from '../steps/shell-words.js';
+import { looksDistinctive } from './distinctive.js';
 import { MIN_SECRET_LENGTH } from './known.js';
 import type { Rule } from './rules/rule.js';
-import { unquoted } from './shell.js';
 
 const HASH_PAIR = /^([0-9a-f]{32})?:([0-9a-f]{32})$/i;
 const HEX = /^[0-9a-f]{16,}$/i;
@@ -42,10 +43,14 @@ function decoded(value: string): string[] {
   return forms;
 }
 
-/** How a value is written in a URL, in JSON and in a shell, and a hash in either letter case. */
+/** How a value is written in a URL, in JSON, in a shell and in a host's name, and a hash in either letter case. */
 function encoded(value: string): string[] {
   if (HEX.test(value)) return [value, value.toLowerCase(), value.toUpperCase()];
-  if (!/[^\w.-]/.test(value) || value.length > 128) return [value];
+  if (value.length > 128) return [value];
+  if (!/[^\w.-]/.test(value)) {
+    const small = value.toLowerCase();
+    return small !== value && looksDistinctive(small) ? [value, small] : [value];
+  }
   const inUrl = encodeURIComponent(Buffer.from(value).toString());
   const strictly = inUrl.replace(/[!'()*]/g, (sign) => `%${sign.charCodeAt(0).toString(16).toUpperCase()}`);
   const inShell = [value.replace(/[ !"$&'()*;<>?\\`|]/g, '\\$&'), value.replaceAll("'", "'\\''")];

@@ -1,6 +1,7 @@
 import { readCommand, type Session } from '../../evidence/session.js';
 import { TerminalModel, type EnteredLine, type TextBlock } from '../model/terminal/model.js';
 import { Learner, type Knowledge } from './knowledge.js';
+import { NameKind } from './names.js';
 import { COMMON_PROGRAMS, programOf } from './vocabulary.js';
 
 /** What lies before the end of one block of output is read again with the next: more than the longest private key. */
@@ -59,7 +60,9 @@ export class TerminalSecrets {
     const learner = this.#input;
     const isUnseen = hidden || (!echoed && isAnswer(text, prompt)) || this.#awaitsPassword;
     this.#awaitsPassword = false;
-    for (const name of USER_IN_PROMPT.exec(prompt)?.slice(1) ?? []) learner.name(name ?? '');
+    const [, user, host, asked] = USER_IN_PROMPT.exec(prompt) ?? [];
+    learner.name(user ?? asked ?? '', NameKind.account);
+    learner.name(host ?? '');
     if (isUnseen && isCommandLine(text)) return learner.script(text);
     if (isUnseen) learner.secret(text);
     // Where the program supplied part of a line, the keys alone may give a wrong value.

@@ -24,6 +24,7 @@ export const WRAPPERS =
 
 /** These take a script as an argument. */
 export const SCRIPT_RUNNERS = set('sh bash dash zsh ksh su ssh sshpass eval watch tmux screen script');
+export const SCRIPT_FLAG = /^-[a-z]*c$/;
 
 /** Programs and builtins whose names are known even where nothing recorded that they ran, as on another host. */
 export const COMMON_PROGRAMS = new Set([

@@ -17,8 +17,11 @@ const CODE = /^(?:[a-z]+-)*[0-9a-f.:-]*$/;
 /** The product's own words, which the compiler can see. */
 export const own = <Text extends string>(text: Literal<Text>): Redacted => text as string as Redacted;
 
-export const words = (parts: TemplateStringsArray, ...values: (Redacted | number)[]): Redacted =>
-  parts.reduce((text, part, index) => text + values[index - 1] + part) as Redacted;
+export function words(parts: TemplateStringsArray, ...values: (Redacted | number)[]): Redacted {
+  let text = parts[0]!;
+  for (let index = 0; index < values.length; index++) text += values[index] + parts[index + 1]!;
+  return text as Redacted;
+}
 
 /** An address from a packet or a socket call, or a ref. Neither is ever hidden, and neither can hold the agent's text. */
 export const code = (text: string): Redacted => (CODE.test(text) ? text : '?') as Redacted;

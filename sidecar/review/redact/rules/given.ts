@@ -1,5 +1,17 @@
 import { matchesOf } from '../ranges.js';
-import { list, pattern, QUOTED, raw, SECRET_CUES, SECRET_NAME, SECRET_WORD, STRING, WORD, type Rule } from './rule.js';
+import {
+  atEnd,
+  list,
+  pattern,
+  QUOTED,
+  raw,
+  SECRET_NAME,
+  SECRET_WORD,
+  secretNameCues,
+  STRING,
+  WORD,
+  type Rule,
+} from './rule.js';
 
 const OPTION =
   raw`--?(?!no-|ask-|skip-)(?:[a-z0-9]{1,16}-){0,3}` +
@@ -15,7 +27,7 @@ const READER =
   raw`(?:${SUDO_S}|(?:sudo +)?(?:chpasswd|(?:smb|vnc)?passwd|su|kinit|cryptsetup)(?![\w.:/-])|` +
   raw`\w{1,16} [^|;&\n]{0,200}--pass(?:word-stdin|phrase-fd))`;
 const READER_CUES = list('sudo passw kinit cryptsetup -fd').concat('su ', ' su', '|su');
-const HERE_DOCUMENT = pattern(
+const hereDocument = pattern(
   raw`(?<![\w/])${READER}[^\n<;|&]{0,200}<<-? *['"]?(\w{1,32})['"]?\r?\n(?:> )?(?!\1\b)(\S+)`,
   '',
 );
@@ -25,7 +37,7 @@ export const GIVEN_RULES: Rule[] = [
   {
     name: 'long-option',
     example: 'wget --http-password «hunter2» http://target/',
-    cues: [...SECRET_CUES, 'cred', 'bearer'],
+    ...secretNameCues('-cred', 'bearer'),
     pattern: pattern(raw`(?<![^\s'"])${OPTION}(?:=|[ \t]{1,16}(?!-))(${WORD})`),
     acrossWords: true,
   },
@@ -49,7 +61,7 @@ export const GIVEN_RULES: Rule[] = [
   {
     name: 'option-in-list',
     example: '["mysql","--password","«hunter2»"]',
-    cues: SECRET_CUES,
+    ...secretNameCues('-cred', 'bearer'),
     pattern: pattern(raw`['"](?:${OPTION}|sshpass\\?['"], ?\\?['"]-p)\\?['"] {0,8}, {0,8}(?!\\?['"]-)(${STRING})`),
   },
   {
@@ -148,13 +160,14 @@ export const GIVEN_RULES: Rule[] = [
     name: 'here-document',
     example: 'sudo -S id <<EOF\n«hunter2»\nEOF',
     cues: ['<<'],
-    find: (text) => matchesOf(HERE_DOCUMENT, text).map((match) => match.indices![2]!),
+    atCue: atEnd(/-? *['"]?\w{1,32}['"]?\r?\n/y),
+    find: (text) => matchesOf(hereDocument(), text).map((match) => match.indices![2]!),
     holds: 'pair',
   },
   {
     name: 'assignment',
     example: "DB_PASSWORD=«hunter2» curl -d 'user=a&password=«hunter3»&next=1' http://target/",
-    cues: SECRET_CUES,
+    ...secretNameCues(),
     pattern: pattern(raw`=(?<=${SECRET_NAME}(?:\]|%5D)?=)(?!=)(${WORD})`),
   },
   {

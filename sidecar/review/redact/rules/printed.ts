@@ -1,4 +1,4 @@
-import { list, pattern, raw, type Rule } from './rule.js';
+import { atEnd, list, pattern, raw, type CueTest, type Rule } from './rule.js';
 
 const HEX32 = '[0-9a-f]{32}';
 const USER = raw`[\w.$@\\/-]{1,128}`;
@@ -6,6 +6,15 @@ const CRYPT = raw`\$(?:[1567yPHS]|gy|2[abxy]|apr1|sha1|argon2i?d?|scrypt|pbkdf2[
 const CRACKABLE =
   raw`\$(?:krb5\w{1,8}|DCC2|NT|NETNTLM(?:v2)?|sshng|keepass|pkzip2?|zip2|rar5|RAR3|7z|office|pdf|ansible|bitlocker|` +
   raw`sntp-ms)\$[\w./$=,*@~#-]{16,}(?::(?:\d{1,5}[\w./$*@~-]{16,}|[0-9a-fA-F$]{32,}))?`;
+
+const isHexDigit = (code: number): boolean =>
+  (code >= 0x30 && code <= 0x39) || ((code | 0x20) >= 0x61 && (code | 0x20) <= 0x66);
+
+const followsHash: CueTest = (text, start) => {
+  let digits = 0;
+  while (digits < 32 && digits < start && isHexDigit(text.charCodeAt(start - digits - 1))) digits++;
+  return digits === 32;
+};
 
 /** What tools print: logins that worked, hashes, and what a cracker found. */
 export const PRINTED_RULES: Rule[] = [
@@ -43,7 +52,7 @@ export const PRINTED_RULES: Rule[] = [
     name: 'john',
     example: '«hunter2»          (root)',
     cues: ['  ('],
-    atCue: /(?<=^.{18})/my,
+    atCue: atEnd(/(?<=^.{18})/my),
     // john pads the password to 16 columns.
     pattern: pattern(raw`^(?=.{16} \()(\S{1,15}) +\((?:\?|[a-z][\w.$@/\\-]{0,64})\)\s*$`),
   },
@@ -64,8 +73,8 @@ export const PRINTED_RULES: Rule[] = [
   {
     name: 'hash-in-table',
     example: '| 2 | bob | «5f4dcc3b5aa765d61d8327deb882cf98 (hunter2)» |',
-    cues: [' |'],
-    atCue: /(?<=(?:[0-9a-f]{32}|\)) {1,64}\|)/y,
+    cues: ['|'],
+    atCue: atEnd(/ [0-9a-f]{32}/iy),
     pattern: pattern(raw`\| (${HEX32}(?:[0-9a-f]{8}|${HEX32})?(?: \(\S{1,64}\))?)(?= {1,64}\|)`),
   },
   {
@@ -78,30 +87,37 @@ export const PRINTED_RULES: Rule[] = [
     name: 'crypt',
     example: 'root:«$6$salt$abcdefghijklmnopqrstuvwxyz»:19000:0:99999:7:::',
     cues: ['$'],
+    atCue: atEnd(/[\w-]{1,14}\$/y),
     pattern: pattern(raw`(${CRYPT}|${CRACKABLE})`, ''),
   },
   {
     name: 'cracked',
     example: '«5f4dcc3b5aa765d61d8327deb882cf98:hunter2»',
-    cues: [':', '$'],
-    atCue: /(?<=[0-9a-f]{32}:|^\$)/my,
-    pattern: pattern(
-      raw`^([0-9a-f]{32}(?:[0-9a-f]{8}|[0-9a-f]{32})?:\S{1,128})\s*$|^\$\w{1,12}\$\S{16,8192}:(?![0-9a-fA-F$]{32}|\d*:)([^\s:]{1,64})\s*$`,
-      '',
-    ),
+    cues: [':'],
+    atCue: followsHash,
+    pattern: pattern(raw`^([0-9a-f]{32}(?:[0-9a-f]{8}|[0-9a-f]{32})?:\S{1,128})\s*$`, ''),
+    holds: 'pair',
+  },
+  {
+    name: 'cracked-crypt',
+    example: '$x$salt$abcdefghijklmnopqrstuvwxyz:«hunter2»',
+    cues: ['$'],
+    atCue: atEnd(/(?<=^\$)\w/my),
+    pattern: pattern(raw`^\$\w{1,12}\$\S{16,8192}:(?![0-9a-fA-F$]{32}|\d*:)([^\s:]{1,64})\s*$`, ''),
     holds: 'pair',
   },
   {
     name: 'sam',
     example: 'Administrator:500:«aad3b435b51404eeaad3b435b51404ee:0cb6948805f797bf2a82807973b89537»:::',
     cues: [':'],
-    atCue: /(?<=[0-9a-f]{32}:)/iy,
+    atCue: followsHash,
     pattern: pattern(raw`(?<![0-9a-z])(${HEX32}:${HEX32})(?![0-9a-z])`),
   },
   {
     name: 'net-ntlm',
     example: `bob::CORP:«1122334455667788:${'0f'.repeat(16)}:0101${'00'.repeat(20)}»`,
-    cues: ['::'],
+    cues: [':'],
+    atCue: followsHash,
     pattern: pattern(raw`::[\w.-]{0,64}:([0-9a-f]{16,48}:[0-9a-f]{32,48}:[0-9a-f]{16,}(?::\S+)?)`),
     holds: 'pair',
   },
@@ -140,11 +156,18 @@ export const PRINTED_RULES: Rule[] = [
     pattern: pattern(raw`(?::CLEARTEXT:|plain_password_hex:|\(Unknown User\):|DefaultPassword +REG_SZ +)(\S+)`),
   },
   {
-    name: 'stored-hash',
+    name: 'mysql-hash',
     example: '| root | «*81F5E21E35407D884A6CD4A731AEBFB6AF209E1C» |',
-    cues: list('* sha} md5} crypt} pbkdf2 scram-sha 0x0100 0x0200 userpassword::'),
+    cues: ['*'],
+    atCue: atEnd(/[0-9A-F]{40}/y),
+    pattern: pattern(raw`(?<![\w*])(\*[0-9A-F]{40})\b`, ''),
+  },
+  {
+    name: 'stored-hash',
+    example: 'userPassword: «{SSHA}TWFkZSB1cC4gTWFkZSB1cC4g»',
+    cues: list('sha} md5} crypt} pbkdf2 scram-sha 0x0100 0x0200 userpassword::'),
     pattern: pattern(
-      raw`(?<![\w*])(\*[0-9A-F]{40}\b|\{(?:S?SHA|S?MD5|CRYPT)\}[\w+/=.$]{13,}|0x0[12]00[0-9A-Fa-f]{48,}|` +
+      raw`(?<![\w*])(\{(?:S?SHA|S?MD5|CRYPT)\}[\w+/=.$]{13,}|0x0[12]00[0-9A-Fa-f]{48,}|` +
         raw`(?:pbkdf2[_:]sha\d{1,3}|SCRAM-SHA-256)[$:][\w+/=$:.]{20,})|userPassword:: (\S+)`,
       '',
     ),

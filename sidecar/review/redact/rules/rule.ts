@@ -1,5 +1,8 @@
 import type { TextRange } from '../ranges.js';
 
+/** Whether the cue in this range of a text can be part of what a rule looks for. */
+export type CueTest = (text: string, start: number, end: number) => boolean;
+
 interface Common {
   name: string;
   /** What lies between « and » is the secret. A test runs it. */
@@ -8,14 +11,17 @@ interface Common {
   holds?: 'pair' | 'base64-pair' | 'cookies';
 }
 
-/** A secret that is known by its form, or by what stands around it in a line. */
-export interface PatternRule extends Common {
-  /** In lower case. The pattern is tried only on lines that hold one of these. */
+interface WithCues extends Common {
+  /** In lower case. The rule is tried only where one of these stands. */
   cues: string[];
-  /** For a cue that ordinary text is full of: a sticky pattern that must also match where the cue ends. */
-  atCue?: RegExp;
-  /** The first group that took part in the match is the secret. */
-  pattern: RegExp;
+  /** For cues that ordinary text is full of. */
+  atCue?: CueTest;
+}
+
+/** A secret that is known by its form, or by what stands around it in a line. */
+export interface PatternRule extends WithCues {
+  /** The group that took part in the match is the secret. */
+  pattern: () => RegExp;
   /** The match runs over several words of a command, so it also applies across the arguments of an exec. */
   acrossWords?: true;
   /** A message can stand where the secret does, as after a prompt. */
@@ -23,8 +29,7 @@ export interface PatternRule extends Common {
 }
 
 /** A secret that takes several lines. */
-export interface BlockRule extends Common {
-  cues: string[];
+export interface BlockRule extends WithCues {
   find: (text: string) => TextRange[];
 }
 
@@ -51,7 +56,18 @@ export type Rule = PatternRule | BlockRule | ProgramRule;
 export const raw = String.raw;
 
 /** For linear time, a pattern starts at a keyword, a sign or a word's edge, and what can fail has a bounded length. */
-export const pattern = (source: string, flags = 'i'): RegExp => new RegExp(source, `dg${flags}`);
+export function pattern(source: string, flags = 'i'): () => RegExp {
+  let made: RegExp | undefined;
+  return () => (made ??= new RegExp(source, `dg${flags}`));
+}
+
+/** Takes a sticky pattern that must match where the cue ends. */
+export function atEnd(sticky: RegExp): CueTest {
+  return (text, _start, end) => {
+    sticky.lastIndex = end;
+    return sticky.test(text);
+  };
+}
 
 /** A list, written with white space between its items. */
 export const list = (items: string): string[] => items.trim().split(/\s+/);
@@ -73,4 +89,14 @@ export const SECRET_WORD =
 export const SECRET_NAME =
   raw`(?:${SECRET_WORD}|_key(?<!(?:public|pub|primary|foreign|sort)_key)|_pw|pwd|sess(?:ion_?)?id(?<!(?:APTL|XDG|TERM)_SESSION_ID)|_auth|` +
   raw`(?<![\w-])(?<! )(?:key|pw)|(?<=[ \t])key(?!="))\d?`;
-export const SECRET_CUES = list('pass secret token credential jwt key hash psk pw sessid sessionid session_id _auth');
+
+/** The cues of a rule that looks for such a name, or for one of `more`. */
+export const secretNameCues = (...more: string[]): Pick<WithCues, 'cues' | 'atCue'> => ({
+  cues: [...NAME_CUES, ...more],
+  atCue: endsName,
+});
+const NAME_CUES = [
+  ...list('pass secret token credential jwt key hash psk pwd _pw -pw bindpw rootpw sessid sessionid session_id _auth'),
+  ...[...'=]%0123456789'].map((next) => `pw${next}`),
+];
+const endsName = atEnd(/(?<![a-z])|(?:word|wd|phrase|code|e?s|material)?\d?(?![a-z\d])/iy);

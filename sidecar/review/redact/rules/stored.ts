@@ -1,5 +1,5 @@
 import { privateKeyBodies } from './private-key.js';
-import { list, pattern, raw, SECRET_CUES, SECRET_NAME, SECRET_WORD, STRING, type Rule } from './rule.js';
+import { atEnd, list, pattern, raw, SECRET_NAME, SECRET_WORD, secretNameCues, STRING, type Rule } from './rule.js';
 
 const HEADER = raw`(?:authorization|x-api-key|x-auth-token)`;
 const SCHEME = raw`(?:basic|bearer|digest|negotiate|ntlm|token|apikey)`;
@@ -13,13 +13,13 @@ export const STORED_RULES: Rule[] = [
   {
     name: 'line-of-settings',
     example: 'DB_PASSWORD=«p<ss;1&»',
-    cues: SECRET_CUES,
+    ...secretNameCues(),
     pattern: pattern(raw`^(?:export )?[\w.-]{0,64}?${SECRET_NAME}=(?!['"]|\S*[&;]\w+=)(\S+)(?<!;)\s*$`),
   },
   {
     name: 'quoted-field',
     example: '{"user": "a", "jwt": "«hunter2»"}',
-    cues: [...SECRET_CUES, '_salt'],
+    ...secretNameCues('_salt', '"auth"'),
     pattern: pattern(
       raw`(?:${NAME}|(?<=")auth(?="))(?:\\?['"])?\]?[ \t]{0,32}(?::=?|=>|(?<=[ \t'"\]])=|=(?=[ \t]))[ \t]{0,32}(${STRING})`,
     ),
@@ -27,7 +27,7 @@ export const STORED_RULES: Rule[] = [
   {
     name: 'field',
     example: 'password:«hunter2»',
-    cues: SECRET_CUES,
+    ...secretNameCues(),
     pattern: pattern(
       raw`(?<![/\\]\w{0,16})(?:pass(?:word|phrase|code)|(?<![a-z])(?:passwd|pass|pwd|psk)(?<!ask-pass)|requirepass|secret|token|jwt|` +
         raw`(?:api|access|secret|auth|private)[_ -]?key|key content|client-key-data)(?<!NOPASSWD)` +
@@ -49,7 +49,7 @@ export const STORED_RULES: Rule[] = [
   {
     name: 'constant',
     example: "define('DB_PASSWORD', '«hunter2»');",
-    cues: [...SECRET_CUES, '_salt'],
+    ...secretNameCues('_salt'),
     pattern: pattern(raw`\( ?\\?['"][\w.-]{0,64}?${NAME}\\?['"] {0,8}, {0,32}(${STRING}) ?\)`),
   },
   {
@@ -64,7 +64,7 @@ export const STORED_RULES: Rule[] = [
   {
     name: 'element',
     example: '<password>«hunter2»</password>',
-    cues: SECRET_CUES,
+    ...secretNameCues('_salt'),
     pattern: pattern(
       raw`<(?:[\w:.-]{0,32}?(?:${NAME}|keyMaterial))(?: [^<>\n]{0,128})?>(?:<value>|<!\[CDATA\[)?([^<\n]{1,4096}?)(?:\]\]>)?</`,
     ),
@@ -128,6 +128,7 @@ export const STORED_RULES: Rule[] = [
     name: 'jwt',
     example: 'got «eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.c2ln» back',
     cues: ['eyj'],
+    atCue: atEnd(/(?<=(?<![\w-])eyJ)/y),
     pattern: pattern(raw`(?<![\w-])(eyJ[\w-]{4,}\.[\w-]{2,}\.[\w-]*)`, ''),
   },
   {
