@@ -1,7 +1,7 @@
 // An event as `timeline` and the report show it: what its kind says, and what all kinds share.
-import type { Describer, Note } from '../kinds/describer.js';
+import type { Describer, Description } from '../kinds/describer.js';
 import { KINDS, type ReviewEvent } from '../kinds/list.js';
-import type { EventBase, Server, Tie } from '../model/event.js';
+import type { Actor, EventBase, Server, Tie } from '../model/event.js';
 import type { Redacted } from '../redact/redacted.js';
 import { code, formatDuration, formatTime, listSome, own, words, type JsonObject } from '../redact/words.js';
 
@@ -12,7 +12,11 @@ export const TIE_WORDS: Record<Tie, Redacted> = {
   gap_or_unknown: own('none'),
 };
 
-function candidateNote({ candidates, basis, actor }: EventBase, describer: Describer): Redacted | undefined {
+function candidateNote(
+  { candidates, basis }: EventBase,
+  actor: Actor | undefined,
+  describer: Describer,
+): Redacted | undefined {
   if (!candidates) return undefined;
   const names = listSome(candidates.map(describer.name), ', ');
   if (basis === 'session-window') return words`sender unknown; open at the time: ${names}`;
@@ -26,31 +30,36 @@ function serverNote({ socket, session, clients = [] }: Server, describer: Descri
   return words`under a server left by ${describer.name(session)} at ${describer.text(socket)}, which ${users} had used`;
 }
 
-export const textOf = (event: ReviewEvent, describer: Describer): Redacted =>
-  KINDS[event.kind].describe(event, describer).text;
+export const describe = (event: ReviewEvent, describer: Describer): Description =>
+  KINDS[event.kind].describe(event, describer);
+
+export const textOf = (event: ReviewEvent, describer: Describer): Redacted => describe(event, describer).text;
 
 /** Its text, and what it knows beyond that as short phrases. Without `namesActor`, none says who acted. */
 export function rowOf(
   event: ReviewEvent,
   describer: Describer,
   namesActor = true,
+  description = describe(event, describer),
 ): { text: Redacted; notes: Redacted[] } {
-  const { text, shown = text, notes = [], hidesDuration } = KINDS[event.kind].describe(event, describer);
-  const { time, until = time, server, late, altered } = event;
+  const { text, shown = text, hidesDuration } = description;
+  const { time, until = time, server } = event;
   const actor = namesActor ? event.actor : undefined;
-  const all: Note[] = [
-    altered && own('ALTERED evidence'),
-    ...notes,
-    !hidesDuration && until - time >= 1 && formatDuration(until - time),
-    candidateNote({ ...event, actor }, describer) ?? (actor && words`by ${describer.command(actor)}`),
-    server && serverNote(server, describer),
-    late && own('after its session closed'),
-  ];
-  return { text: shown, notes: all.filter((note): note is Redacted => Boolean(note)) };
+  const notes = event.altered ? [own('ALTERED evidence')] : [];
+  for (const note of description.notes ?? []) if (note) notes.push(note);
+  if (!hidesDuration && until - time >= 1) notes.push(formatDuration(until - time));
+  const who = candidateNote(event, actor, describer) ?? (actor && words`by ${describer.command(actor)}`);
+  if (who) notes.push(who);
+  if (server) notes.push(serverNote(server, describer));
+  if (event.late) notes.push(own('after its session closed'));
+  return { text: shown, notes };
 }
 
-export function jsonOf(event: ReviewEvent, describer: Describer): JsonObject {
-  const { text, fields } = KINDS[event.kind].describe(event, describer);
+export function jsonOf(
+  event: ReviewEvent,
+  describer: Describer,
+  { text, fields } = describe(event, describer),
+): JsonObject {
   const { until, session, server } = event;
   const labels = (names: string[] | undefined): Redacted[] | undefined => names?.map((name) => describer.text(name));
   return {

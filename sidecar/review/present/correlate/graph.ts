@@ -1,15 +1,13 @@
+import serialize from 'canonicalize';
 import type { Session } from '../../../evidence/locate.js';
 import { Sorter } from '../../analysis/sorter.js';
 import type { Describer } from '../../kinds/describer.js';
 import type { Tie } from '../../model/event.js';
 import type { Redacted } from '../../redact/redacted.js';
-import { own } from '../../redact/words.js';
+import { encoded, own, slice, words, type Json } from '../../redact/words.js';
 import { clockRef, unmeasuredClock, type ProjectedClock } from './clocks.js';
 
 export type NodeKind = 'attempt-run' | 'action' | 'capture' | 'evidence';
-type Node = { ref: Redacted; ref_kind: Redacted };
-type Edge = Record<'source_ref' | 'target_ref' | 'association_method' | 'confidence_or_status', Redacted> &
-  Record<'rule_id' | 'clock_context_ref', Redacted | null> & { disclosure_refs: Redacted[] };
 
 export interface Link {
   from: Redacted;
@@ -20,34 +18,38 @@ export interface Link {
   disclosures?: string[];
 }
 
-/** A space sorts before every character of an id, so joined fields sort as they do one by one. */
-const keyOf = (fields: (string | null)[]): string => fields.map((field) => field ?? '').join(' ');
+/** All of an edge but its two ends. Many edges share one. */
+interface EdgeType {
+  index: number;
+  key: string;
+  /** Its members come before those of the ends, so this is its JSON without the last brace. */
+  opening: Redacted;
+}
 
-/** The lists of APTL's projection, each kept in its order. */
+// The package's types declare an ES default export, which its CommonJS code does not have.
+export const canonical = (value: Json): Redacted => encoded(value, serialize as unknown as (value: unknown) => string);
+
+/**
+ * The lists of APTL's projection, each kept in its order. A space sorts before every character of an id, so joined
+ * fields sort as they do one by one. A ref has no character that JSON escapes.
+ */
 export class Graph {
-  readonly nodes = new Sorter<Node>();
-  readonly edges = new Sorter<Edge>();
+  private readonly nodes = new Sorter<[ref: Redacted, kind: Redacted]>();
+  private readonly edges = new Sorter<[from: Redacted, to: Redacted, type: number]>();
+  private readonly edgeTypes = new Map<string, EdgeType>();
   readonly clocks = new Map<string, Record<keyof ProjectedClock, Redacted | null>>();
   readonly disclosures = new Set<Redacted>();
 
   constructor(private readonly describer: Describer) {}
 
   addNode(ref: Redacted, kind: NodeKind): void {
-    this.nodes.add(keyOf([ref, kind]), { ref, ref_kind: own(kind) });
+    this.nodes.add(`${ref} ${kind}`, [ref, own(kind)]);
   }
 
-  addEdge(method: Tie, status: string, { from, to, rule, clock, disclosures = [] }: Link): void {
-    if (clock && !this.clocks.has(clockRef(...clock))) this.addClock(unmeasuredClock(...clock));
-    const edge = {
-      source_ref: from,
-      target_ref: to,
-      association_method: own(method),
-      rule_id: this.describer.term(rule) ?? null,
-      clock_context_ref: clock ? this.clocks.get(clockRef(...clock))!.source_id : null,
-      confidence_or_status: this.describer.term(status),
-    };
-    const disclosure_refs = this.disclose(disclosures).sort();
-    this.edges.add(keyOf([...Object.values(edge), ...disclosure_refs]), { ...edge, disclosure_refs });
+  addEdge(method: Tie, status: string, link: Link): void {
+    const { from, to } = link;
+    const { key, index } = this.edgeTypeOf(method, status, link);
+    this.edges.add(`${from} ${to} ${key}`, [from, to, index]);
   }
 
   addRule(rule: string, link: Link): void {
@@ -66,5 +68,34 @@ export class Graph {
     const terms = ids.map((id) => this.describer.term(id));
     for (const term of terms) this.disclosures.add(term);
     return terms;
+  }
+
+  /** Each as RFC 8785 JSON. They can be read once. */
+  *sortedNodes(): Generator<Redacted> {
+    for (const [ref, kind] of this.nodes.sorted()) yield words`{"ref":"${ref}","ref_kind":"${kind}"}`;
+  }
+
+  *sortedEdges(): Generator<Redacted> {
+    const types = [...this.edgeTypes.values()];
+    for (const [from, to, type] of this.edges.sorted())
+      yield words`${types[type]!.opening},"source_ref":"${from}","target_ref":"${to}"}`;
+  }
+
+  private edgeTypeOf(method: Tie, status: string, { rule, clock, disclosures = [] }: Link): EdgeType {
+    const clockId = clock && clockRef(...clock);
+    const key = [method, rule, clockId, status, ...disclosures.toSorted()].join(' ');
+    const known = this.edgeTypes.get(key);
+    if (known) return known;
+    if (clock && !this.clocks.has(clockId!)) this.addClock(unmeasuredClock(...clock));
+    const members = canonical({
+      association_method: own(method),
+      rule_id: this.describer.term(rule) ?? null,
+      clock_context_ref: clockId ? this.clocks.get(clockId)!.source_id : null,
+      confidence_or_status: this.describer.term(status),
+      disclosure_refs: this.disclose(disclosures).sort(),
+    });
+    const type = { index: this.edgeTypes.size, key, opening: slice(members, 0, -1) };
+    this.edgeTypes.set(key, type);
+    return type;
   }
 }

@@ -1,23 +1,20 @@
-import serialize from 'canonicalize';
 import { UsageError } from '../../../base/errors.js';
 import { isId } from '../../../evidence/layout.js';
 import { locate } from '../../../evidence/locate.js';
 import { sha256 } from '../../../evidence/signature.js';
 import { runIdOf, Subject } from '../../model/subject.js';
 import type { Redacted } from '../../redact/redacted.js';
-import { code, encoded, own, words, type Json } from '../../redact/words.js';
+import { code, own, words } from '../../redact/words.js';
 import { isTerminal, writeOut } from '../output.js';
 import { Review } from '../review.js';
+import { canonical } from './graph.js';
 import { Projection } from './projection.js';
 
-// The package's types declare an ES default export, which its CommonJS code does not have.
-const canonical = (value: Json): Redacted => encoded(value, serialize as unknown as (value: unknown) => string);
-
-function* list(values: Iterable<Json>): Generator<Redacted> {
+function* list(values: Iterable<Redacted>): Generator<Redacted> {
   let separator = own('');
   yield own('[');
   for (const value of values) {
-    yield words`${separator}${canonical(value)}`;
+    yield words`${separator}${value}`;
     separator = own(',');
   }
   yield own(']');
@@ -33,11 +30,11 @@ function* pieces(review: Review): Generator<Redacted> {
 
   // The lists can outgrow memory, so the outer object is written here, with its members in RFC 8785's order.
   yield own('{"clock_contexts":');
-  yield* list([...graph.clocks.keys()].sort().map((ref) => graph.clocks.get(ref)));
+  yield* list([...graph.clocks.keys()].sort().map((ref) => canonical(graph.clocks.get(ref))));
   yield words`,"disclosures":${canonical([...graph.disclosures].sort())},"edges":`;
-  yield* list(graph.edges.sorted());
+  yield* list(graph.sortedEdges());
   yield own(',"nodes":');
-  yield* list(graph.nodes.sorted());
+  yield* list(graph.sortedNodes());
   yield words`,"run_id":${canonical(runId)},"schema_version":"aptl-correlation/v1"}`;
   // The canonical text has no final newline, and a file or a hash should get exactly that text.
   if (isTerminal()) yield own('\n');

@@ -53,7 +53,7 @@ export class Projection {
       for (const context of opening?.clocks ?? []) graph.addClock(measuredClock(context, session));
       if (opening) graph.disclose(termsOf(opening));
     }
-    const steps = review.steps({ onEvent: (event, step) => this.addEvent(event, step) });
+    const steps = review.steps({ keepsEffects: false, onEvent: (event, step) => this.addEvent(event, step) });
     for (const step of steps.list) if (step.delimitedBy !== 'unplaced') this.addStep(step);
   }
 

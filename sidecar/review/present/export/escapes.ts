@@ -5,6 +5,7 @@ import { encoded, formatTime, own, words } from '../../redact/words.js';
 
 /** cmark, which GitHub uses, counts a fence only up to 255, so a fence cannot just outgrow the text. */
 const MAX_FENCE = 16;
+const LONGEST_FENCE = '`'.repeat(MAX_FENCE);
 const CLOSES_ANY_FENCE = new RegExp(`^([ \\t]*)\`(?=\`{${MAX_FENCE - 1}})`, 'gm');
 /** A parser takes an indented fence's margin off its lines. In the raw file, it keeps them apart from ours. */
 const MARGIN = '  ';
@@ -17,7 +18,7 @@ export const importableTime = (ms: number): Redacted => formatTime(Math.min(ms, 
 
 /** Keeps line ends and tabs. Half of a surrogate pair, which strict JSON readers refuse, is replaced. */
 export const printableLines = (text: Redacted): Redacted =>
-  encoded(text, (all) => all.replace(/[^\t\n]+/g, printable).replace(/\p{Cs}/gu, '\ufffd'));
+  encoded(text, (all) => all.replace(/[^\t\n -~]+/g, (run) => printable(run).replace(/\p{Cs}/gu, '\ufffd')));
 
 export const codeInLine = (text: Redacted): Redacted =>
   words`\`${encoded(printableLines(text), (all) => printable(all).replaceAll('`', '\\x60') || ' ')}\``;
@@ -36,17 +37,16 @@ export function* fenced(pieces: Iterable<Redacted>, language = own('')): Generat
   const take = (): Redacted | undefined => iterator.next().value;
   let [piece, next] = [take(), take()];
   // What is yet to be read may hold anything.
-  const fence = encoded(
-    piece ?? own(''),
-    (text) => MARGIN + (next === undefined ? fenceFor(text) : '`'.repeat(MAX_FENCE)),
-  );
+  const fence = encoded(piece ?? own(''), (text) => MARGIN + (next === undefined ? fenceFor(text) : LONGEST_FENCE));
   yield words`${fence}${language}\n`;
   let isLineStart = true;
   for (; piece !== undefined; [piece, next] = [next, take()]) {
     yield encoded(printableLines(piece), (text) => {
-      const inner = text.replace(CLOSES_ANY_FENCE, '$1\\x60').replace(/\n(?=[^\n])/g, `\n${MARGIN}`);
+      const harmless = text.includes(LONGEST_FENCE) ? text.replace(CLOSES_ANY_FENCE, '$1\\x60') : text;
+      const inner = harmless.replace(/\n(?=[^\n])/g, `\n${MARGIN}`);
       // Within a line, backticks could add to those that ended the last piece.
-      return isLineStart ? inner.replace(/^(?=[^\n])/, MARGIN) : inner.replace(/^`/, '\\x60');
+      if (!isLineStart) return inner.replace(/^`/, '\\x60');
+      return /^[^\n]/.test(text) ? MARGIN + inner : inner;
     });
     if (piece !== '') isLineStart = piece.endsWith('\n');
   }

@@ -78,8 +78,7 @@ function* stepRows(review: Review, steps: Steps): Generator<Row> {
   const mainPrograms = new Map<Step | undefined, Redacted | undefined>();
   for (const step of steps.list) {
     const { session, parent } = step;
-    const effects = (): ReturnType<Steps['effectsOf']> => steps.effectsOf(step);
-    const { sources, destinations, programs, users } = involvedIn(review, step, effects());
+    const { sources, destinations, programs, users } = involvedIn(review, step, steps.effectsOf(step));
     const tool = plain(listSome(programs, ', ') || (mainPrograms.get(parent) ?? own('')));
     mainPrograms.set(step, programs[0] ?? mainPrograms.get(parent));
     const number = numbers.get(step);
@@ -89,7 +88,7 @@ function* stepRows(review: Review, steps: Steps): Generator<Row> {
       session === null ? own('no session') : words`session ${review.describer.name(session)}`,
       ...factsOf(review, step),
     ];
-    const { lines } = summarizeEffects(review, step, effects, Infinity);
+    const { lines } = summarizeEffects(review, step, (kinds) => steps.effectsOf(step, kinds), Infinity);
     yield {
       entry_identifier: code(step.ref),
       ...{ start_date: importableTime(step.start), end_date: importableTime(step.end) },

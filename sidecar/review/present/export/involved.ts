@@ -1,5 +1,5 @@
 // The addresses, programs and users in a step's effects, for the formats that have a column for each.
-import type { ReviewEvent } from '../../kinds/list.js';
+import type { KindName, ReviewEvent } from '../../kinds/list.js';
 import type { Target } from '../../model/event.js';
 import type { Redacted } from '../../redact/redacted.js';
 import { code, own, shorten, slice, words } from '../../redact/words.js';
@@ -10,6 +10,9 @@ import { MAX_PROGRAM_CHARACTERS } from '../steps/describe.js';
 const LOOPBACK = /^(?:127\.|::1$)/;
 /** They only start, or check, the program that was meant. */
 const STARTERS = /^-?(?:(?:ba|da|z)?sh|sudo|unix_chkpwd|env|nohup|setsid|timeout|nice|stdbuf|time)$/;
+
+/** The kinds of effect that have addresses. */
+export const NETWORK_KINDS: KindName[] = ['connection', 'flow', 'dns', 'http', 'tls'];
 
 export interface Involved {
   sources: Redacted[];

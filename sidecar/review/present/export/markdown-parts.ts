@@ -78,7 +78,7 @@ export class MarkdownParts {
   /** Its output, effects and gaps. */
   results(step: Step): Section[] {
     const { review, steps } = this;
-    const { lines } = summarizeEffects(review, step, () => steps.effectsOf(step), Infinity);
+    const { lines } = summarizeEffects(review, step, (kinds) => steps.effectsOf(step, kinds), Infinity);
     const effects = lines.map(({ kind, text }) => words`${kind}: ${text}`);
     return [
       ...(lengthOf(step.output) > 0 ? [this.output(step)] : []),

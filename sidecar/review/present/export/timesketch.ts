@@ -1,19 +1,19 @@
 // Timesketch's JSONL. OpenSearch gives a field the type of its first value, and refuses a line that has another.
 import { Sorter, timeKey } from '../../analysis/sorter.js';
-import { KINDS, type ReviewEvent } from '../../kinds/list.js';
+import type { ReviewEvent } from '../../kinds/list.js';
 import type { Redacted } from '../../redact/redacted.js';
 import { code, join, jsonLine, own, printable, shorten, slice, words } from '../../redact/words.js';
 import type { Json, JsonObject } from '../../redact/words.js';
 import type { Step } from '../../steps/step.js';
 import type { Steps } from '../../steps/steps.js';
 import type { Review } from '../review.js';
-import { jsonOf, rowOf } from '../rows.js';
+import { describe, jsonOf, rowOf } from '../rows.js';
 import { commandOf, factsOf, gapLines } from '../steps/describe.js';
 import { cutOutput } from '../steps/output.js';
 import { numbersOf } from '../steps/text.js';
 import { importableTime, printableLines } from './escapes.js';
 import type { RunFormat } from './format.js';
-import { endsOf, involvedIn, tagsOf } from './involved.js';
+import { endsOf, involvedIn, NETWORK_KINDS, tagsOf } from './involved.js';
 import { gapsOf, overviewOf, verdictLine, type Overview } from './overview.js';
 
 /** Lucene takes 32,766 bytes in one term, and a character takes up to three. */
@@ -32,14 +32,30 @@ function flat(value: Json, isInList = false): Json {
   return value.length > 0 ? value.map((each: Json) => flat(each, true)) : undefined;
 }
 
-function line(kind: Redacted, time: number, meaning: Redacted, message: Redacted, fields: JsonObject): Redacted {
-  return jsonLine({
+/** A key that is made anew has to be looked up among all strings, for each line. */
+const fieldNames: Record<string, Record<string, string>> = {};
+const fieldName = (kind: string, name: string): string =>
+  ((fieldNames[kind] ??= {})[name] ??= `${kind.replaceAll('-', '_')}_${name}`);
+
+/** `particular` has the fields of one kind. They get its name, since two kinds can give a name to values of two types. */
+function line(
+  kind: Redacted,
+  time: number,
+  meaning: Redacted,
+  message: Redacted,
+  common: JsonObject,
+  particular: JsonObject = {},
+): Redacted {
+  const all: Record<string, Json> = {
     message: flat(message),
     datetime: importableTime(time),
     timestamp_desc: meaning,
     data_type: words`aptl:${kind}`,
-    ...Object.fromEntries(Object.entries(fields).map(([name, value]) => [name, flat(value)])),
-  });
+  };
+  for (const name in common) if (common[name] !== undefined) all[name] = flat(common[name]);
+  for (const name in particular)
+    if (name !== 'exit' && particular[name] !== undefined) all[fieldName(kind, name)] = flat(particular[name]);
+  return jsonLine(all);
 }
 
 const messageOf = (label: Redacted, text: Redacted, notes: Redacted[]): Redacted => {
@@ -58,7 +74,7 @@ function stepLine(review: Review, steps: Steps, step: Step, number: number | und
   const { describer } = review;
   const command = commandOf(review, step);
   const exit = describer.exit(step.exit ?? undefined);
-  const { sources, destinations } = involvedIn(review, step, steps.effectsOf(step));
+  const { sources, destinations } = involvedIn(review, step, steps.effectsOf(step, NETWORK_KINDS));
   const message = number
     ? messageOf(words`Step ${number}`, command, factsOf(review, step))
     : own('Output, effects or gaps that are not placed in any step');
@@ -77,25 +93,35 @@ function stepLine(review: Review, steps: Steps, step: Step, number: number | und
 
 function eventLine({ describer }: Review, event: ReviewEvent, step: string | undefined): Redacted {
   const kind = own(event.kind);
-  const { text, notes } = rowOf(event, describer);
-  const { ref, until, source, session, tie, basis, candidates, server } = jsonOf(event, describer);
-  const { fields = {} } = KINDS[event.kind].describe(event, describer);
+  const description = describe(event, describer);
+  const { fields } = description;
+  const { text, notes } = rowOf(event, describer, true, description);
+  const { ref, until, source, session, tie, basis, candidates, server } = jsonOf(event, describer, { text });
   const exit = describer.exit('exit' in event ? event.exit : undefined);
   const { client, targets } = endsOf(event);
   const actor = describer.actor(event.actor);
-  const isAltered = event.altered || fields.error === 'altered';
-  // Two kinds can give one name to values of different types.
-  const particular = Object.entries(fields).flatMap(([name, value]) =>
-    name === 'exit' ? [] : [[`${kind.replaceAll('-', '_')}_${name}`, value] as const],
-  );
-  return line(kind, event.time, own('Event Time'), messageOf(kind, text, notes), {
-    tag: [kind, ...(event.late ? [own('late')] : []), ...(isAltered ? [own('altered')] : [])],
-    ...{ ref, step: step === undefined ? undefined : code(step), until, source, session, tie, basis, candidates },
+  const tag = [kind];
+  if (event.late) tag.push(own('late'));
+  if (event.altered || fields?.error === 'altered') tag.push(own('altered'));
+  const common = {
+    tag,
+    ref,
+    step: step === undefined ? undefined : code(step),
+    until,
+    source,
+    session,
+    tie,
+    basis,
+    candidates,
     src_ip: client === undefined ? undefined : [code(client)],
     dest_ip: targets.map(({ host }) => code(host)),
-    ...{ exit_code: exit?.code, signal: exit?.signal, actor_pid: actor?.pid, actor_command: actor?.command, server },
-    ...Object.fromEntries(particular),
-  });
+    exit_code: exit?.code,
+    signal: exit?.signal,
+    actor_pid: actor?.pid,
+    actor_command: actor?.command,
+    server,
+  };
+  return line(kind, event.time, own('Event Time'), messageOf(kind, text, notes), common, fields);
 }
 
 function* lines(review: Review): Generator<Redacted> {
