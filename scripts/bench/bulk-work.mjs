@@ -13,6 +13,7 @@ import {
 import { host, path, pick, skewedShares, word } from './seeded.mjs';
 
 const [OPENAT, UNLINKAT, UTIMENSAT, AT_FDCWD] = [257, 263, 280, 'ffffff9c'];
+const EINPROGRESS = -115;
 const MS_PER_UNIT = 1;
 const FILES_IN_A_FOLDER = 40;
 const PAYLOAD = 'x'.repeat(1400);
@@ -43,7 +44,12 @@ export const createFile = (process, time, paths = tree(1, 'CREATE').items(0)) =>
 const connects =
   (count, kind, endOf) =>
   ({ process, at }) =>
-    timed(at, count, (time, index) => process.socket(time, kind) + process.connect(time, ...endOf(index))).join('');
+    timed(
+      at,
+      count,
+      (time, index) =>
+        process.socket(time, kind) + process.connect(time, ...endOf(index), kind === 'udp' ? 0 : EINPROGRESS),
+    ).join('');
 
 /** `units` is how many a run has for each of its steps. */
 const KINDS = [

@@ -27,7 +27,11 @@ async function installPeers(lab) {
   writeFileSync(`${root}/etc/resolv.conf`, '');
 }
 
-export async function startBenchLab(owner, scratch) {
+/** The gap records so far, from the sidecar's metrics. */
+export const gapsIn = (metrics) =>
+  [...metrics.matchAll(/^aptl_capture_gaps_total\S+ (\d+)/gm)].reduce((sum, [, gaps]) => sum + Number(gaps), 0);
+
+export async function startBenchLab({ scratch, ...owner }) {
   const lab = await startLab(owner);
   await installPeers(lab);
   const cases = Object.entries(RECORDERS).map(([name, command]) => `${name}) exec ${command};;`);
@@ -53,15 +57,13 @@ export async function startBenchLab(owner, scratch) {
     },
     /** ssh2, for latency: no client process has to start. */
     exec: (recorder, command, options) => connection.exec(command, { ...options, ids: idsFor(recorder) }),
-    /** The gap records so far. A row during which this grows has not recorded everything. */
-    gaps: async () =>
-      [...(await cli('metrics')).matchAll(/^aptl_capture_gaps_total\S+ (\d+)/gm)].reduce(
-        (sum, [, gaps]) => sum + Number(gaps),
-        0,
-      ),
+    gaps: async () => gapsIn(await cli('metrics')),
     async tidy() {
       await cli('prune', '--older-than', '0s');
       await lab.inContainer('kali', ['sh', '-c', 'rm -f /tmp/peer.*']);
     },
   };
 }
+
+export const NO_IMAGES = 'not measured: it needs an engine, and `make images`';
+export const hasImages = async () => !(await run('docker', ['image', 'inspect', 'aptl-capture'])).failed;

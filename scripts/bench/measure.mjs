@@ -28,3 +28,13 @@ export async function interleaved(names, rounds, sample) {
   }
   return samples;
 }
+
+/** Gives `work` an owner, as the test fixtures want one, and runs what it was given to tear down. */
+export async function withTeardown(work) {
+  const steps = [];
+  try {
+    return await work({ teardown: (step) => steps.unshift(step) });
+  } finally {
+    for (const step of steps) await step();
+  }
+}

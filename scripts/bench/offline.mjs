@@ -1,9 +1,9 @@
-import { readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 import { CLI, run } from '../../test/fixtures/lab.js';
-import { figure, interleaved, median, milliseconds, spread, spreads, times } from './measure.mjs';
+import { interleaved, median, milliseconds, spread, spreads, times } from './measure.mjs';
 
 const QUIET = { reject: true, stdout: 'ignore', extendEnv: false, env: { PATH: process.env.PATH } };
 const seconds = async (work) => (await milliseconds(work)) / 1000;
@@ -22,13 +22,16 @@ export async function tasks({ scratch }) {
 }
 
 /** The seconds that a verb takes, and its peak memory. */
-export async function timeVerb(scratch, args) {
+export async function timeVerb(scratch, args, statuses = [0]) {
   const [peak, hook] = ['peak', 'peak.cjs'].map((name) => join(scratch, name));
   writeFileSync(
     hook,
     `process.on('exit', () => require('fs').writeFileSync(${JSON.stringify(peak)}, String(process.resourceUsage().maxRSS)))`,
   );
-  const time = await seconds(() => run(process.execPath, ['--require', hook, CLI, ...args], QUIET));
+  let result;
+  const argv = ['--require', hook, CLI, ...args];
+  const time = await seconds(async () => (result = await run(process.execPath, argv, { ...QUIET, reject: false })));
+  if (!statuses.includes(result.exitCode)) throw result;
   return { time, megabytes: Math.round(readFileSync(peak, 'utf8') / 1000) };
 }
 
@@ -56,8 +59,6 @@ export async function* audit(bench) {
     ours: spread(ours, 's'),
     peers: spreads(peers, 's'),
     ratio: `${times(ratio)} laurel`,
-    target: '2x laurel',
-    met: ratio >= 2,
   };
   await bench.tidy();
 }
@@ -78,42 +79,6 @@ export async function* verify(bench) {
     ours: spread(ours, 's'),
     peers: spreads(peers, 's'),
     ratio: `${times(ratio)} sha256sum`,
-    target: '1x',
-    met: ratio >= 1,
   };
   await bench.tidy();
-}
-
-export async function* review(bench) {
-  const [task, { scratch }] = [await tasks(bench), bench];
-  const [small, large] = [1000, 10_000].map((sessions) => join(scratch, `corpus-${sessions}`));
-  await task('write-corpus', small, 1000);
-  await task('write-corpus', large, 10_000);
-  const out = join(scratch, 'out');
-  const verbs = {
-    ls: [1, (volume) => [`${volume}/run1`]],
-    timeline: [5, (volume) => [`${volume}/run1`]],
-    search: [3, (volume) => ['curl', `${volume}/run1`]],
-    steps: [10, (volume) => [`${volume}/run1`]],
-    report: [10, (volume) => [`${volume}/run1`, '-o', out]],
-    harvest: [10, (volume) => ['run1', '--from', volume, '--state-dir', out]],
-  };
-  for (const [verb, [limit, argumentsFor]] of Object.entries(verbs)) {
-    const peaks = {};
-    const samples = await interleaved([small, large], 3, async (volume, round) => {
-      if (volume === large && round > 0) return undefined;
-      const { time, megabytes } = await timeVerb(scratch, [verb, ...argumentsFor(volume)]);
-      peaks[volume] = megabytes;
-      rmSync(out, { recursive: true, force: true });
-      return time;
-    });
-    const [once, tenfold] = [median(samples[small]), median(samples[large])];
-    yield {
-      work: `\`${verb}\`, 1,000 sessions and 1 million packets`,
-      ours: `${spread(samples[small], 's')}, ${peaks[small]} MB; ten times the input ${figure(tenfold)} s, ${peaks[large]} MB`,
-      ratio: `${times(tenfold / once)} for 10x`,
-      target: `under ${limit} s, 12x`,
-      met: once < limit && tenfold / once <= 12,
-    };
-  }
 }

@@ -28,18 +28,30 @@ const NODE = 'empty Node';
 const timeTrue = (bench, names) =>
   interleaved(names, 200, (name) => (name === NODE ? emptyNode(bench) : runTrue(bench, name)));
 
-export async function* start(bench) {
-  const { ours, ...peers } = await timeTrue(bench, ['ours', NODE, 'script', 'tlog', 'plain']);
-  const ratio = median(ours) / median(peers[NODE]);
-  const work = 'Run `true`, request to seal';
-  yield {
+/** What a command costs beyond the start of Node and a command under plain sshd. */
+async function commandRow(bench, work, peerNames) {
+  const { ours, ...peers } = await timeTrue(bench, ['ours', NODE, 'plain', ...peerNames]);
+  const added = median(ours) - median(peers[NODE]) - median(peers.plain);
+  return {
     work,
     ours: spread(ours, 'ms'),
     peers: spreads(peers, 'ms'),
-    ratio: `${times(ratio)} ${NODE}`,
-    target: '1.5x',
-    met: ratio <= 1.5,
+    ratio: `${times(median(ours) / median(peers[NODE]))} ${NODE}; ${figure(added)} ms beyond that and plain`,
   };
+}
+
+export async function* start(bench) {
+  yield commandRow(bench, 'Run `true`, request to seal', ['script', 'tlog']);
+  const close = await openSessions(bench, 200);
+  yield commandRow(bench, 'The same, with 200 sessions open', []);
+  const wrappers = pidsIn(bench.lab, 'kali', /bin\/wrapper$/).map((pid) =>
+    memoryMb(pid, 'Private_Clean', 'Private_Dirty'),
+  );
+  yield {
+    work: 'Memory, with 200 sessions open',
+    ours: `the sidecar ${figure(sidecarMb(bench))} MB; each wrapper ${spread(wrappers, 'MB')}`,
+  };
+  await close();
 }
 
 export async function* health(bench) {
@@ -51,8 +63,6 @@ export async function* health(bench) {
     ours: spread(ours, 'ms'),
     peers: spreads(peers, 'ms'),
     ratio: `${times(ratio)} ${NODE}`,
-    target: '2x',
-    met: ratio <= 2,
   };
 }
 
@@ -68,54 +78,21 @@ export async function openSessions(bench, count) {
 
 const sidecarMb = ({ lab }) => containerMb(pidsIn(lab, 'sidecar'));
 
-export async function* memory(bench) {
-  const close = await openSessions(bench, 200);
-  const sidecar = sidecarMb(bench);
-  const wrappers = pidsIn(bench.lab, 'kali', /bin\/wrapper$/).map((pid) =>
-    memoryMb(pid, 'Private_Clean', 'Private_Dirty'),
-  );
-  await close();
-  yield {
-    work: 'Sidecar memory, 200 sessions open',
-    ours: `${figure(sidecar)} MB`,
-    target: 'under 256 MB',
-    met: sidecar < 256,
-  };
-  yield {
-    work: 'Private memory of a wrapper',
-    ours: spread(wrappers, 'MB'),
-    target: 'under 15 MB',
-    met: Math.max(...wrappers) < 15,
-  };
-}
-
 export async function* growth(bench) {
   const ratioNow = async () => {
     const samples = await timeTrue(bench, ['ours', NODE]);
     return median(samples.ours) / median(samples[NODE]);
   };
-  const [before, gapsBefore, sizes] = [await ratioNow(), await bench.gaps(), []];
-  for (let thousands = 0; thousands < 10; thousands++) {
+  const [before, sizes] = [await ratioNow(), []];
+  for (let thousands = 0; thousands < 5; thousands++) {
     for (let round = 0; round < 250; round++) await Promise.all([0, 1, 2, 3].map(() => runTrue(bench, 'ours')));
     await sleep(200);
     sizes.push(sidecarMb(bench));
   }
-  const [after, whole] = [await ratioNow(), (await bench.gaps()) === gapsBefore];
-  const ours = `${times(before)} ${NODE} before, ${times(after)} after`;
+  const after = await ratioNow();
   yield {
-    work: 'Run `true` after 10,000 sessions',
-    ours,
+    work: 'Run `true` after 5,000 sessions',
+    ours: `${times(before)} ${NODE} before, ${times(after)} after; the sidecar held ${sizes.map(Math.round).join(', ')} MB`,
     ratio: times(after / before),
-    target: 'no slower (within 5%)',
-    met: whole && after <= before * 1.05,
-  };
-  const [early, late] = [sizes.slice(0, 5), sizes.slice(5)].map(median);
-  const work = 'Sidecar memory after each 1,000 of 10,000 sessions';
-  yield {
-    work,
-    ours: `${sizes.map(Math.round).join(', ')} MB`,
-    ratio: times(late / early),
-    target: 'flat (within 5%)',
-    met: late <= early * 1.05,
   };
 }

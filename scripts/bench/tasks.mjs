@@ -1,15 +1,20 @@
 // Steps that import the product's TypeScript. offline.mjs bundles this file, and runs each in a process of its own.
+import { writeFileSync } from 'node:fs';
 import { readAuditLog } from '../../sidecar/evidence/readers/audit.js';
+import { rulesFor } from '../../sidecar/record/sources/audit/rules.js';
+import { writeAuditLog } from './audit-log.mjs';
 import { writeEngagement } from './engagement.mjs';
-import { writeAuditLog, writeCorpus } from './review-corpus.mjs';
 
+const TASKS = {
+  'write-audit': writeAuditLog,
+  'write-engagement': (path, steps) => writeEngagement(path, steps, { bytesPerStep: 10_000 }),
+  'write-day': (path, steps) => writeEngagement(path, steps, { bytesPerStep: 40_000, isBusy: true }),
+  'write-rules': (path) => writeFileSync(path, JSON.stringify(rulesFor(process.arch).map(({ line }) => line))),
+  'read-audit'(path, expected) {
+    let events = 0;
+    for (const event of readAuditLog([path], console.error)) if (event.serial >= 0) events++;
+    process.exitCode = events === expected ? 0 : 1;
+  },
+};
 const [task, path, size] = process.argv.slice(2);
-if (task === 'write-audit') writeAuditLog(path, Number(size));
-else if (task === 'write-corpus') writeCorpus(path, { sessions: Number(size), packets: 1000 * size });
-else if (task === 'write-engagement') writeEngagement(path, Number(size), { bytesPerStep: 10_000 });
-else if (task === 'write-day') writeEngagement(path, Number(size), { bytesPerStep: 40_000, isBusy: true });
-else {
-  let events = 0;
-  for (const event of readAuditLog([path], console.error)) if (event.serial >= 0) events++;
-  process.exitCode = events === Number(size) ? 0 : 1;
-}
+TASKS[task](path, Number(size));

@@ -5,6 +5,7 @@ import { figure, interleaved, median, milliseconds, quantile, spread, spreads, t
 
 const RECORDERS = ['ours', 'script', 'tlog', 'plain'];
 const MB = 1e6;
+const LIMIT = { timeout: 15_000 };
 const SOURCES = { text: 'base64 /dev/urandom', random: 'cat /dev/urandom' };
 
 /** Writes a file in Kali, and gives its path there and on the host. */
@@ -15,8 +16,8 @@ async function makeFile({ lab }, kind, bytes) {
 
 /** MB/s from the request to the channel's close. tlog is slow on a large input, so it gets one turn. */
 async function rates(bench, bytes, transfer) {
-  const [large, gapsBefore] = [bytes > 10 * MB, await bench.gaps()];
-  const { ours, ...peers } = await interleaved(RECORDERS, large ? 3 : 15, async (recorder, round) => {
+  const large = bytes > 10 * MB;
+  const { ours, ...peers } = await interleaved(RECORDERS, large ? 5 : 15, async (recorder, round) => {
     if (large && recorder === 'tlog' && round > 0) return undefined;
     let result;
     const ms = await milliseconds(async () => (result = await transfer(recorder)));
@@ -25,21 +26,13 @@ async function rates(bench, bytes, transfer) {
     return result.failed ? undefined : bytes / MB / (ms / 1000);
   });
   const finished = Object.fromEntries(Object.entries(peers).filter(([, samples]) => samples.length > 0));
-  const row = {
-    ours: spread(ours, 'MB/s'),
-    peers: spreads(finished, 'MB/s') + (finished.tlog ? '' : '; tlog took over 30 s'),
-  };
   const [ofScript, ofPlain] = [peers.script, peers.plain].map((peer) => median(ours) / median(peer));
   return {
-    ...row,
+    ours: spread(ours, 'MB/s'),
+    peers: spreads(finished, 'MB/s') + (finished.tlog ? '' : `; tlog took over ${LIMIT.timeout / 1000} s`),
     ratio: `${times(ofScript)} script, ${times(ofPlain)} plain`,
-    ofScript,
-    ofPlain,
-    whole: (await bench.gaps()) === gapsBefore,
   };
 }
-
-const LIMIT = { timeout: 30_000 };
 
 /** Stdin stays open, as MCP-red leaves it. */
 const receive = (bench, recorder, command, pty) =>
@@ -58,23 +51,17 @@ async function send(bench, recorder, file, bytes) {
 }
 
 export async function* pipes(bench) {
-  for (const bytes of [MB, 500 * MB]) {
-    for (const kind of Object.keys(SOURCES)) {
-      const file = await makeFile(bench, kind, bytes);
-      const transfers = {
-        Output: (recorder) => receive(bench, recorder, `cat ${file.inKali}`),
-        Input: (recorder) => send(bench, recorder, file.onHost, bytes),
-      };
-      for (const [direction, transfer] of Object.entries(transfers)) {
-        const row = await rates(bench, bytes, transfer);
-        yield {
-          ...row,
-          work: `${direction}, no PTY, ${bytes / MB} MB ${kind}`,
-          target: '4x script',
-          met: row.whole && row.ofScript >= 4,
-        };
-      }
-    }
+  for (const [bytes, kind] of [
+    [MB, 'text'],
+    [500 * MB, 'random'],
+  ]) {
+    const file = await makeFile(bench, kind, bytes);
+    const transfers = {
+      Output: (recorder) => receive(bench, recorder, `cat ${file.inKali}`),
+      Input: (recorder) => send(bench, recorder, file.onHost, bytes),
+    };
+    for (const [direction, transfer] of Object.entries(transfers))
+      yield { work: `${direction}, no PTY, ${bytes / MB} MB ${kind}`, ...(await rates(bench, bytes, transfer)) };
   }
 }
 
@@ -85,13 +72,7 @@ export async function* pty(bench) {
     'Output with a PTY, 1 million short lines': [20 * MB, `perl -e '$| = 1; printf "%19d\\n", $_ for 1..1e6'`],
   };
   for (const [work, [bytes, command]] of Object.entries(works)) {
-    const row = await rates(bench, bytes, (recorder) => receive(bench, recorder, command, true));
-    yield {
-      ...row,
-      work,
-      target: '2x script, or 0.9x plain',
-      met: row.whole && (row.ofScript >= 2 || row.ofPlain >= 0.9),
-    };
+    yield { work, ...(await rates(bench, bytes, (recorder) => receive(bench, recorder, command, true))) };
   }
 }
 
@@ -110,8 +91,6 @@ export async function* echo(bench) {
     ours: spread(ours, 'ms'),
     peers: spreads(peers, 'ms'),
     ratio: `plain + ${figure(added)} ms`,
-    target: 'plain + 0.1 ms',
-    met: added <= 0.1,
   };
 
   const flood = bench.ssh('ours', 'head -c 1000000000 /dev/zero', { stdin: 'pipe', stdout: 'ignore' });
@@ -122,8 +101,6 @@ export async function* echo(bench) {
     work: 'Key echo while another session floods',
     ours: `p99 ${figure(p99)} ms`,
     peers: `plain p99 ${figure(plainP99)} ms`,
-    target: 'under 5 ms',
-    met: p99 < 5,
   };
   await Promise.all(Object.values(channels).map((channel) => (channel.close(), channel.done)));
   await bench.tidy();

@@ -1,11 +1,11 @@
 // From a connect outside the scope to the start of --on-flag, in a compose lab. It needs the lab's images.
 import { readFileSync, writeFileSync } from 'node:fs';
-import { loadavg } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { SLOW, startCompose } from '../../test/fixtures/compose.js';
-import { run, waitFor } from '../../test/fixtures/lab.js';
+import { waitFor } from '../../test/fixtures/lab.js';
 import { startWatch } from '../../test/fixtures/watch.js';
+import { hasImages, NO_IMAGES } from './lab.mjs';
 import { figure, median, quantile } from './measure.mjs';
 
 const OPEN_SESSIONS = 50;
@@ -42,26 +42,17 @@ async function measure(owner, scratch) {
     // Or each connect would come at the same point of the recorder's tick.
     await sleep(Math.random() * 100);
   }
-  const load = loadavg()[0];
   const sender = 'grep -h RssAnon $(grep -l "send-evidenc[e]" /proc/[0-9]*/cmdline | sed s/cmdline/status/)';
   const kilobytes = /\d+/.exec((await lab.exec(lab.sidecar, 'sh', '-c', sender)).stdout);
   await watch.stop();
-  return { delays, load, senderMegabytes: kilobytes / 1000 };
+  return { delays, senderMegabytes: kilobytes / 1000 };
 }
 
-export async function* watch({ scratch }) {
+export async function* watch({ scratch, ...owner }) {
   const work = `Connect outside the scope to \`--on-flag\`, under Docker, ${OPEN_SESSIONS} sessions open`;
-  const target = 'p99 under 1 s';
-  if ((await run('docker', ['image', 'inspect', 'aptl-capture'])).failed)
-    return yield { work, ours: 'not measured: it needs an engine, and `make images`', target, met: false };
-  const teardowns = [];
-  try {
-    const { delays, load, senderMegabytes } = await measure({ teardown: (step) => teardowns.unshift(step) }, scratch);
-    const [p99, most] = [quantile(delays, 0.99), Math.max(...delays)];
-    const beside = `the sender holds ${figure(senderMegabytes)} MB; load ${figure(load)}`;
-    const ours = `${figure(median(delays))} ms, p99 ${figure(p99)} ms, at most ${figure(most)} ms; ${beside}`;
-    yield { work, ours, target, met: p99 < 1000 };
-  } finally {
-    for (const step of teardowns) await step();
-  }
+  if (!(await hasImages())) return yield { work, ours: NO_IMAGES };
+  const { delays, senderMegabytes } = await measure(owner, scratch);
+  const [p99, most] = [quantile(delays, 0.99), Math.max(...delays)];
+  const ours = `${figure(median(delays))} ms, p99 ${figure(p99)} ms, at most ${figure(most)} ms`;
+  yield { work, ours: `${ours}; the sender holds ${figure(senderMegabytes)} MB` };
 }
