@@ -6,7 +6,7 @@ import { auditStatus, type AuditStatus } from '../../linux/kernel.js';
 import { coalesced } from '../sources/coalesced.js';
 import { ruleDigests } from '../sources/spool/rule-digests.js';
 import { SPOOL, type WitnessStatus } from '../sources/spool/status.js';
-import { isOurs, muteRules, removeRules, untilRulesStopChanging } from './auditctl.js';
+import { excludeEventEnds, isOurs, muteRules, removeRules, untilRulesStopChanging } from './auditctl.js';
 import { Auditd } from './auditd.js';
 import { readKernel, assertOnlyWitness } from './causes.js';
 import { changesIn, type Change } from './changes.js';
@@ -87,6 +87,7 @@ export class AuditFacility implements Facility<Status> {
     this.poll();
     this.findReaders();
     copier.start();
+    await excludeEventEnds(!followsHost);
     if (followsHost) this.context.log.info("following the host's auditd");
   }
 
@@ -182,6 +183,7 @@ export class AuditFacility implements Facility<Status> {
     const { partialCause } = this.rules;
     const isUnbroken = await this.rules.ensure().catch((error) => void (this.failure ??= error));
     if (!isUnbroken || partialCause !== this.rules.partialCause) this.epoch.renew();
+    if (isUnbroken === false && this.own) await excludeEventEnds(true);
   }
 
   private findReaders(): void {

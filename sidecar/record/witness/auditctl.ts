@@ -6,7 +6,7 @@ import { execa } from 'execa';
 import { CaptureError } from '../../base/errors.js';
 import { runs32BitPrograms } from '../../linux/kernel.js';
 import type { Logger } from '../../base/log.js';
-import { KEYS, rulesFor } from '../sources/audit/rules.js';
+import { EXCLUDE_EVENT_ENDS, EXCLUDE_LABS, KEYS, rulesFor } from '../sources/audit/rules.js';
 import type { Cause } from '../sources/state.js';
 import { LOGIN_UIDS } from '../store/identity.js';
 import { memoryFolder } from './memory.js';
@@ -14,11 +14,6 @@ import { memoryFolder } from './memory.js';
 /** Older versions list a key as `-k KEY`, and newer ones as `-F key=KEY`. Another witness may have had keys that this one lacks. */
 const OUR_KEY = new RegExp(`auid>=${LOGIN_UIDS.first} .*(?:-k |key=)(aptl_\\w+)$`);
 
-/**
- * A rule that suppresses all of the labs' records. Rules of the exclude list can have no key, and a host's `auditctl
- * -D` clears that list last.
- */
-const MUTE = `never,exclude -F auid>=${LOGIN_UIDS.first} -F auid<=${LOGIN_UIDS.last}`;
 const QUIET_LIMIT_MS = 3000;
 
 /** What auditctl's words mean. It has no exit status for any of these. */
@@ -61,7 +56,7 @@ export async function listRules(): Promise<string[]> {
   return (await run(['-l'])).stdout.split('\n').filter((line) => line.startsWith('-'));
 }
 
-export const isOurs = (line: string): boolean => OUR_KEY.test(line) || line === `-a ${MUTE}`;
+export const isOurs = (line: string): boolean => OUR_KEY.test(line) || line === `-a ${EXCLUDE_LABS}`;
 const countRules = async (): Promise<number> => (await listRules()).filter(isOurs).length;
 
 /** Only our rules go: `-D` alone would take the host's too. */
@@ -70,11 +65,20 @@ export async function removeRules(keptKeys: string[] = []): Promise<void> {
   const keys = new Set(listed.flatMap((line) => OUR_KEY.exec(line)?.[1] ?? []));
   // One at a time: an auditctl that waits too long for its list, behind the others' removals, removes nothing and exits 0.
   for (const key of keys) if (!keptKeys.includes(key)) await run(['-D', '-k', key]);
-  if (listed.includes(`-a ${MUTE}`)) await run(['-d', ...MUTE.split(' ')]);
+  for (const rule of [EXCLUDE_EVENT_ENDS, EXCLUDE_LABS])
+    if (listed.includes(`-a ${rule}`)) await run(['-d', ...rule.split(' ')]);
 }
 
-/** Ends the labs' records at once. Removing the rules takes the kernel about 10 ms for each. */
-export const muteRules = (): Promise<unknown> => run(['-a', ...MUTE.split(' ')]);
+/** Only for the witness's own auditd, since a plugin of the host's may wait for the end of each event. */
+export async function excludeEventEnds(isWanted: boolean): Promise<void> {
+  await run([isWanted ? '-a' : '-d', ...EXCLUDE_EVENT_ENDS.split(' ')]);
+}
+
+/**
+ * Ends the labs' records at once. Removing the rules takes the kernel about 10 ms for each, and a host's `auditctl -D`
+ * clears the exclude list last.
+ */
+export const muteRules = (): Promise<unknown> => run(['-a', ...EXCLUDE_LABS.split(' ')]);
 
 /**
  * Waits until the list has stayed the same for `quietMs`. A host that is reloading its rules gives up, and is left with

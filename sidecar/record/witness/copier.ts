@@ -17,7 +17,9 @@ const IDLE_MS = 250;
  * Waking for each record of a flood would cost more than the copy. Past this rate, the copier sleeps `gatherMs` between
  * batches.
  */
-const FLOOD = { bytes: 128 * 1024, withinMs: 50, gatherMs: 2 };
+const FLOOD = { bytes: 48 * 1024, withinMs: 50, gatherMs: 10 };
+/** After a batch this large, more is waiting. */
+const BEHIND_BYTES = 384 * 1024;
 
 /** Saved before each write. What the spool has grown by since then tells a restarted witness how far that write got. */
 const Progress = z.object({ log: z.string(), from: SpoolPosition, inode: z.number(), size: z.number() });
@@ -108,7 +110,7 @@ export class Copier {
           await this.spec.inspect(batch.records);
           await this.write(batch.records, batch.from);
         }
-        if (batch && batch.records.length > FLOOD.bytes) continue;
+        if (batch && batch.records.length > BEHIND_BYTES) continue;
         if (isLast) return true;
         if (isFlood) await sleep(FLOOD.gatherMs);
         else if (!batch) await this.untilChange();

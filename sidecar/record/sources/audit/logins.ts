@@ -1,13 +1,14 @@
 import { MARKER_PREFIX } from '../../../linux/marker.js';
 import type { AuditEvent, AuditRecord } from '../../../formats/audit/assemble.js';
-import { field, recordOf, textField } from '../../../formats/audit/fields.js';
+import { recordOf, textField } from '../../../formats/audit/fields.js';
+import { syscallFieldsOf } from '../../../formats/audit/records.js';
 import type { SavedLogins } from './saved-logins.js';
 
 const MAX_LOGINS = 65_536;
 
 /** The nonce in a marker's path. Undefined for any other exec. */
 export function markerNonce(event: AuditEvent, call: AuditRecord): string | undefined {
-  const path = field(call, 'success') === 'no' ? recordOf(event, 'PATH') : undefined;
+  const path = syscallFieldsOf(call).success === false ? recordOf(event, 'PATH') : undefined;
   const name = path && textField(path, 'name');
   return name?.startsWith(MARKER_PREFIX) ? name.slice(MARKER_PREFIX.length) : undefined;
 }

@@ -1,8 +1,9 @@
 import type { Recording } from '../../store/recording.js';
 import type { Owner, SourceContext } from '../source.js';
 import { timeOf, type AuditEvent, type AuditRecord } from '../../../formats/audit/assemble.js';
-import { field, numberIn, recordOf, textField } from '../../../formats/audit/fields.js';
+import { field, numberIn, recordOf } from '../../../formats/audit/fields.js';
 import { recipientsOf } from '../../../formats/audit/signal-call.js';
+import { actorOf, type Actor } from './actor.js';
 import { Logins, markerNonce } from './logins.js';
 import { KEYS } from './rules.js';
 import type { SavedLogins } from './saved-logins.js';
@@ -90,10 +91,9 @@ export class Router {
   route(event: AuditEvent): void {
     const [first, call] = [event.records[0]!, recordOf(event, 'SYSCALL')];
     if (first.type === 'LOGIN') return this.logIn(event, first);
-    const head = call ?? first;
-    const auid = numberIn(head, 'auid');
+    const actor = actorOf(event);
+    const { auid, ses, pid, key } = actor;
     if (auid !== this.loginUid && auid !== this.loginUid + 1) return;
-    const [ses, pid, key] = [numberIn(head, 'ses'), numberIn(head, 'pid'), call && textField(call, 'key')];
     const nonce = key === KEYS.exec ? markerNonce(event, call!) : undefined;
     if (auid !== this.loginUid) return nonce === undefined ? undefined : this.events.marker(nonce, pid);
     if (nonce !== undefined && this.claim(nonce, ses, call!)) return;
@@ -107,12 +107,12 @@ export class Router {
     }
     if (login?.silenceLimit && !this.owners.has(ses)) this.openUnrecorded(ses, timeOf(event));
     const owner = this.ownerOf(ses);
-    if (call) this.announceCall(owner, event, ses, pid, key);
+    if (call) this.announceCall(owner, event, actor);
     if (login?.starting && key === KEYS.exec) login.starting = false;
     // Before its exec, the wrapper's child only opens the session's terminal.
-    if (login?.starting && key === KEYS.fs && numberIn(head, 'ppid') === login.pid) return;
+    if (login?.starting && key === KEYS.fs && actor.ppid === login.pid) return;
     if (key === KEYS.signal && !this.leavesSessions(event, pid)) return;
-    for (const kept of call ? this.selection.take(event, call, key, ses, pid) : [event]) this.events.store(owner, kept);
+    for (const kept of call ? this.selection.take(event, call, actor) : [event]) this.events.store(owner, kept);
 
     if (typeof owner === 'object' && this.unrecorded.has(owner)) this.unrecorded.set(owner, 0);
     if (login?.silenceLimit && login.pid === pid && key === KEYS.exit) {
@@ -134,7 +134,7 @@ export class Router {
     }
   }
 
-  private announceCall(owner: Owner, event: AuditEvent, ses: number, pid: number, key: string | undefined): void {
+  private announceCall(owner: Owner, event: AuditEvent, { ses, pid, key }: Actor): void {
     this.events.sawProcess(pid, ses, timeOf(event));
     this.events.call(owner, event);
     for (const recipient of key === KEYS.signal ? recipientsOf(event) : [])

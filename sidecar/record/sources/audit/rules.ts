@@ -14,6 +14,8 @@ export const KEYS = {
   signal: 'aptl_signal',
   /** Calls that take control of another process. */
   trace: 'aptl_trace',
+  /** Rules that only spare the kernel the others. */
+  skip: 'aptl_skip',
 } as const;
 
 const words = (text: string): string[] => text.split(' ');
@@ -65,6 +67,11 @@ const SIGURG = 23;
 const ATTACHES = [16, 0x4206];
 /** FS_IOC_SETFLAGS and FS_IOC_FSSETXATTR, as chattr uses them. Neither needs a file to be open for writing. */
 const FLAG_IOCTLS = { 64: [0x40086602, 0x401c5820], 32: [0x40046602, 0x401c5820] };
+/** Frequent calls that no rule here matches, and that no security module refuses. */
+const HARMLESS = words('close dup3 lseek brk munmap rt_sigaction rt_sigprocmask rt_sigreturn futex ppoll pselect6');
+const OLD_HARMLESS = words('dup2 poll select epoll_wait');
+/** fcntl's commands up to this one copy a descriptor, or get or set its close-on-exec flag, or get its flags. */
+const F_GETFL = 3;
 
 export interface Rule {
   key: string;
@@ -88,6 +95,7 @@ function rulesOf(abi: Abi, bits: 32 | 64): Rule[] {
   // After `arch`, auditctl 4 adds calls of its own to a perm rule, and 4.0 then refuses those that arm64 lacks.
   const [always, never, whenWriting] = [writer('always'), writer('never'), writer('always', ' -F perm=wa')];
   const opens = abi.hasOldCalls ? ['openat', 'open'] : ['openat'];
+  const harmless = [...HARMLESS, ...(abi.hasOldCalls ? OLD_HARMLESS : [])];
   const changing = OPEN.create | OPEN.truncate;
   // Each rule is put before those above it, and the first that matches decides.
   return [
@@ -115,9 +123,16 @@ function rulesOf(abi: Abi, bits: 32 | 64): Rule[] {
     ...UNSENT.map((result) => always(KEYS.net, SEND_CALLS, `exit=${result}`)),
     ...FAMILIES.map((family) => always(KEYS.net, ['socket'], `a0=${family}`)),
     ...(abi.socketcall ? SOCKETCALLS.map((calls) => always(KEYS.net, ['socketcall'], calls)) : []),
+    // Without a match, the kernel tries every rule at the end of every call.
+    ...(bits === 64 ? [never(KEYS.skip, ['fcntl'], `a1<=${F_GETFL}`), never(KEYS.skip, harmless)] : []),
   ];
 }
 
-/** The rules go first in the kernel's list, and match only the labs' login uids. */
+/** The rules go first in the kernel's list, the 64-bit ones ahead, and match only the labs' login uids. */
 export const rulesFor = (arch: string): Rule[] =>
-  ([64, 32] as const).flatMap((bits) => (ABIS[arch] ? rulesOf(ABIS[arch][bits], bits) : []));
+  ([32, 64] as const).flatMap((bits) => (ABIS[arch] ? rulesOf(ABIS[arch][bits], bits) : []));
+
+/** The start of a rule that suppresses records of the labs'. Rules of the exclude list can have no key. */
+export const EXCLUDE_LABS = `never,exclude -F auid>=${LOGIN_UIDS.first} -F auid<=${LOGIN_UIDS.last}`;
+/** The kernel ends each event with an EOE record, which costs auditd as much as any other, and which it never logs. */
+export const EXCLUDE_EVENT_ENDS = `${EXCLUDE_LABS} -F msgtype=EOE`;

@@ -1,14 +1,16 @@
 import type { AuditEvent, AuditRecord } from '../../../formats/audit/assemble.js';
-import { callName, field, numberIn, pathItemsOf, recordOf } from '../../../formats/audit/fields.js';
-import { FILE_TYPE, fileCallOf, isOfType, type FileCall } from '../../../formats/audit/file-call.js';
+import { field, pathItemsOf, recordOf } from '../../../formats/audit/fields.js';
+import { actionOf, FILE_TYPE, fileCallOf, isOfType, type FileCall } from '../../../formats/audit/file-call.js';
 import { AT_FDCWD } from '../../../formats/audit/open-flags.js';
+import { syscallFieldsOf } from '../../../formats/audit/records.js';
+import type { Actor } from './actor.js';
 import { KEYS } from './rules.js';
 
 /** null, zero and full, which discard what is written; the caller's own terminal; and the maker of new terminals. */
 const QUIET_DEVICES = new Set(['01:03', '01:05', '01:07', '05:00', '05:02']);
 /** AF_UNIX, and the socket that glibc tries before each look-up of a user or host. */
 const NSCD = `0100${Buffer.from('/var/run/nscd/socket\0').toString('hex').toUpperCase()}`;
-const ENOENT = '-2';
+const ENOENT = -2;
 
 const MAX_PROCESSES = 16_384;
 /** Of all processes together. Each is about a kilobyte. */
@@ -28,8 +30,9 @@ interface Process {
 }
 
 const isNscdMiss = (event: AuditEvent, call: AuditRecord): boolean => {
-  const address = field(call, 'exit') === ENOENT ? recordOf(event, 'SOCKADDR') : undefined;
-  return address !== undefined && callName(call) === 'connect' && field(address, 'saddr')?.startsWith(NSCD) === true;
+  const { exit, name } = syscallFieldsOf(call);
+  const address = exit === ENOENT && name === 'connect' ? recordOf(event, 'SOCKADDR') : undefined;
+  return address !== undefined && field(address, 'saddr')?.startsWith(NSCD) === true;
 };
 
 const opensQuietDevice = ({ flags, action, operands: [file] }: FileCall): boolean =>
@@ -50,15 +53,14 @@ export class Selection {
   private heldOpens = 0;
 
   /** The events to store now: none, or this one after any earlier ones that explain it. */
-  take(event: AuditEvent, call: AuditRecord, key: string | undefined, ses: number, pid: number): AuditEvent[] {
+  take(event: AuditEvent, call: AuditRecord, { key, ses, pid, ppid = NaN }: Actor): AuditEvent[] {
     const process = this.processOf(pid, ses);
-    const ppid = numberIn(call, 'ppid');
     if (key === KEYS.pid) {
       if (!process.stored) process.firstCall ??= { event, ppid };
       return [];
     }
     if (key === KEYS.exit) this.forget(pid);
-    const events = key !== KEYS.exit ? this.select(event, call, key, process) : process.stored ? [] : [event];
+    const events = key !== KEYS.exit ? this.select(event, call, key, process, ppid) : process.stored ? [] : [event];
     if (events.length === 0 || process.stored) return events;
     const { firstCall } = process;
     Object.assign(process, { stored: true, firstCall: undefined });
@@ -81,19 +83,27 @@ export class Selection {
     return firstCalls.reverse();
   }
 
-  private select(event: AuditEvent, call: AuditRecord, key: string | undefined, process: Process): AuditEvent[] {
+  private select(
+    event: AuditEvent,
+    call: AuditRecord,
+    key: string | undefined,
+    process: Process,
+    ppid: number,
+  ): AuditEvent[] {
     if (key === KEYS.net && isNscdMiss(event, call)) return [];
     // An event that has lost records cannot be shown to be noise.
     if ((key !== KEYS.fs && key !== KEYS.folder) || !recordOf(event, 'PROCTITLE')) return [event];
-    const syscall = callName(call) ?? '';
+    const { name: syscall = '', exit = NaN } = syscallFieldsOf(call);
+    // Only an open can be noise. Any other call is decoded only for the opens that it may release.
+    if (actionOf(syscall) !== 'write' && !process.opens && !this.processes.get(ppid)?.opens?.length) return [event];
     const file = fileCallOf(event, call, syscall, pathItemsOf(event));
     if (!file) return [event];
     if (opensQuietDevice(file)) return [];
     if (file.action !== 'read' || syscall === 'open_by_handle_at')
-      return [...this.releaseOpens(process, numberIn(call, 'ppid'), descriptorsOf(file)), event];
+      return [...this.releaseOpens(process, ppid, descriptorsOf(file)), event];
     if (!file.operands[0] || !isOfType(file.operands[0], FILE_TYPE.folder)) return [];
     if (!process.opens) return [event];
-    process.opens.push({ event, fd: numberIn(call, 'exit') });
+    process.opens.push({ event, fd: exit });
     if (++this.heldOpens > MAX_HELD_OPENS) this.dropHeldOpens();
     return [];
   }

@@ -11,7 +11,7 @@ import { SPOOL, type FacilityStatus } from '../spool/status.js';
 import type { Cause } from '../state.js';
 import type { ArrivedMarker } from './markers.js';
 import { MarkerExits } from './marker-exits.js';
-import { ExpectedExits } from './expected-exits.js';
+import { ExpectedExits, type Exit } from './expected-exits.js';
 import { RECORD_WAIT_US } from './proof.js';
 import type { KernelGap, KernelState } from './state.js';
 
@@ -74,12 +74,12 @@ export class Accounting {
     return clock.monotonicUs() - (this.waitingSinceUs ?? Infinity) > LATE_AFTER_US;
   }
 
-  addProcess(...addProcess: Parameters<LabPids['add']>): void {
-    this.pids.add(...addProcess);
+  addProcess(pid: number, ses: number, atMs: number, isSignalled?: boolean): void {
+    this.pids.add(pid, ses, atMs, isSignalled);
   }
 
-  expectExit(...exit: Parameters<ExpectedExits['add']>): void {
-    this.exits.add(...exit);
+  expectExit(exit: Exit): void {
+    this.exits.add(exit);
   }
 
   /** Whether a seal should still wait for the record of an exit that audit had reported by `untilUs`. */
@@ -147,7 +147,7 @@ export class Accounting {
       const ses = this.pids.take(record);
       if (ses !== undefined) {
         this.exits.account(record);
-        this.outbox.add(this.lab.ownerOf(ses), bytes.subarray(at, at + PACCT_RECORD_SIZE));
+        this.outbox.add(this.lab.ownerOf(ses), bytes.toString('latin1', at, at + PACCT_RECORD_SIZE));
         this.lab.exited(record.pid);
       } else this.markers.see(record);
     }

@@ -4,7 +4,7 @@ import * as z from 'zod';
 import { messageOf } from '../../../base/errors.js';
 import { Note } from '../../store/note.js';
 import type { AuditEvent } from '../../../formats/audit/assemble.js';
-import { LineSplitter } from '../../../formats/lines.js';
+import { LineSplitter, wholeLinesLength } from '../../../formats/lines.js';
 import { Router, type RouterEvents } from '../audit/router.js';
 import { SavedLogins } from '../audit/saved-logins.js';
 import type { Owner, SourceContext } from '../source.js';
@@ -19,6 +19,8 @@ import type { KernelGap, KernelState } from './state.js';
 
 /** Room for an ordinary cursor, so that it can be saved on a full disk. */
 const HELD_BYTES = 64 * 1024;
+/** The lines of a larger batch would outlive V8's young generation. */
+const BATCH_LINES = 256;
 
 const LEFT_OUT = { reason: 'shared-login-uid', detail: "these records were left out, since they may be another lab's" };
 
@@ -31,6 +33,13 @@ const SavedCursor = SavedEvents.extend({
   sharedUpTo: z.number().optional(),
 });
 type SavedCursor = z.infer<typeof SavedCursor>;
+
+/** A string for each line, since a slice of one long string would keep all of it in memory. */
+function takeLines(splitter: LineSplitter): string[] {
+  const lines: string[] = [];
+  while (lines.length < BATCH_LINES && splitter.waiting > 0) lines.push(splitter.line('latin1')!);
+  return lines;
+}
 
 export interface AuditLogEvents extends Omit<RouterEvents, 'store'> {
   gap(gap: KernelGap): void;
@@ -68,7 +77,7 @@ export class AuditLog {
     this.loginUid = loginUid;
     this.outbox = new Outbox('audit', volume);
     const store = (owner: Owner, { records }: AuditEvent): void => {
-      for (const { line } of records) this.outbox.add(owner, Buffer.from(`${line}\n`, 'latin1'));
+      for (const { line } of records) this.outbox.add(owner, `${line}\n`);
     };
     const logins = new SavedLogins(join(settings.state, 'audit-logins'), bootId, (error) =>
       context.log.warn({ detail: messageOf(error) }, 'cannot save whose an audit session is'),
@@ -96,18 +105,20 @@ export class AuditLog {
 
   /** Returns false when there is nothing more to read for now. */
   pull(): boolean {
-    const lines: string[] = [];
+    const splitter = new LineSplitter();
     const advanced = this.follower.pull((bytes) => {
       if (this.context.isBehind()) return 'later';
-      // A string for each line, since a slice of one long string would keep all of it in memory.
-      const splitter = new LineSplitter();
-      splitter.push(bytes);
-      for (let line; (line = splitter.line('latin1')) !== undefined;) lines.push(line);
-      return bytes.length - splitter.waiting;
+      const length = wholeLinesLength(bytes);
+      splitter.push(bytes.subarray(0, length));
+      return length;
     });
-    if (lines.length === 0) return advanced;
+    if (splitter.waiting === 0) return advanced;
     // Routing may open a session, so it waits until the read is over.
-    this.events.read(lines, (this.now = moment()));
+    this.now = moment();
+    while (splitter.waiting > 0) {
+      this.events.read(takeLines(splitter), this.now);
+      this.outbox.write();
+    }
     this.save();
     return true;
   }

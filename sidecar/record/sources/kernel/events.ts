@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { EventAssembler, isPing, isTwoLines, STAMP_OPENER, type AuditEvent } from '../../../formats/audit/assemble.js';
-import { numberIn, numberOf, recordOf } from '../../../formats/audit/fields.js';
+import { numberIn, recordOf } from '../../../formats/audit/fields.js';
+import { actorOf } from '../audit/actor.js';
 import { SavedSerials, Serials, type Moment } from './serials.js';
 import { lacksCallRecord, isWhole } from '../../../formats/audit/whole.js';
 
@@ -27,8 +28,8 @@ export interface Missing {
 /** Turns the whole host's audit lines into one lab's events, and keeps track of what has not come. */
 export class LabEvents {
   /**
-   * How many records have passed through the kernel's queue. That includes the one that ends each event, which auditd
-   * does not log.
+   * How many records can have passed through the kernel's queue. That includes the one that may end each event, which
+   * auditd does not log.
    */
   queued = 0;
   followsHost = false;
@@ -127,7 +128,7 @@ export class LabEvents {
   }
 
   /** A LOGIN record also tells of an attempt to leave the lab's login uid. */
-  private isOurs(event: AuditEvent, auid = numberOf(event, 'auid')): boolean {
+  private isOurs(event: AuditEvent, auid = actorOf(event).auid): boolean {
     const first = event.records[0]!;
     return auid === this.loginUid || (first.type === 'LOGIN' && numberIn(first, 'old-auid') === this.loginUid);
   }
@@ -140,11 +141,11 @@ export class LabEvents {
     const { type } = event.records[0]!;
     this.queued++;
     this.serials.see(type, event.stamp, this.now);
-    if (type === 'LOGIN' && this.isOurs(event)) this.logins.set(numberOf(event, 'ses'), event);
+    if (type === 'LOGIN' && this.isOurs(event)) this.logins.set(actorOf(event).ses, event);
   }
 
   private finish(event: AuditEvent): void {
-    const [call, auid] = [recordOf(event, 'SYSCALL'), numberOf(event, 'auid')];
+    const [call, auid] = [recordOf(event, 'SYSCALL'), actorOf(event).auid];
     const isOurs = this.isOurs(event, auid);
     if (call ? isOurs && !isWhole(event, call, !this.followsHost) : lacksCallRecord(event)) this.addDamage(1, event);
     if (isOurs && this.logins.size > 0) this.releaseLogin(event);
@@ -153,7 +154,7 @@ export class LabEvents {
 
   /** A LOGIN record may have no closing record, and must still be routed before the rest of its session. */
   private releaseLogin(event: AuditEvent): void {
-    const ses = numberOf(event, 'ses');
+    const ses = actorOf(event).ses;
     const login = this.logins.get(ses);
     this.logins.delete(ses);
     if (login && login !== event) this.assembler.flush((unfinished) => unfinished === login);

@@ -1,3 +1,4 @@
+import { addTo } from '../../../base/groups.js';
 import type { PacctRecord } from '../../../formats/pacct.js';
 
 /** Accounting gives a start in whole seconds, which may be one off either way. */
@@ -27,12 +28,13 @@ export class LabPids {
   constructor(private readonly evicted?: (ses: number) => void) {}
 
   add(pid: number, ses: number, atMs: number, signalled = false): void {
-    const sightings = this.byPid.get(pid);
-    const last = sightings?.at(-1);
-    const sighting = { ses, firstMs: atMs, lastMs: atMs, signalled };
-    if (last?.ses === ses)
-      Object.assign(last, { lastMs: Math.max(last.lastMs, atMs), signalled: last.signalled && signalled });
-    else if (!sightings?.push(sighting)) this.byPid.set(pid, [sighting]);
+    const last = this.byPid.get(pid)?.at(-1);
+    if (last?.ses === ses) {
+      last.lastMs = Math.max(last.lastMs, atMs);
+      last.signalled &&= signalled;
+      return;
+    }
+    addTo(this.byPid, pid, { ses, firstMs: atMs, lastMs: atMs, signalled });
     if (this.byPid.size <= MAX_PIDS) return;
     const [oldest, forgotten] = this.byPid.entries().next().value!;
     this.byPid.delete(oldest);

@@ -1,6 +1,6 @@
 import { clock } from '../../../base/clock.js';
 import { timeOf, type AuditEvent } from '../../../formats/audit/assemble.js';
-import { field, numberOf, recordOf } from '../../../formats/audit/fields.js';
+import { actorOf } from '../audit/actor.js';
 import { KEYS } from '../audit/rules.js';
 import type { SourceContext } from '../source.js';
 import { readWitnessStatus, type WitnessStatus } from '../spool/status.js';
@@ -17,7 +17,6 @@ import type { KernelListener } from './view.js';
 const TICKS_BETWEEN_SWEEPS = 10;
 /** Fewer of the host's records than this never make an early marker worth while. */
 const MIN_HOST_RECORDS = 1000;
-const EXIT_KEY = `"${KEYS.exit}"`;
 
 export const NO_MARKER: Cause = {
   reason: 'no-canary',
@@ -176,9 +175,8 @@ export class SpoolReader {
   }
 
   private noteExit(event: AuditEvent): void {
-    if (field(recordOf(event, 'SYSCALL')!, 'key') !== EXIT_KEY) return;
-    const [pid, ses, atMs] = [numberOf(event, 'pid'), numberOf(event, 'ses'), timeOf(event)];
-    this.accounting.expectExit({ pid, ses, atMs, noticedUs: this.log.now.us });
+    const { pid, ses, key } = actorOf(event);
+    if (key === KEYS.exit) this.accounting.expectExit({ pid, ses, atMs: timeOf(event), noticedUs: this.log.now.us });
   }
 
   /**

@@ -1,7 +1,8 @@
 import { clock, COARSE_MS } from '../../../base/clock.js';
 import type { Recording } from '../../store/recording.js';
 import { timeOf, type AuditEvent } from '../../../formats/audit/assemble.js';
-import { numberOf, recordOf } from '../../../formats/audit/fields.js';
+import { recordOf } from '../../../formats/audit/fields.js';
+import { actorOf } from '../audit/actor.js';
 import { markerNonce } from '../audit/logins.js';
 import type { Router } from '../audit/router.js';
 
@@ -67,7 +68,7 @@ export class WrapperClaims {
 
   /** Takes an event of the lab's login uid, or of its markers'. */
   route(event: AuditEvent, isMarker: boolean): void {
-    const ses = numberOf(event, 'ses');
+    const { ses } = actorOf(event);
     if (ses > this.highestSes && ses !== NO_SESSION) this.highestSes = ses;
     if (!isMarker && this.awaited.size > 0 && event.records[0]!.type !== 'LOGIN' && this.takeMarker(event, ses)) return;
     if (isMarker || ses > this.sharedUpTo || this.wasRelayed(ses)) this.router.route(event);
@@ -86,7 +87,7 @@ export class WrapperClaims {
    * Called before the router treats a waiting LOGIN as an unrecorded login. Every event up to `provenUs` has been read.
    */
   sweep(provenUs: number): void {
-    for (const login of this.router.held) this.tieByReport(numberOf(login, 'ses'), timeOf(login));
+    for (const login of this.router.held) this.tieByReport(actorOf(login).ses, timeOf(login));
     for (const [nonce, { closedUs = Infinity }] of this.awaited) if (closedUs < provenUs) this.awaited.delete(nonce);
   }
 

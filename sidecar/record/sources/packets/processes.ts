@@ -33,7 +33,7 @@ export class Processes {
   }
 
   /** The process that made a call. */
-  caller(owner: Owner, ses: number, pid: number, parentPid: () => number, atMs: number): Process {
+  caller(owner: Owner, ses: number, pid: number, parentPid: number, atMs: number): Process {
     const known = this.live.get(pid);
     let login = this.logins.get(ses);
     if (!login) this.logins.set(ses, (login = new Login(ses, owner)));
@@ -43,7 +43,7 @@ export class Processes {
     if (known) this.end(known, atMs);
     login.processes++;
     const process: Process = { pid, login, held: [], unseenChildren: 0 };
-    this.inherit(process, parentPid(), atMs);
+    this.inherit(process, parentPid, atMs);
     if (this.live.set(pid, process).size > MAX_PROCESSES) this.giveUp(this.live.values().next().value!, atMs);
     return process;
   }

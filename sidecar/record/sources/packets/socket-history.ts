@@ -2,7 +2,7 @@ import { clock } from '../../../base/clock.js';
 import { addTo } from '../../../base/groups.js';
 import { timeOf, type AuditEvent } from '../../../formats/audit/assemble.js';
 import { decodeEvent, type DecodedEvent } from '../../../formats/audit/decode.js';
-import { field, recordOf, textField } from '../../../formats/audit/fields.js';
+import { actorOf } from '../audit/actor.js';
 import { KEYS } from '../audit/rules.js';
 import type { Owner } from '../source.js';
 import type { SocketCall } from './socket-calls.js';
@@ -39,10 +39,8 @@ export class SocketHistory {
 
   /** Returns the call's audit session. */
   call(owner: Owner, event: AuditEvent): number {
-    const call = recordOf(event, 'SYSCALL')!;
-    const number = (name: string): number => Number(field(call, name));
-    const [ses, key, atMs] = [number('ses'), textField(call, 'key'), Math.round(timeOf(event))];
-    const process = this.processes.caller(owner, ses, number('pid'), () => number('ppid'), atMs);
+    const [{ ses, pid, ppid = NaN, key }, atMs] = [actorOf(event), timeOf(event)];
+    const process = this.processes.caller(owner, ses, pid, ppid, atMs);
     if (key === KEYS.exit) this.processes.exited(process, atMs);
     else if (key === KEYS.fork) this.fork(process, decodeEvent(event));
     else if (key === KEYS.net) this.socketCall(process, decodeEvent(event));

@@ -4,9 +4,11 @@ import { UnownedRecords } from '../../store/unowned-records.js';
 import type { Volume } from '../../store/volume.js';
 import type { Owner } from '../source.js';
 
+const bytesOf = (text: string): Buffer => Buffer.from(text, 'latin1');
+
 /** Gathers one read's records by owner, so that each file gets one write. */
 export class Outbox {
-  private readonly waiting = new Map<Owner, Uint8Array[]>();
+  private readonly waiting = new Map<Owner, string[]>();
   private readonly overflow: UnownedRecords;
 
   constructor(
@@ -20,15 +22,16 @@ export class Outbox {
     return this.waiting.size === 0;
   }
 
-  add(owner: Owner, record: Uint8Array): void {
+  /** `record` is latin1, a character for each byte. */
+  add(owner: Owner, record: string): void {
     addTo(this.waiting, owner, record);
   }
 
   write(): void {
     for (const [owner, records] of this.waiting) {
       if (typeof owner === 'object')
-        owner.write(this.source, records.length, [FILES[this.source], [Buffer.concat(records)]]);
-      else this.overflow.append(records, owner, this.volume.handedOver.get(this.source));
+        owner.write(this.source, records.length, [FILES[this.source], [bytesOf(records.join(''))]]);
+      else this.overflow.append(records.map(bytesOf), owner, this.volume.handedOver.get(this.source));
     }
     this.waiting.clear();
   }

@@ -1,5 +1,5 @@
 import t from 'tap';
-import { rulesFor } from '../../../../sidecar/record/sources/audit/rules.js';
+import { KEYS, rulesFor } from '../../../../sidecar/record/sources/audit/rules.js';
 import { needs } from '../../../fixtures/lab.js';
 import { rootPrograms } from '../../../fixtures/root.js';
 
@@ -12,9 +12,13 @@ t.test("every call that a rule names has the rule's number for it in auditd's ta
     for (const [bits, machine] of Object.entries(machines)) {
       const { stdout } = await program('usr/bin/ausyscall', [machine, '--dump']);
       const table = new Map(stdout.split('\n').map((line) => line.split('\t').reverse()));
-      const rules = rulesFor(arch).filter((rule) => rule.bits === Number(bits));
+      const all = rulesFor(arch).filter((rule) => rule.bits === Number(bits));
+      const [skipping, rules] = [true, false].map((skips) => all.filter(({ key }) => (key === KEYS.skip) === skips));
       const calls = rules.flatMap(({ line }) => callsOf(line));
       t.ok(calls.includes('execve'), machine);
+      const audited = new Set(calls.map((call) => table.get(call) ?? call));
+      const isHarmful = (call) => !table.has(call) || audited.has(table.get(call));
+      t.strictSame(skipping.flatMap(({ line }) => callsOf(line)).filter(isHarmful), [], 'no skipped call is audited');
       t.strictSame(
         rules.flatMap(({ numbered }) => callsOf(numbered)),
         calls.map((call) => (/^\d+$/.test(call) ? call : table.get(call))),
