@@ -14,10 +14,10 @@ const RETRY_MS = 50;
 /** In case the folder's events do not come. */
 const IDLE_MS = 250;
 /**
- * Waking for each record of a flood would cost more than the copy. Past this rate, the copier sleeps `gatherMs` between
- * batches.
+ * Waking for each record of a flood would cost more than the copy. Past the format's `floodBytes` in `withinMs`, the
+ * copier sleeps `gatherMs` between batches.
  */
-const FLOOD = { bytes: 48 * 1024, withinMs: 50, gatherMs: 10 };
+const FLOOD = { withinMs: 50, gatherMs: 10 };
 /** After a batch this large, more is waiting. */
 const BEHIND_BYTES = 384 * 1024;
 
@@ -103,7 +103,7 @@ export class Copier {
         const batch = this.take(follower);
         const nowMs = performance.now();
         if (nowMs - recent.sinceMs > FLOOD.withinMs) recent = { sinceMs: nowMs, bytes: 0 };
-        if ((recent.bytes += batch?.records.length ?? 0) > FLOOD.bytes) floodedMs = nowMs;
+        if ((recent.bytes += batch?.records.length ?? 0) > this.spec.format.floodBytes) floodedMs = nowMs;
         const isFlood = nowMs - floodedMs < FLOOD.withinMs;
         if (isFlood) this.unwatch();
         if (batch) {

@@ -13,6 +13,8 @@ export interface LogFormat {
   files: number;
   /** 1 for lines. */
   recordBytes: number;
+  /** More than a short command's records. */
+  floodBytes: number;
   /** How many of these bytes are whole records. */
   whole(bytes: Buffer): number;
 }
@@ -23,6 +25,7 @@ export const AUDIT_LOG: LogFormat = {
   fileBytes: 32 * MIB,
   files: 8,
   recordBytes: 1,
+  floodBytes: 32 * 1024,
   whole: wholeLinesLength,
 };
 export const PACCT_LOG: LogFormat = {
@@ -30,6 +33,7 @@ export const PACCT_LOG: LogFormat = {
   fileBytes: 8 * MIB,
   files: 4,
   recordBytes: PACCT_RECORD_SIZE,
+  floodBytes: 32 * PACCT_RECORD_SIZE,
   whole: ({ length }) => length - (length % PACCT_RECORD_SIZE),
 };
 
