@@ -16,6 +16,7 @@ export function writeClientFiles(folders: Folders, root: string, network: number
   const login = join(folders.run, 'keys/login');
   // nc hands its connected socket to ssh and exits, so nothing is copied on the way.
   const connect = ['nsenter', `--net=${namespacePath(network)}`, ...rootProgram(root, 'usr/bin/nc.openbsd'), '-F'];
+  // The link never leaves the host, and OpenSSH 9's default key exchange would take most of each login's time.
   writeFileSync(
     join(folders.lab, 'ssh_config'),
     `Host kali
@@ -24,6 +25,7 @@ export function writeClientFiles(folders: Folders, root: string, network: number
   User kali
   IdentityFile ${join(login, LOGIN_KEY)}
   IdentitiesOnly yes
+  KexAlgorithms curve25519-sha256
   HostKeyAlias ${HOST_KEY_ALIAS}
   UserKnownHostsFile ${join(login, 'known_hosts')}
   SendEnv APTL_SESSION_ID APTL_RUN_ID APTL_TRACE_ID

@@ -1,4 +1,4 @@
-import { closeSync, fstatSync, mkdtempSync, openSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { appendFileSync, closeSync, fstatSync, mkdtempSync, openSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { signalEach } from '../../../kali/service/processes.js';
@@ -42,12 +42,9 @@ export class Container {
     this.pidPath = join(folders.lab, `${spec.name}.pid`);
     const onExit = ({ exitCode }: Awaited<Child>) => void (this.exitCode = exitCode);
     const warn = (fields: unknown, msg?: string) =>
-      writeFileSync(
+      appendFileSync(
         this.logPath,
         `${JSON.stringify({ name: 'lab', time: Date.now(), ...(fields as object), msg })}\n`,
-        {
-          flag: 'a',
-        },
       );
     const graceMs = STOP_SECONDS[spec.sharesHostPids ? 'witness' : 'sidecar'] * 1000;
     this.service = new Service({ name: spec.name, start: () => this.start(), onExit, graceMs }, { warn });

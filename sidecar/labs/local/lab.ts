@@ -78,9 +78,13 @@ class Lab {
     const target = this.launch(specs.target);
     writeClientFiles(folders, root, network.client, settings.sshPort);
 
-    const witnessHasReported = () => witness?.exitCode !== undefined || readWitnessStatus(settings.spool).beatUs > 0;
-    if (witness) await poll(witnessHasReported, WITNESS_LIMIT_MS);
-    if (witness) sayWitnessWarnings(readWitnessStatus(settings.spool));
+    if (witness) {
+      await poll(
+        () => witness.exitCode !== undefined || readWitnessStatus(settings.spool).beatUs > 0,
+        WITNESS_LIMIT_MS,
+      );
+      sayWitnessWarnings(readWitnessStatus(settings.spool));
+    }
     const sidecar = this.launch(specs.sidecar);
     await waitUntilUp(kali, () => readInside(kali, KALI_READY_FILE).includes('sshd=ok'));
     await waitUntilUp(target, () => readInside(target, TARGET_READY_FILE) !== '');

@@ -64,18 +64,22 @@ export function createNetwork(root: string): Network {
   const [loader, ...ip] = rootProgram(root, 'usr/bin/ip');
   const configure = (fd: number, commands: string[]) =>
     inNamespace('net', fd, () => execaSync(loader, [...ip, '-batch', '-'], { input: commands.join('\n') }));
-  for (const name of ['target', 'client'] as const) {
+  const join = (name: keyof typeof LINKS): string[] => {
     const { kali, peer } = LINKS[name];
     const other = `${peer.device} address ${peer.mac} netns ${namespacePath(network[name])}`;
-    configure(network.kali, [
-      `link add ${kali.device} address ${kali.mac} type veth peer name ${other}`,
-      ...bringUp(kali, peer),
-    ]);
-    configure(network[name], bringUp(peer, kali));
-  }
-  const { kali, peer } = LINKS.target;
-  configure(network.target, [`address add ${SECOND_TARGET_ADDRESS}/24 dev ${peer.device}`]);
-  configure(network.kali, [neighbour(SECOND_TARGET_ADDRESS, kali, peer)]);
+    return [`link add ${kali.device} address ${kali.mac} type veth peer name ${other}`, ...bringUp(kali, peer)];
+  };
+  const { target, client } = LINKS;
+  configure(network.kali, [
+    ...join('target'),
+    ...join('client'),
+    neighbour(SECOND_TARGET_ADDRESS, target.kali, target.peer),
+  ]);
+  configure(network.target, [
+    ...bringUp(target.peer, target.kali),
+    `address add ${SECOND_TARGET_ADDRESS}/24 dev ${target.peer.device}`,
+  ]);
+  configure(network.client, bringUp(client.peer, client.kali));
   return network;
 }
 

@@ -10,7 +10,7 @@ export const EXIT_CANNOT_START = 78;
 const EXIT_USAGE = 2;
 
 /** Node sizes its young generation by the host's memory, and a busy child would grow it to most of its container's. */
-const SMALL_HEAP = '--max-semi-space-size=4';
+export const SMALL_HEAP = '--max-semi-space-size=4';
 
 const HEARTBEAT_FD = 3;
 const HEARTBEAT_MS = 250;
