@@ -2,7 +2,10 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
 import { CLI, needs, run, startLab, waitFor } from '../fixtures/lab.js';
-import { healthOf, journalOf, pidOf, session, whenReady, whileAway } from '../fixtures/recorded.js';
+import { journalOf, pidOf, session, whenAnswering, whenReady, whileAway } from '../fixtures/recorded.js';
+
+// Only one of these tests starts a witness.
+t.jobs = 4;
 
 /** With a private spool and no witness, audit and pacct are missing. */
 const labWithoutAudit = (t, env) =>
@@ -11,7 +14,8 @@ const labWithoutAudit = (t, env) =>
 async function restart(lab) {
   const daemon = await pidOf(lab, 'daemon');
   process.kill(daemon, 'SIGKILL');
-  await waitFor(async () => (await pidOf(lab, 'daemon')) !== daemon && (await healthOf(lab)).status !== 'failed');
+  await waitFor(async () => (await pidOf(lab, 'daemon')) !== daemon);
+  await whenAnswering(lab);
 }
 
 async function expectOutcome(t, lab, ssh, runId, mode, missing) {
