@@ -8,5 +8,11 @@ import { places } from './places.js';
 import { reading } from './reading.js';
 import { writeReports } from './reports.js';
 
-const reports = await writeReports(t);
-await inBrowsers(t, Object.assign({}, ...[hostile, reading, finding, places, display].map((cases) => cases(reports))));
+/** Each topic gives its cases by the report that they read, so that each report is loaded once. */
+function casesOf(reports) {
+  const topics = [display, reading, finding, places, hostile].map((topic) => topic(reports));
+  const inOrder = ['crashed', 'altered', 'mcpRed', 'made'].flatMap((name) => topics.map((topic) => topic[name]));
+  return Object.assign({}, ...inOrder);
+}
+
+inBrowsers(t, writeReports(t).then(casesOf));

@@ -23,6 +23,22 @@ function overflowing() {
   return [...document.querySelectorAll('*')].filter(isCut).map((element) => element.cloneNode().outerHTML);
 }
 
+const fits = async (t, page, what) => t.strictSame(await page.evaluate(overflowing), [], what);
+
+async function eachViewFits(t, page) {
+  await step(page, 1).waitFor();
+  await comesTo(t, () => page.locator('[aria-busy]').count(), 0, 'all is unpacked');
+  await fits(t, page, 'the steps');
+  await openView(page, 'Files');
+  await region(page, 'Changed').waitFor();
+  await fits(t, page, 'the files');
+  await openView(page, 'Network');
+  await link(region(page, 'Peers'), /^(10|172)\./)
+    .first()
+    .click();
+  await fits(t, page, 'the network');
+}
+
 /** The page's lightness, and each kind of text that stands out too little from what is behind it, as WCAG reckons it. */
 function colours(least) {
   const canvas = new OffscreenCanvas(1, 1).getContext('2d', { willReadFrequently: true });
@@ -58,89 +74,92 @@ async function isUnpackedForPrint() {
 }
 
 export const display = (reports) => ({
-  async 'in light and dark'(t, { page, open, isFirefox }) {
-    await open(reports.altered, '#q=nmap');
-    await page.locator('mark[aria-current]').waitFor();
-    for (const colorScheme of isFirefox ? ['dark'] : ['dark', 'light']) {
-      await page.emulateMedia({ colorScheme });
-      t.strictSame(await page.evaluate(colours, MIN_CONTRAST), { isDark: colorScheme === 'dark', faint: [] });
-    }
-  },
-
-  async 'by keyboard alone'(t, { page, load }) {
-    await load(reports.crashed);
-    const focused = () => page.evaluate(focusNow);
-    async function tabTo(name) {
-      for (let count = 0; count < 40; count++) {
-        await page.keyboard.press('Tab');
-        const now = await focused();
-        if (!now.isShown) t.fail(`the focus is not shown on ${now.name}`);
-        if (name.test(now.name)) return;
+  crashed: {
+    async 'by keyboard alone'(t, { page, open }) {
+      await open(reports.crashed);
+      const focused = () => page.evaluate(focusNow);
+      async function tabTo(name) {
+        for (let count = 0; count < 40; count++) {
+          await page.keyboard.press('Tab');
+          const now = await focused();
+          if (!now.isShown) t.fail(`the focus is not shown on ${now.name}`);
+          if (name.test(now.name)) return;
+        }
+        throw new Error(`Tab does not reach ${name}`);
       }
-      throw new Error(`Tab does not reach ${name}`);
-    }
-    async function leadsTo(key, number) {
-      await page.keyboard.press(key);
-      await comesTo(t, focused, { name: `Step ${number}`, isShown: true }, `${key} leads to step ${number}`);
-    }
-    await tabTo(/outside the scope/);
-    await leadsTo('Enter', 4);
-    await leadsTo('j', 5);
-    await page.keyboard.press('Enter');
-    await says(t, step(page, 5), /DNSVersionBindReqTCP/, 'Enter unfolds');
-    await leadsTo('f', 9);
-    await leadsTo('k', 8);
-    await page.keyboard.press('/');
-    await page.keyboard.type('tick 6');
-    await says(t, searchCount(page), '1 of 1');
-    await isSeen(t, step(page, 24).locator('mark'));
+      async function leadsTo(key, number) {
+        await page.keyboard.press(key);
+        await comesTo(t, focused, { name: `Step ${number}`, isShown: true }, `${key} leads to step ${number}`);
+      }
+      await tabTo(/outside the scope/);
+      await leadsTo('Enter', 4);
+      await leadsTo('j', 5);
+      await page.keyboard.press('Enter');
+      await says(t, step(page, 5), /DNSVersionBindReqTCP/, 'Enter unfolds');
+      await page.keyboard.press('Enter');
+      await says(t, step(page, 5), /^(?![^]*DNSVersionBindReqTCP)/, 'and folds');
+      await leadsTo('f', 9);
+      await leadsTo('k', 8);
+      await page.keyboard.press('/');
+      await page.keyboard.type('tick 6');
+      await says(t, searchCount(page), '1 of 1');
+      await isSeen(t, step(page, 24).locator('mark'));
 
-    await load(reports.crashed);
-    await tabTo(/^Time in the run/);
-    for (const key of ['End', 'Shift+ArrowLeft', 'Enter']) await page.keyboard.press(key);
-    await comesTo(t, () => listedSteps(page), [26, 27], 'the timeline');
-    await tabTo(/^Files/);
-    await page.keyboard.press('Enter');
-    await tabTo(/^step 26/);
-    await leadsTo('Enter', 26);
+      await open(reports.crashed);
+      await page.locator('.runs-page').focus();
+      await tabTo(/^Time in the run/);
+      for (const key of ['End', 'Shift+ArrowLeft', 'Enter']) await page.keyboard.press(key);
+      await comesTo(t, () => listedSteps(page), [26, 27], 'the timeline');
+      await tabTo(/^Files/);
+      await page.keyboard.press('Enter');
+      await tabTo(/^step 26/);
+      await leadsTo('Enter', 26);
+    },
+
+    async 'at 390 px nothing of a run is cut off without a cue'(t, { page, open }) {
+      await page.setViewportSize(NARROW);
+      await open(reports.crashed);
+      await eachViewFits(t, page);
+      await link(region(page, 'What is missing?'), '#24').click();
+      await arrivesAt(t, page, 24);
+      await button(page, /^Filters/).click();
+      await button(page, /^Failed/).click();
+      await comesTo(t, () => listedSteps(page), [9, 11, 27], 'the filters are within reach');
+      await fits(t, page, 'the filters');
+    },
   },
 
-  async 'print has every step'(t, { page, load }) {
-    await load(reports.made, '#run=long');
-    await says(t, step(page, 1), /said 1\./);
-    await comesTo(t, () => page.evaluate(isUnpackedForPrint), true, 'the text is unpacked beforehand');
-    // This runs after the page's own listener, and the browser waits for nothing more.
-    await page.evaluate(() => addEventListener('beforeprint', () => (window.printed = document.body.innerText)));
-    t.ok((await page.pdf({ pageRanges: '1' })).length > 0);
-    const printed = await page.evaluate(() => window.printed);
-    t.equal(printed.match(/^said \d+\.$/gm).length, LONG_STEPS - 1);
-    t.ok(/Can this be trusted[^]*claims\.never-ran[^]*seq 3000[^]*^3000$/m.test(printed), 'and the top, unfolded');
+  altered: {
+    async 'in light and dark'(t, { page, open, isFirefox }) {
+      await open(reports.altered, '#q=nmap');
+      await page.locator('mark[aria-current]').waitFor();
+      for (const colorScheme of isFirefox ? ['dark'] : ['dark', 'light']) {
+        await page.emulateMedia({ colorScheme });
+        t.strictSame(await page.evaluate(colours, MIN_CONTRAST), { isDark: colorScheme === 'dark', faint: [] });
+      }
+    },
   },
 
-  async 'at 390 px nothing is cut off without a cue'(t, { page, open }) {
-    await page.setViewportSize(NARROW);
-    const fits = async (what) => t.strictSame(await page.evaluate(overflowing), [], what);
-    await open(reports.made);
-    await page.getByRole('table').waitFor();
-    await fits('the table of runs');
-    for (const [file, hash] of [[reports.made, '#run=hostile'], [reports.crashed]]) {
-      await open(file, hash);
-      await comesTo(t, () => page.locator('[aria-busy]').count(), 0, 'all is unpacked');
-      await fits('the steps');
-      await openView(page, 'Files');
-      await region(page, 'Changed').waitFor();
-      await fits('the files');
-      await openView(page, 'Network');
-      await link(region(page, 'Peers'), /^(10|172)\./)
-        .first()
-        .click();
-      await fits('the network');
-    }
-    await link(region(page, 'What is missing?'), '#24').click();
-    await arrivesAt(t, page, 24);
-    await button(page, /^Filters/).click();
-    await button(page, /^Failed/).click();
-    await comesTo(t, () => listedSteps(page), [9, 11, 27], 'the filters are within reach');
-    await fits('the filters');
+  made: {
+    async 'print has every step'(t, { page, open }) {
+      await open(reports.made, '#run=long');
+      await says(t, step(page, 1), /said 1\./);
+      await comesTo(t, () => page.evaluate(isUnpackedForPrint), true, 'the text is unpacked beforehand');
+      // This runs after the page's own listener, and the browser waits for nothing more.
+      await page.evaluate(() => addEventListener('beforeprint', () => (window.printed = document.body.innerText)));
+      t.ok((await page.pdf({ pageRanges: '1' })).length > 0);
+      const printed = await page.evaluate(() => window.printed);
+      t.equal(printed.match(/^said \d+\.$/gm).length, LONG_STEPS - 1);
+      t.ok(/Can this be trusted[^]*claims\.never-ran[^]*seq 3000[^]*^3000$/m.test(printed), 'and the top, unfolded');
+    },
+
+    async 'at 390 px nothing of a list of runs is cut off without a cue'(t, { page, open }) {
+      await page.setViewportSize(NARROW);
+      await open(reports.made);
+      await page.getByRole('table').waitFor();
+      await fits(t, page, 'the table of runs');
+      await open(reports.made, '#run=hostile');
+      await eachViewFits(t, page);
+    },
   },
 });

@@ -36,16 +36,20 @@ export async function comesTo(t, read, wanted, message = String(wanted)) {
 
 export const says = (t, locator, wanted, message) => comesTo(t, () => locator.innerText(), wanted, message);
 
-/** Its start is in the window, and nothing covers it. */
-function isInView(element) {
+/** There is one, its start is in the window, and nothing covers it. */
+function isInView([element, ...others]) {
+  if (!element?.checkVisibility() || others.length > 0) return false;
   const [{ left, top, height }] = element.getClientRects();
   return element.contains(document.elementFromPoint(left + 2, top + Math.min(height / 2, 12)));
 }
 
+// `evaluateAll` takes one exchange with the browser, where `evaluate` takes several.
 export const isSeen = (t, locator, message = 'is in view') =>
-  comesTo(t, () => locator.evaluate(isInView), true, message);
+  comesTo(t, () => locator.evaluateAll(isInView), true, message);
 
-export async function arrivesAt(t, page, number) {
-  await comesTo(t, () => step(page, number).getAttribute('aria-current'), 'location', `step ${number} is the place`);
-  await isSeen(t, step(page, number), `step ${number} is in view`);
-}
+export const arrivesAt = (t, page, number) =>
+  isSeen(
+    t,
+    step(page, number).and(page.locator('[aria-current=location]')),
+    `step ${number} is the place, and in view`,
+  );

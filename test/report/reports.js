@@ -39,6 +39,12 @@ function addLongRun(volume) {
   record(volume, { run: 'long', from: 30, to: 35, auditSession: 6, terminal });
 }
 
+/** A file is planted in a shell in which nothing was entered. */
+function addStrayRun(volume) {
+  const audit = [auditProcess({ ses: 7, pid: 70 }).create(at(40.5), '/etc/cron.d/stray')];
+  record(volume, { run: 'stray', from: 40, to: 41, auditSession: 7, terminal: [PROMPT], audit });
+}
+
 export async function writeReports(t) {
   const dir = t.testdir();
   const sample = (name) => releasedEvidence(t, `format-1/${name}`, mkdtempSync(join(dir, 'sample-')));
@@ -52,13 +58,18 @@ export async function writeReports(t) {
   const volume = engagement(join(dir, 'made'));
   addHostileRun(volume);
   addLongRun(volume);
+  addStrayRun(volume);
 
-  const write = (name, ...args) => writeReport(args[0], join(dir, `${name}.html`), ...args.slice(1));
-  return {
-    mcpRed: await write('mcp-red', mcpRed),
-    crashed: await write('crashed', crashed, '--scope', '172.30.1.20:80'),
-    altered: await write('altered', join(altered, 'eval7')),
-    made: await write('made', volume.folder),
-    verified: cli(['verify', crashed]).stdout,
+  const given = {
+    mcpRed: [mcpRed],
+    crashed: [crashed, '--scope', '172.30.1.20:80'],
+    altered: [join(altered, 'eval7')],
+    made: [volume.folder],
   };
+  const written = Object.entries(given).map(async ([name, [path, ...options]]) => [
+    name,
+    await writeReport(path, join(dir, `${name}.html`), ...options),
+  ]);
+  const verified = cli(['verify', crashed]).stdout;
+  return { ...Object.fromEntries(await Promise.all(written)), verified };
 }
