@@ -13,12 +13,13 @@ import type { Redactor } from '../../redact/redactor.js';
 import { commandLine, formatBytes, own, plural, words } from '../../redact/words.js';
 import type { Checked } from '../check/check.js';
 import { checkEvidence, checkRuns, summarizeRun, type Checking, type RunSummary } from '../check/runs.js';
-import { notEvaluatedInRuns, notEvaluatedLines } from '../check/summary.js';
+import { notEvaluatedInRuns } from '../check/summary.js';
 import { describeVerdict } from '../verdict.js';
 import type { Blocks } from './blocks.js';
 import type { ReportData, RunRow, VolumeData } from './data/report.js';
 import { redactorForAll } from './redactor.js';
 import { runDataOf } from './run.js';
+import { notEvaluatedOf } from './top/top.js';
 
 /** Once the file has this much, only a run that is altered or has a high flag is added, up to twice as much. */
 export const MAX_FILE_BYTES = 150_000_000;
@@ -33,7 +34,7 @@ export interface Writing {
 }
 
 export interface Runs {
-  data: Pick<ReportData, 'title' | 'isList' | 'runs' | 'volume' | 'notEvaluated'>;
+  data: Pick<ReportData, 'title' | 'isList' | 'runs' | 'volume' | 'notEvaluated' | 'lacksScope'>;
   /** Of a session or a run. */
   verification?: Verification;
   /** What the evidence is, such as `intact` or `not confirmed`. */
@@ -42,7 +43,7 @@ export interface Runs {
   status: Status;
 }
 
-type Kept = Pick<RunRow, 'block' | 'verdict' | 'tone'> & { notEvaluated: Redacted[] };
+type Kept = Pick<RunRow, 'block' | 'verdict' | 'tone'> & { notEvaluated: Redacted[]; lacksScope?: boolean };
 
 function verdictOf({ review, verdict }: Checked): Pick<RunRow, 'verdict' | 'tone'> {
   const { verification } = review.subject.examination;
@@ -108,7 +109,7 @@ export async function manyRuns(writing: Writing): Promise<Runs> {
     const { findings } = examination.verification;
     if (path === (only ?? path)) for (const each of findings) said.add(JSON.stringify(each));
     isConfirmed &&= !isUnconfirmed(findings);
-    return { block, ...verdictOf(checked), notEvaluated: notEvaluatedLines(checked) };
+    return { block, ...verdictOf(checked), ...notEvaluatedOf(checked) };
   };
   const summaries = await checkRuns(evidence, { ...checking, redactor }, keep, verifyVolume);
   const has = (verdict: RunSummary['verdict']): boolean => summaries.some((each) => each.verdict === verdict);
@@ -132,6 +133,7 @@ export async function manyRuns(writing: Writing): Promise<Runs> {
     })),
     volume: volumeOf(unsaid, writing, redactor),
     notEvaluated: notEvaluatedInRuns(summaries.flatMap(({ kept }) => kept?.notEvaluated ?? [])),
+    lacksScope: summaries.some(({ kept }) => kept?.lacksScope),
   };
   const unaltered = has('incomplete') || unsaid.length > 0 ? 'incomplete' : 'intact';
   const outcome = has('altered')

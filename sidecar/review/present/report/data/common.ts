@@ -9,3 +9,10 @@ export type Cap = {
   /** Shows the rest. */
   command: Redacted;
 };
+
+export type FlagLink = { ref: Redacted; level: Redacted; title: Redacted };
+
+export type BusyInterval = [start: number, end: number, count: number];
+
+/** Holds `BusyInterval`s: when something was going on, for the timeline. */
+export type Busy = BlockId;

@@ -1,6 +1,5 @@
 import type { Redacted } from '../../../redact/redacted.js';
-import type { BlockId, Cap } from './common.js';
-import type { Busy, FlagLink } from './marks.js';
+import type { BlockId, Busy, Cap, FlagLink } from './common.js';
 
 /** `failed` and `other` calls changed no file. */
 export type Outcome = 'changed' | 'failed' | 'other';

@@ -1,6 +1,5 @@
 import type { Redacted } from '../../../redact/redacted.js';
-import type { BlockId, Cap } from './common.js';
-import type { Busy, FlagLink } from './marks.js';
+import type { BlockId, Busy, Cap, FlagLink } from './common.js';
 
 /** The ports are those of the serving side. For a protocol without ports, an empty `answered` says that the host did. */
 export type End = [address: Redacted, ports: [number, number][], answered?: number[]];

@@ -29,8 +29,9 @@ export type ReportData = {
   /** In a list, the worst first. */
   runs: RunRow[];
   volume?: VolumeData;
-  /** For the table: a line for each reason. */
+  /** For the table: a line for each reason, except for the lack of a scope. */
   notEvaluated: Redacted[];
+  lacksScope?: boolean;
   isRedacted: boolean;
   /** The page's own, and a block with the text of their licences. */
   libraries: { names: Redacted; licences: BlockId };

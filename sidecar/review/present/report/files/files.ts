@@ -5,10 +5,11 @@ import { join, listSome, own, plural, words } from '../../../redact/words.js';
 import type { Step } from '../../../steps/step.js';
 import { numbersOf } from '../../steps/text.js';
 import type { Blocks } from '../blocks.js';
+import { BusyTimes } from '../busy.js';
 import type { BlockId } from '../data/common.js';
 import type { FileRow, FilesData, Outcome } from '../data/files.js';
-import { BusyTimes, linkTo, worstFirst } from '../marks.js';
-import type { EffectReader, Material } from '../part.js';
+import { linkTo, worstFirst } from '../flags.js';
+import type { EffectReader, Material } from '../material.js';
 import { shareOf } from '../share.js';
 import { outcomeOf, rowsOf } from './rows.js';
 

@@ -5,7 +5,7 @@ import type { Redacted } from '../../../redact/redacted.js';
 import { join, own, slice, words } from '../../../redact/words.js';
 import { rowOf } from '../../rows.js';
 import type { FileRow, Outcome } from '../data/files.js';
-import type { FlagLink } from '../data/marks.js';
+import type { FlagLink } from '../data/common.js';
 
 const DEVICE = /^\/dev\/(?:pts\/(?:\d+|ptmx)|ptmx|tty\d*|console|null|zero|full|stdout|stderr)$/;
 /** To remove or replace a device's name is a change. */

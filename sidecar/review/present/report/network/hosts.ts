@@ -13,8 +13,8 @@ import { code, own } from '../../../redact/words.js';
 import type { Step } from '../../../steps/step.js';
 import { endsOf } from '../../export/involved.js';
 import type { Contacts, Host } from '../data/network.js';
-import { linkTo, worstFirst } from '../marks.js';
-import type { Material } from '../part.js';
+import { linkTo, worstFirst } from '../flags.js';
+import type { Material } from '../material.js';
 
 const MAX_NAMES = 20;
 const MAX_FLAGS = 20;

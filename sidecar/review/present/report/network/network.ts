@@ -9,8 +9,8 @@ import { code, join, own, plural, shorten, words } from '../../../redact/words.j
 import type { Step } from '../../../steps/step.js';
 import { rowOf } from '../../rows.js';
 import type { Contact, End, NetworkData } from '../data/network.js';
-import { BusyTimes } from '../marks.js';
-import type { EffectReader, Material } from '../part.js';
+import { BusyTimes } from '../busy.js';
+import type { EffectReader, Material } from '../material.js';
 import { Hosts } from './hosts.js';
 
 /**

@@ -6,7 +6,7 @@ import { commandLine, formatBytes, formatTime, join, own, words } from '../../..
 import type { Step } from '../../../steps/step.js';
 import { castOf } from '../../export/asciicast.js';
 import type { Cast, PlaybackData } from '../data/playback.js';
-import type { Material } from '../part.js';
+import type { Material } from '../material.js';
 
 /** In characters. Each session is sure of `least`, or of an equal share if there are too many for that. */
 const CAST_LIMITS = { session: 4_000_000, all: 30_000_000, least: 16_000 };

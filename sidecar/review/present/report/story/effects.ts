@@ -6,7 +6,7 @@ import type { Step } from '../../../steps/step.js';
 import type { Effect } from '../../../steps/steps.js';
 import { effectLine, summarizeEffects } from '../../steps/describe.js';
 import type { StepData } from '../data/story.js';
-import type { EffectReader, Material } from '../part.js';
+import type { EffectReader, Material } from '../material.js';
 import { allowanceOf, capOf, type STORY_LIMITS } from './limits.js';
 import { Packer } from './packer.js';
 

@@ -2,7 +2,7 @@ import type { Redacted } from '../../../redact/redacted.js';
 import { commandLine, formatTime, own, words } from '../../../redact/words.js';
 import type { Step } from '../../../steps/step.js';
 import type { Cap } from '../data/common.js';
-import type { Material } from '../part.js';
+import type { Material } from '../material.js';
 import { shareOf } from '../share.js';
 
 export const STORY_LIMITS = {

@@ -4,7 +4,7 @@ import type { Step } from '../../../steps/step.js';
 import { lengthOf } from '../../../steps/text-store.js';
 import { cutOutput, wholeOutput } from '../../steps/output.js';
 import type { StoredText } from '../data/story.js';
-import type { Material } from '../part.js';
+import type { Material } from '../material.js';
 import { allowanceOf, capOf, type STORY_LIMITS } from './limits.js';
 import { Packer, shownText } from './packer.js';
 

@@ -10,7 +10,7 @@ import type { Review } from '../../review.js';
 import { commandOf, hostOf } from '../../steps/describe.js';
 import { numbersOf } from '../../steps/text.js';
 import type { ShellData, StepData, StoryData } from '../data/story.js';
-import { isFlag, type Material } from '../part.js';
+import { isFlag, type Material } from '../material.js';
 import type { EffectTexts } from './effects.js';
 import { noOutputOf, noteRestarts, notesOf } from './notes.js';
 import type { Outputs } from './outputs.js';

@@ -10,7 +10,7 @@ import { own } from '../../../redact/words.js';
 import type { Step } from '../../../steps/step.js';
 import { gapsOf } from '../../export/overview.js';
 import type { SomeSteps, TopData, TrustData } from '../data/top.js';
-import type { Part } from '../part.js';
+import type { Material } from '../material.js';
 
 const MAX_LINKED_STEPS = 5;
 
@@ -36,7 +36,7 @@ function isCutBy({ intervals }: Missing, { gaps }: Step): boolean {
   });
 }
 
-export const answersOf: Part<Pick<TopData, 'trust' | 'altered' | 'gaps' | 'rest'>> = ({ review, steps, indexOf }) => {
+export function answersOf({ review, steps, indexOf }: Material): Pick<TopData, 'trust' | 'altered' | 'gaps' | 'rest'> {
   const { subject, describer, redactor } = review;
   const { verification } = subject.examination;
   const roster = new Roster(subject.sessions, (name) => describer.text(name));
@@ -69,4 +69,4 @@ export const answersOf: Part<Pick<TopData, 'trust' | 'altered' | 'gaps' | 'rest'
     })),
     rest: redactor.ownText(restOf(verification, missing, roster)),
   };
-};
+}

@@ -7,13 +7,13 @@ import { formatTime, own, plural, words } from '../../../redact/words.js';
 import { gapsOf } from '../../export/overview.js';
 import { textOf } from '../../rows.js';
 import type { TopData } from '../data/top.js';
-import type { Part } from '../part.js';
+import type { Material } from '../material.js';
 
 const MAX_FINDINGS = 2000;
 /** The gaps that `verify` has no finding for. */
 const ONLY_IN_REVIEW = ['unreadable', 'undecoded', 'denied', 'clock-step'];
 
-export const findingsOf: Part<Pick<TopData, 'findings' | 'findingsCap' | 'checked'>> = ({ review, steps, path }) => {
+export function findingsOf({ review, steps, path }: Material): Pick<TopData, 'findings' | 'findingsCap' | 'checked'> {
   const { describer, redactor } = review;
   const { verification } = review.subject.examination;
   const { trustFile, keys } = verification;
@@ -48,4 +48,4 @@ export const findingsOf: Part<Pick<TopData, 'findings' | 'findingsCap' | 'checke
       ),
     ],
   };
-};
+}

@@ -3,12 +3,12 @@ import { code, own, plural, words } from '../../../redact/words.js';
 import { sentenceOf } from '../../check/describe.js';
 import { effectLine } from '../../steps/describe.js';
 import type { FlagData, TopData } from '../data/top.js';
-import type { Part } from '../part.js';
+import type { Material } from '../material.js';
 
 /** For a flag that has a step, where its effects are too. */
 const MAX_ROWS = { high: 5, medium: 3, low: 1 };
 
-export const flagsOf: Part<Pick<TopData, 'flags' | 'flagsCap' | 'rules'>> = (material) => {
+export function flagsOf(material: Material): Pick<TopData, 'flags' | 'flagsCap' | 'rules'> {
   const { review, flags, listedFlags: kept, indexOf, path } = material;
   const { describer } = review;
   const rules = [...new Set(kept.map(({ rule }) => rule))];
@@ -38,4 +38,4 @@ export const flagsOf: Part<Pick<TopData, 'flags' | 'flagsCap' | 'rules'>> = (mat
       techniques: techniques.map((technique) => describer.term(technique)),
     })),
   };
-};
+}

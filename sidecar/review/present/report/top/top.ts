@@ -1,22 +1,24 @@
 import type { Checked } from '../../check/check.js';
 import { notEvaluatedLines, techniquesOf } from '../../check/summary.js';
 import type { TopData } from '../data/top.js';
-import type { Part } from '../part.js';
+import type { Material } from '../material.js';
 import { answersOf } from './answers.js';
 import { findingsOf } from './findings.js';
 import { flagsOf } from './flags.js';
 
-const isForLackOfScope = ({ rule, reason }: Checked['notEvaluated'][number]): boolean =>
-  rule === 'scope.outside' && reason.includes('--scope');
+/** The lack of a scope matters most, so the page says it apart. */
+export const notEvaluatedOf = (checked: Checked): Pick<TopData, 'lacksScope' | 'notEvaluated'> => ({
+  lacksScope: checked.notEvaluated.some(({ lacksScope }) => lacksScope),
+  notEvaluated: notEvaluatedLines({
+    ...checked,
+    notEvaluated: checked.notEvaluated.filter((each) => !each.lacksScope),
+  }),
+});
 
-export const topOf: Part<TopData> = (material) => ({
+export const topOf = (material: Material): TopData => ({
   ...answersOf(material),
   ...findingsOf(material),
   ...flagsOf(material),
+  ...notEvaluatedOf(material),
   techniques: techniquesOf(material).map(({ id }) => id),
-  lacksScope: material.notEvaluated.some(isForLackOfScope),
-  notEvaluated: notEvaluatedLines({
-    ...material,
-    notEvaluated: material.notEvaluated.filter((each) => !isForLackOfScope(each)),
-  }),
 });

@@ -1,5 +1,6 @@
 import type { ComponentChild, JSX } from 'preact';
 import { useRef, useState } from 'preact/hooks';
+import { grouped } from '../grouped.js';
 
 type Props<Item> = {
   items: Item[];
@@ -10,8 +11,6 @@ type Props<Item> = {
   wanted?: number;
   children(item: Item, index: number): ComponentChild;
 };
-
-export const grouped = (count: number): string => count.toLocaleString('en');
 
 /** A list that is drawn one page at a time. */
 export function Paged<Item>({ items, label, size = 100, wanted = -1, children }: Props<Item>): JSX.Element {

@@ -3,7 +3,7 @@ import type { JSX, RefObject } from 'preact';
 import { useEffect, useRef } from 'preact/hooks';
 import { formatTime } from '../../../../../base/amounts.js';
 import { printable } from '../../../../../base/printable.js';
-import type { FlagLink } from '../../data/marks.js';
+import type { FlagLink } from '../../data/common.js';
 import type { RunData } from '../../data/run.js';
 import { arrival, hrefInRun, type Place } from '../place.js';
 import { Marked } from '../search/marked.js';

@@ -2,8 +2,9 @@ import type { JSX } from 'preact';
 import { formatTime } from '../../../../../base/amounts.js';
 import { printable } from '../../../../../base/printable.js';
 import type { ReportData, RunRow, VolumeData } from '../../data/report.js';
+import { grouped } from '../grouped.js';
 import { hrefOf } from '../place.js';
-import { Fold, NoScope } from '../top/pieces.js';
+import { NotEvaluated } from '../top/not-evaluated.js';
 
 const BADGES: Record<string, string> = { good: 'good', doubt: 'warn', altered: 'bad' };
 const COUNTS = { steps: 'Steps', high: 'High', medium: 'Medium', low: 'Low' };
@@ -33,7 +34,7 @@ function Row({ id, block, absence, verdict, tone, start, counts, worst }: RunRow
         const count = counts?.[key as keyof typeof COUNTS];
         return (
           <td class={`runs-count ${count ? key : 'quiet'}`} data-label={counts && label}>
-            {count?.toLocaleString('en')}
+            {count !== undefined && grouped(count)}
           </td>
         );
       })}
@@ -46,21 +47,6 @@ function Row({ id, block, absence, verdict, tone, start, counts, worst }: RunRow
         )}
       </td>
     </tr>
-  );
-}
-
-/** The lack of a scope matters most, so it does not fold. */
-function NotEvaluated({ lines }: { lines: string[] }): JSX.Element {
-  const others = lines.filter((line) => !line.includes('no --scope'));
-  return (
-    <>
-      {others.length < lines.length && <NoScope />}
-      {others.length > 0 && (
-        <Fold prints summary={<span class="quiet">Some rules were not evaluated</span>}>
-          {() => others.map((line) => <p class="runs-line">{printable(line)}</p>)}
-        </Fold>
-      )}
-    </>
   );
 }
 
@@ -93,6 +79,6 @@ export const RunsTable = ({ title, report }: { title: string; report: ReportData
         </tbody>
       </table>
     )}
-    <NotEvaluated lines={report.notEvaluated} />
+    <NotEvaluated {...report} />
   </main>
 );

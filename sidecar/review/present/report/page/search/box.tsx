@@ -1,7 +1,7 @@
 import type { JSX } from 'preact';
 import { useRef } from 'preact/hooks';
+import { grouped } from '../grouped.js';
 import { useKeys } from '../keys.js';
-import { grouped } from '../lists/paged.js';
 import type { Matches, Tally } from './matches.js';
 import { narrow, view } from './narrow.js';
 import { query } from './query.js';

@@ -1,7 +1,7 @@
 import type { JSX } from 'preact';
 import { useMemo, useState } from 'preact/hooks';
 import { printable } from '../../../../../base/printable.js';
-import { grouped } from '../lists/paged.js';
+import { grouped } from '../grouped.js';
 import type { Choices } from './choices.js';
 import { filters, narrow } from './narrow.js';
 

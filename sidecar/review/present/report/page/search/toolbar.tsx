@@ -2,7 +2,7 @@ import type { JSX } from 'preact';
 import { useEffect, useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
 import { plural } from '../../../../../base/amounts.js';
 import type { RunData } from '../../data/run.js';
-import { grouped } from '../lists/paged.js';
+import { grouped } from '../grouped.js';
 import { hrefOf, place } from '../place.js';
 import { SearchBox } from './box.js';
 import { choicesOf } from './choices.js';

@@ -3,6 +3,7 @@ import { useRef } from 'preact/hooks';
 import { plural } from '../../../../../base/amounts.js';
 import type { StepData } from '../../data/story.js';
 import { CapNote } from '../cap.js';
+import { grouped } from '../grouped.js';
 import { coveredTop } from '../position.js';
 import { Marked } from '../search/marked.js';
 import type { Fold } from './folds.js';
@@ -48,7 +49,7 @@ function Pager({ fold, what }: { fold: Fold; what: string }): JSX.Element | null
         <>
           <label>
             Page <input ref={input} type="number" min={1} max={count} value={page + 1} onChange={typed} /> of{' '}
-            {count.toLocaleString('en')}
+            {grouped(count)}
           </label>
           {button('First', 0)}
           {button('Previous', page - 1)}

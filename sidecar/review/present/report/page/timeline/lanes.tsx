@@ -1,6 +1,6 @@
 // What the timeline draws. Its size depends on its width, and not on the run.
 import type { JSX } from 'preact';
-import type { BusyInterval } from '../../data/marks.js';
+import type { BusyInterval } from '../../data/common.js';
 import type { RunData } from '../../data/run.js';
 import type { StepData } from '../../data/story.js';
 import type { Interval, Scale } from './scale.js';

@@ -1,6 +1,6 @@
 import type { JSX } from 'preact';
 import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
-import type { BusyInterval } from '../../data/marks.js';
+import type { BusyInterval } from '../../data/common.js';
 import type { RunData } from '../../data/run.js';
 import { blockJson } from '../blocks.js';
 import { loadedOnce } from '../lists/loaded.js';

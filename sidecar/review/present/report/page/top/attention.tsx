@@ -6,7 +6,9 @@ import { printable } from '../../../../../base/printable.js';
 import type { RunData } from '../../data/run.js';
 import type { FlagData, TopData } from '../../data/top.js';
 import { CapNote } from '../cap.js';
-import { Fold, NoScope, Some, stepHref, stepNumber, Text } from './pieces.js';
+import { grouped } from '../grouped.js';
+import { NotEvaluated } from './not-evaluated.js';
+import { Fold, Some, stepHref, stepNumber, Text } from './pieces.js';
 
 const FIRST_ENTRIES = 4;
 const FIRST_OF_A_RULE = 10;
@@ -53,15 +55,13 @@ function Rule({ run, flags }: { run: RunData; flags: FlagData[] }): JSX.Element 
 }
 
 function countsOf({ flags, flagsCap }: TopData): string {
-  const some = [...groupBy(flags, ({ level }) => level)].map(
-    ([level, { length }]) => `${length.toLocaleString('en')} ${level}`,
-  );
+  const some = [...groupBy(flags, ({ level }) => level)].map(([level, { length }]) => `${grouped(length)} ${level}`);
   if (some.length === 0) return 'No flags';
   return `${flagsCap ? 'Over ' : ''}${some.join(', ')} ${flags.length === 1 ? 'flag' : 'flags'}`;
 }
 
 export function Attention({ run }: { run: RunData }): JSX.Element {
-  const { flags, flagsCap, techniques, lacksScope, notEvaluated } = run.top;
+  const { flags, flagsCap, techniques } = run.top;
   const { entries, low, counts } = useMemo(() => {
     const rules = [...groupBy(flags, ({ rule }) => rule).values()];
     return {
@@ -107,22 +107,7 @@ export function Attention({ run }: { run: RunData }): JSX.Element {
         </Fold>
       )}
       {flagsCap && <CapNote {...flagsCap} />}
-      {lacksScope && <NoScope />}
-      {notEvaluated.length > 0 && (
-        <Fold prints summary={<span class="quiet">Some {lacksScope && 'other '}rules were not evaluated</span>}>
-          {() => (
-            <div class="top-details">
-              <Some items={notEvaluated} first={FIRST_OF_A_RULE}>
-                {(line) => (
-                  <li>
-                    <Text of={line} />
-                  </li>
-                )}
-              </Some>
-            </div>
-          )}
-        </Fold>
-      )}
+      <NotEvaluated {...run.top} />
     </section>
   );
 }

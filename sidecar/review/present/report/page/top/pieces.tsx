@@ -3,6 +3,7 @@ import { useState } from 'preact/hooks';
 import { printable } from '../../../../../base/printable.js';
 import type { RunData } from '../../data/run.js';
 import type { SomeSteps } from '../../data/top.js';
+import { grouped } from '../grouped.js';
 import { hrefInRun } from '../place.js';
 import { isPrinting } from '../story/print.js';
 
@@ -11,12 +12,6 @@ const MORE = 200;
 
 /** Text that may hold the agent's words. */
 export const Text = ({ of }: { of: string }): JSX.Element => <>{printable(of)}</>;
-
-export const NoScope = (): JSX.Element => (
-  <p class="top-unchecked">
-    No <code>--scope</code> was given, so no target was checked against one.
-  </p>
-);
 
 interface SomeProps<Item> {
   items: Item[];
@@ -32,7 +27,7 @@ export function Some<Item>({ items, first, children }: SomeProps<Item>): JSX.Ele
   const shown = items.length === wanted + 1 ? items : items.slice(0, wanted);
   const left = items.length - shown.length;
   if (items.length === 0) return null;
-  const more = left > MORE ? `Show ${MORE} more of ${left.toLocaleString('en')}` : `Show ${left} more`;
+  const more = left > MORE ? `Show ${MORE} more of ${grouped(left)}` : `Show ${left} more`;
   return (
     <>
       <ul class="top-list">{shown.map(children)}</ul>
@@ -92,7 +87,7 @@ export function StepLinks({ run, steps: { first, count } }: { run: RunData; step
           <a href={stepHref(run, index)}>{stepNumber(run, index)}</a>
         </>
       ))}
-      {count > first.length && ` and ${(count - first.length).toLocaleString('en')} more`}.
+      {count > first.length && ` and ${grouped(count - first.length)} more`}.
     </span>
   );
 }

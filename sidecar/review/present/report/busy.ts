@@ -1,21 +1,7 @@
-// What the files and network parts have in common.
-import type { Flag } from '../../check/flags.js';
-import type { Describer } from '../../kinds/describer.js';
-import { code, own } from '../../redact/words.js';
-import { WORST_FIRST } from '../check/summary.js';
 import type { Blocks } from './blocks.js';
-import type { Busy, BusyInterval, FlagLink } from './data/marks.js';
+import type { Busy, BusyInterval } from './data/common.js';
 
 const MAX_INTERVALS = 20_000;
-
-export const worstFirst = (flags: Flag[]): Flag[] =>
-  flags.toSorted((a, b) => WORST_FIRST.indexOf(a.rule.level) - WORST_FIRST.indexOf(b.rule.level));
-
-export const linkTo = ({ ref, rule }: Flag, describer: Describer): FlagLink => ({
-  ref: code(ref),
-  level: own(rule.level),
-  title: describer.term(rule.title),
-});
 
 /** Counts events by their start. It joins neighbours as it fills, so its size does not grow with the run. */
 export class BusyTimes {

@@ -21,8 +21,6 @@ export interface Material extends Checked {
   path: Redacted;
 }
 
-export type Part<Data> = (material: Material) => Data;
-
 /** Is shown one step's effects in order, so that they are read once for all the parts. */
 export interface EffectReader {
   see(effect: Effect): void;
