@@ -6,6 +6,7 @@ import { readChunks } from './readers/chunks.js';
 import { isFile, readIfFile } from './files.js';
 import { LatestGaps } from './gaps.js';
 import { FILES } from './layout.js';
+import { parseWith } from './parse.js';
 import { End, Gap, Manifest, Opening, SessionEvent, type Denial, type Link } from './schema.js';
 
 /** A session's facts, from its manifest or else from its events. Nothing here has been verified. */
@@ -53,7 +54,7 @@ export function readEvents(folder: string, onEvent?: (event: SessionEvent & Link
 
 export function parseManifest(bytes: Buffer): Manifest | undefined {
   try {
-    return Manifest.parse(JSON.parse(bytes.toString()));
+    return parseWith(Manifest, JSON.parse(bytes.toString()));
   } catch {
     return undefined;
   }

@@ -2,9 +2,10 @@ import type { KeyObject } from 'node:crypto';
 import type * as z from 'zod';
 import { LineSplitter, wholeLinesLength } from '../formats/lines.js';
 import { FORMAT_VERSION } from './layout.js';
+import { parseWith } from './parse.js';
 import { endsBlockWithZero } from './power-cut.js';
 import { Link } from './schema.js';
-import { decodePublicKey, isSignedBy, sha256, signedJson } from './signature.js';
+import { isSignedBy, sha256, signedJson } from './signature.js';
 
 /** What the next line must carry. `prev` hashes the whole line before it, newline included. */
 export type ChainHead = Pick<Link, 'seq' | 'prev'>;
@@ -29,20 +30,15 @@ export interface Chain<Entry> {
   newer?: number;
 }
 
-export function parseLine<Entry>(line: Buffer | string, schema: z.ZodType<Entry>): (Entry & Link) | undefined {
+export function parseLine<Entry extends object>(
+  line: Buffer | string,
+  schema: z.ZodType<Entry>,
+): (Entry & Link) | undefined {
   try {
     const value: unknown = JSON.parse(line.toString());
-    return { ...schema.parse(value), ...Link.parse(value) };
+    return Object.assign(parseWith(schema, value), parseWith(Link, value));
   } catch {
     return undefined;
-  }
-}
-
-function signs(encodedKey: string | undefined, line: Buffer): boolean {
-  try {
-    return encodedKey !== undefined && isSignedBy(line, decodePublicKey(encodedKey));
-  } catch {
-    return false;
   }
 }
 
@@ -50,7 +46,7 @@ function signs(encodedKey: string | undefined, line: Buffer): boolean {
 export function signedFormat(bytes: Buffer): number | undefined {
   try {
     const { format, publicKey } = JSON.parse(bytes.toString()) as { format: unknown; publicKey?: string };
-    return typeof format === 'number' && signs(publicKey, bytes) ? format : undefined;
+    return typeof format === 'number' && isSignedBy(bytes, publicKey) ? format : undefined;
   } catch {
     return undefined;
   }
@@ -86,7 +82,9 @@ export function scanChain<Entry extends object>(
     fromZeros ? Buffer.concat(fromZeros) : splitter.rest().subarray(wholeLinesLength(splitter.rest()));
   const damaged = (line: number, why: string) => ({ head, torn: torn(), damage: `line ${line} ${why}` });
   const ended = (newer?: number) =>
-    !last || signs(key, last) ? { head, torn: torn(), ...(newer && { newer }) } : damaged(lines, 'has a bad signature');
+    !last || isSignedBy(last, key)
+      ? { head, torn: torn(), ...(newer && { newer }) }
+      : damaged(lines, 'has a bad signature');
   for (const piece of pieces) {
     if (fromZeros?.push(piece)) continue;
     splitter.push(piece);
@@ -104,7 +102,7 @@ export function scanChain<Entry extends object>(
       if (entry.seq !== head.seq || entry.prev !== head.prev)
         return damaged(lines + 1, 'does not follow from the line before it');
       if ('publicKey' in entry && entry.publicKey !== key) {
-        if (last && !signs(key, last)) return damaged(lines, 'has a bad signature');
+        if (last && !isSignedBy(last, key)) return damaged(lines, 'has a bad signature');
         key = entry.publicKey as string;
       }
       head = headAfter(head, line);

@@ -34,6 +34,14 @@ export const LAB_FOLDERS = {
   unrecorded: '_unrecorded',
 } as const;
 
+/** Segments move into the archive, so it comes after the folders that they leave. */
+export const SEGMENT_FOLDERS: string[] = [
+  LAB_FOLDERS.audit,
+  LAB_FOLDERS.pacct,
+  LAB_FOLDERS.packets,
+  LAB_FOLDERS.archive,
+];
+
 export const JOURNAL_FILE = `${LAB_FOLDERS.journal}/journal.jsonl`;
 /** The journal's earlier parts. No id has a plus sign, so no run has this name. */
 export const OLDER_JOURNAL = `${LAB_FOLDERS.journal}+older`;

@@ -1,8 +1,8 @@
-import { lstatSync, realpathSync } from 'node:fs';
+import { existsSync, lstatSync, realpathSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { CaptureError, isReadRefused, unlessMissing } from '../base/errors.js';
 import { isFileManagerEntry, listFolder } from './files.js';
-import { ATTEMPT_FOLDER, isRunId, LAB_FOLDERS } from './layout.js';
+import { ATTEMPT_FOLDER, isRunId, LAB_FOLDERS, SEGMENT_FOLDERS } from './layout.js';
 import {
   attemptsIn,
   holdsSession,
@@ -14,9 +14,10 @@ import {
   sessionsOf,
   STATE,
   subfolders,
+  type KnownSessions,
   type Run,
 } from './runs.js';
-import { GLOBAL_COPIES, type Session } from './session.js';
+import { GLOBAL_COPIES, GLOBAL_FOLDER, type Session } from './session.js';
 import { idOf, meantPath } from './twins.js';
 
 export { STATE, type Run, type Session };
@@ -52,8 +53,6 @@ function unlessUnreadable<Value>(read: () => Value, otherwise: Value): Value {
   }
 }
 
-const unrecordedIn = (lab: string): Session[] => sessionsOf(runAt(join(lab, LAB_FOLDERS.unrecorded), false));
-
 /** Every harvested run has its own copy of the unrecorded logins, so each recording is taken once, sealed if any copy is. */
 function distinctRecordings(copies: Session[]): Session[] {
   const found = new Map<string, Session>();
@@ -70,12 +69,19 @@ const compare = (a = '', b = ''): number => Number(a > b) - Number(a < b);
 export const inOrderOfOpening = (sessions: Session[]): Session[] =>
   sessions.sort((a, b) => compare(a.opening?.openedAt, b.opening?.openedAt) || compare(a.label, b.label));
 
-function gather(path: string, layout: Evidence['layout'], runs: Run[], only?: Session[]): Evidence {
+interface Given {
+  only?: Session[];
+  known?: KnownSessions;
+}
+
+function gather(path: string, layout: Evidence['layout'], runs: Run[], { only, known }: Given = {}): Evidence {
   const fromEach = <Item, Found>(items: Item[], list: (item: Item) => Found[]): Found[] =>
     items.flatMap((item) => (layout === 'runs' ? unlessUnreadable(() => list(item), []) : list(item)));
   const labs = layout === 'volume' ? [path] : [...new Set(fromEach(runs, labsOf))];
   const own = runs.filter(({ run }) => run !== LAB_FOLDERS.unrecorded || labs.length === 0);
-  const sessions = only ?? [...fromEach(own, sessionsOf), ...distinctRecordings(fromEach(labs, unrecordedIn))];
+  const read = (run: Run): Session[] => sessionsOf({ ...run, known });
+  const unrecordedIn = (lab: string): Session[] => read(runAt(join(lab, LAB_FOLDERS.unrecorded), false));
+  const sessions = only ?? [...fromEach(own, read), ...distinctRecordings(fromEach(labs, unrecordedIn))];
   inOrderOfOpening(sessions);
   const parent = runs[0]?.harvested ? dirname(runs[0].folder) : '';
   return {
@@ -94,7 +100,7 @@ function sessionAt(path: string): Evidence {
   const top = isAttempt ? parent : path;
   const run = runAround(dirname(top));
   const sessions = attemptsIn(top, run).filter(({ folder }) => !isAttempt || folder === path);
-  return gather(path, 'session', run ? [run] : [], sessions);
+  return gather(path, 'session', run ? [run] : [], { only: sessions });
 }
 
 /** In a state folder's `runs/`, a folder that cannot be looked into is taken for a run. */
@@ -106,7 +112,7 @@ function harvestedRunsIn(parent: string): Run[] {
   });
 }
 
-function recognise(path: string): Evidence | undefined {
+function recognise(path: string, known?: KnownSessions): Evidence | undefined {
   if (isSession(path)) return sessionAt(path);
   // A harvested lab looks like a volume that has lost all of its runs, so it stands for the run that it is part of.
   const labs = [path, dirname(path)].find((folder) => basename(folder) === STATE.labs);
@@ -120,7 +126,7 @@ function recognise(path: string): Evidence | undefined {
     );
   }
   const run = runAround(path) ?? (isHarvestedRun(path) ? runAt(path, true) : undefined);
-  if (run) return gather(path, 'run', [run]);
+  if (run) return gather(path, 'run', [run], { known });
   if (runAround(dirname(path)) || holdsSession(path)) return sessionAt(path);
   for (const parent of [join(path, STATE.runs), path]) {
     const runs = harvestedRunsIn(parent);
@@ -130,10 +136,10 @@ function recognise(path: string): Evidence | undefined {
 }
 
 /** Finds the evidence at a session, an attempt, a run, a folder of runs, a state folder or a volume. */
-export function locate(given: string): Evidence {
+export function locate(given: string, known?: KnownSessions): Evidence {
   const path = unlessMissing(() => realpathSync(meantPath(resolve(given))));
   if (!path) throw new CaptureError('NO_EVIDENCE', `${given} does not exist`);
-  const evidence = lstatSync(path).isDirectory() && recognise(path);
+  const evidence = lstatSync(path).isDirectory() && recognise(path, known);
   if (evidence) return evidence;
   throw new CaptureError('NO_EVIDENCE', `${given} holds no evidence: give the folder of a session, a run or a volume`);
 }
@@ -150,27 +156,32 @@ export interface Segment {
   source: 'audit' | 'pacct' | 'packets';
   name: string;
   path: string;
+  /** The folder of the lab or session that has this copy. */
+  holder: string;
 }
 
 const SEGMENT_PREFIXES = { audit: 'audit-', pacct: 'pacct-', packets: 'packets-' } as const;
 
-/** Every copy of every file that no session owns. */
-export function unownedCopies({ labs, sessions, leftOut }: Evidence): Segment[] {
-  const { audit, pacct, packets, archive } = LAB_FOLDERS;
-  const folders = [
-    ...labs.flatMap((lab) => [audit, pacct, packets, archive].map((name) => join(lab, name))),
-    ...sessions.flatMap(({ folder }) => Object.values(GLOBAL_COPIES).map((name) => join(folder, name))),
-  ];
-  const sources = Object.keys(SEGMENT_PREFIXES) as Segment['source'][];
-  return folders.flatMap((folder) =>
-    listFolder(folder).flatMap((entry) => {
-      const source =
-        entry.isFile() &&
-        !isFileManagerEntry(entry) &&
-        sources.find((source) => entry.name.startsWith(SEGMENT_PREFIXES[source]));
-      return source && !leftOut?.has(entry.name) ? { source, name: entry.name, path: join(folder, entry.name) } : [];
+const SEGMENT_SOURCES = Object.keys(SEGMENT_PREFIXES) as Segment['source'][];
+
+function segmentsIn(holder: string, subfolders: string[]): Segment[] {
+  return subfolders.flatMap((subfolder) =>
+    listFolder(`${holder}/${subfolder}`).flatMap((entry) => {
+      const { name } = entry;
+      const source = SEGMENT_SOURCES.find((each) => name.startsWith(SEGMENT_PREFIXES[each]));
+      const isSegment = source && entry.isFile() && !isFileManagerEntry(entry);
+      return isSegment ? { source, name, path: `${holder}/${subfolder}/${name}`, holder } : [];
     }),
   );
+}
+
+/** Every copy of every file that no session owns. */
+export function unownedCopies({ labs, sessions, leftOut }: Evidence): Segment[] {
+  const withCopies = sessions.filter(({ folder }) => existsSync(`${folder}/${GLOBAL_FOLDER}`));
+  return [
+    ...labs.flatMap((lab) => segmentsIn(lab, SEGMENT_FOLDERS)),
+    ...withCopies.flatMap(({ folder }) => segmentsIn(folder, Object.values(GLOBAL_COPIES))),
+  ].filter(({ name }) => !leftOut?.has(name));
 }
 
 /**

@@ -1,5 +1,5 @@
 // Tells the folders of sessions, runs and volumes apart, and lists a run's sessions.
-import { lstatSync } from 'node:fs';
+import { existsSync, lstatSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { isFile, isFileManagerEntry, listFolder } from './files.js';
 import {
@@ -60,7 +60,9 @@ export function runAt(folder: string, harvested: boolean): Run {
   const run = { run: idOf(basename(folder)), folder, harvested, mcpSide };
   if (!isTwinName(basename(folder)) || twinName(run.run) === basename(folder)) return run;
   // The folder's name has only the start of a long id.
-  const signed = allSessionsOf(run).find(({ run }) => twinName(run) === basename(folder));
+  const signed = sessionFoldersOf(run)
+    .flatMap((sub) => attemptsIn(sub, run))
+    .find(({ run }) => twinName(run) === basename(folder));
   return { ...run, run: signed?.run ?? run.run };
 }
 
@@ -98,8 +100,11 @@ export function attemptsIn(folder: string, run?: Run): Session[] {
   return entries.some(isOwnEntry) ? [read(folder, 1), ...later] : later;
 }
 
-const allSessionsOf = (run: Run): Session[] =>
-  subfolders(run.harvested ? join(run.folder, STATE.sessions) : run.folder).flatMap((sub) => attemptsIn(sub, run));
+/** The attempts in those of a run's session folders that need not be read again. */
+export type KnownSessions = ReadonlyMap<string, Session[]>;
+
+const sessionFoldersOf = (run: Run): string[] =>
+  subfolders(run.harvested ? join(run.folder, STATE.sessions) : run.folder);
 
 /**
  * The other folder in which a harvest has put this same recording, so that MCP-red cannot copy its twin over it (see
@@ -122,4 +127,15 @@ export function repeatedIn(run: Run, read: Session[]): Session[] {
   return others.flatMap((folder) => attemptsIn(folder, run)).filter((session) => keptApart(session, run));
 }
 
-export const sessionsOf = (run: Run): Session[] => allSessionsOf(run).filter((session) => !keptApart(session, run));
+export function sessionsOf(run: Run & { known?: KnownSessions }): Session[] {
+  const folders = sessionFoldersOf(run);
+  const sessions = folders.flatMap((folder) => {
+    const attempts = run.known?.get(folder);
+    // MCP-red may have begun its folder since they were read.
+    for (const each of attempts ?? []) each.mcpSide = run.mcpSide;
+    return attempts ?? attemptsIn(folder, run);
+  });
+  const runIds = [...new Set(sessions.flatMap(({ opening }) => opening?.run ?? []))];
+  const hasTwins = folders.some(isTwinName) || runIds.some((id) => existsSync(join(dirname(run.folder), twinName(id))));
+  return hasTwins ? sessions.filter((session) => !keptApart(session, run)) : sessions;
+}

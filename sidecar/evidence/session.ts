@@ -6,7 +6,7 @@ import { ATTEMPT_FOLDER, FILES, sessionFolder, type SessionName } from './layout
 import type { End, Opening } from './schema.js';
 
 /** What MCP-red copies into each harvested session, and from where on the volume. */
-const GLOBAL_FOLDER = '_global';
+export const GLOBAL_FOLDER = '_global';
 export const GLOBAL_COPIES = { _audit: `${GLOBAL_FOLDER}/audit`, '_proc-acct': `${GLOBAL_FOLDER}/proc-acct` } as const;
 
 /** A longer command is read again when it is needed. */
@@ -105,13 +105,31 @@ export const isOwnEntry = (entry: Dirent): boolean =>
   !isFileManagerEntry(entry) &&
   (!entry.isDirectory() || (entry.name !== GLOBAL_FOLDER && !ATTEMPT_FOLDER.test(entry.name)));
 
-/** Everything of a session's own but folders, by relative path. */
-export function sessionEntries(folder: string, prefix = ''): [path: string, entry: Dirent][] {
-  return listFolder(join(folder, prefix)).flatMap((entry): [string, Dirent][] => {
-    if (prefix === '' ? !isOwnEntry(entry) : isFileManagerEntry(entry)) return [];
-    return entry.isDirectory() ? sessionEntries(folder, `${prefix}${entry.name}/`) : [[prefix + entry.name, entry]];
-  });
+export interface SessionListing {
+  /** Everything of the session's own but folders, by relative path. */
+  entries: [path: string, entry: Dirent][];
+  /** What file managers have left in it. */
+  strays: string[];
+  /** The folders of later attempts, which are not listed. */
+  attempts: string[];
 }
+
+export function listSession(folder: string): SessionListing {
+  const listing: SessionListing = { entries: [], strays: [], attempts: [] };
+  const visit = (prefix: string, isOwn: boolean): void => {
+    for (const entry of listFolder(`${folder}/${prefix}`)) {
+      const path = prefix + entry.name;
+      if (isFileManagerEntry(entry)) listing.strays.push(path);
+      else if (entry.isDirectory() && ATTEMPT_FOLDER.test(path)) listing.attempts.push(path);
+      else if (entry.isDirectory()) visit(`${path}/`, isOwn && path !== GLOBAL_FOLDER);
+      else if (isOwn) listing.entries.push([path, entry]);
+    }
+  };
+  visit('', true);
+  return listing;
+}
+
+export const sessionEntries = (folder: string): SessionListing['entries'] => listSession(folder).entries;
 
 /** The size of each of a session's own files. */
 export function sessionFiles(folder: string): Map<string, number> {

@@ -1,5 +1,5 @@
 import { spawn, type ChildProcessWithoutNullStreams } from 'node:child_process';
-import { z } from 'zod';
+import * as z from 'zod';
 import { CaptureError, codeOf } from '../../base/errors.js';
 import type { Outcome } from '../harvest/tool-errors.js';
 import { badStream, type Mirror } from './mirror.js';

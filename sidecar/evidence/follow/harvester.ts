@@ -91,7 +91,7 @@ export class Harvester {
       try {
         const evidence = locate(join(this.stateDir, STATE.runs, run));
         const verification = await verifyAll([{ ...evidence, stateDir: this.stateDir }]);
-        report.faults.push(...faultsOf({ problems: [], verification }));
+        report.faults = report.faults.concat(faultsOf({ problems: [], verification }));
         report.verdicts.push(verification.verdict);
       } catch (error) {
         report.errors.push(`cannot verify ${run}: ${messageOf(error)}`);
@@ -126,7 +126,7 @@ export class Harvester {
       const faults = faultsOf(result);
       report.pinned.push(...result.pinned);
       if (!this.#doubted.delete(run) && faults.length > 0) return void this.#doubted.add(run);
-      report.faults.push(...faults);
+      report.faults = report.faults.concat(faults);
       this.#note(run, due, result);
     } catch (error) {
       report.errors.push(`cannot harvest ${run}: ${messageOf(error)}`);

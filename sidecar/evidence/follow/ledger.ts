@@ -1,7 +1,7 @@
 // What one watch has done, kept so that its next process neither repeats nor misses any of it.
 import { appendFileSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { z } from 'zod';
+import * as z from 'zod';
 import { isFile, readIfFile } from '../files.js';
 import { withScratch } from '../harvest/scratch.js';
 import { isHeld, takeTurn } from '../harvest/turn.js';

@@ -2,20 +2,14 @@
 // slow reader gets fewer and larger batches, and nothing piles up in the sidecar. The sender begins with an empty batch.
 import { createHash } from 'node:crypto';
 import { readSync } from 'node:fs';
-import { LAB_FOLDERS, OLDER_JOURNAL } from '../layout.js';
+import { OLDER_JOURNAL, SEGMENT_FOLDERS } from '../layout.js';
 
 export const SEND_VERB = 'send-evidence';
 export const MAX_CHUNK_BYTES = 256 * 1024;
 const TAIL_BYTES = 256;
 
-/** The volume's own folders that hold no sessions. Segments move into the archive, so it is listed last. */
-export const SHARED_FOLDERS: string[] = [
-  OLDER_JOURNAL,
-  LAB_FOLDERS.audit,
-  LAB_FOLDERS.pacct,
-  LAB_FOLDERS.packets,
-  LAB_FOLDERS.archive,
-];
+/** The volume's own folders that hold no sessions. */
+export const SHARED_FOLDERS = [OLDER_JOURNAL, ...SEGMENT_FOLDERS];
 
 /** A file that the mirror has already. These lines come before the first request. */
 export type Held = [path: string, size: number, tail: string];

@@ -5,14 +5,22 @@ import { CaptureError } from '../../base/errors.js';
 import { isFile } from '../files.js';
 import { PartCache } from '../journal-files.js';
 import type { Focus } from '../journal-parts.js';
-import { FOLDER_MODE, isId, JOURNAL_FILE, LAB_FOLDERS, OLDER_JOURNAL, PUBLIC_KEY_FILE } from '../layout.js';
+import {
+  FOLDER_MODE,
+  isId,
+  JOURNAL_FILE,
+  LAB_FOLDERS,
+  OLDER_JOURNAL,
+  PUBLIC_KEY_FILE,
+  SEGMENT_FOLDERS,
+} from '../layout.js';
 import { locate, type Evidence } from '../locate.js';
 import { applySalvage } from '../salvage.js';
 import { TwinNames } from '../twins.js';
 import { soundHistory, type History } from '../verify/history.js';
 import { PowerCut } from '../verify/power-cut.js';
 import { focusOfHarvest } from './journal.js';
-import { omissionsIn, SEGMENT_FOLDERS, type Omission, type Selection } from './omissions.js';
+import { omissionsIn, type Omission, type Selection } from './omissions.js';
 import type { Origin } from './origin.js';
 
 const RETRIES = 2;

@@ -1,13 +1,11 @@
 // What a copy from the lab should have had, and lacks.
 import { readAccount, readEvents } from '../account.js';
-import { FILES, LAB_FOLDERS, sessionFolder } from '../layout.js';
+import { FILES, LAB_FOLDERS, SEGMENT_FOLDERS, sessionFolder } from '../layout.js';
 import { unownedCopies, type Evidence, type Session } from '../locate.js';
 import { sessionFiles } from '../session.js';
 import type { History } from '../verify/history.js';
 
-const { audit, pacct, packets, archive, unrecorded } = LAB_FOLDERS;
-/** Segments move into the archive, so it is copied after the folders that they leave. */
-export const SEGMENT_FOLDERS = [audit, pacct, packets, archive];
+const { unrecorded } = LAB_FOLDERS;
 
 /** With no run, every run. */
 export interface Selection {

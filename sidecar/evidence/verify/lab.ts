@@ -4,13 +4,14 @@ import { isFile, readIfFile } from '../files.js';
 import { PartCache, placeOf } from '../journal-files.js';
 import type { Focus } from '../journal-parts.js';
 import { JOURNAL_FILE, OLDER_JOURNAL, PUBLIC_KEY_FILE } from '../layout.js';
-import { unownedCopies, type Evidence, type Session } from '../locate.js';
+import { unownedCopies, type Evidence, type Segment, type Session } from '../locate.js';
 import { lastOf, startOf } from '../session.js';
 import { finding, newerFormat, type Finding } from './findings.js';
 import { isSound, soundHistory, type History, type JournalEnd } from './history.js';
 import { toPem } from './keys.js';
 import type { Measurer } from './measure.js';
 import type { MeasuredSegment } from './segments.js';
+import type { Confirmed } from './confirmed.js';
 
 /** How findings name a lab: `volume`, or `<run>/kali-lab/<key>`. */
 export const labLabel = ({ runs }: Evidence, lab: string): string =>
@@ -62,16 +63,17 @@ function newestCopies(labs: string[]): string[] {
 
 /** Reads labs' journals. Runs that were harvested together link to the same files, which are parsed once. */
 export class Journals {
-  readonly #cache = new PartCache();
   readonly #soundLabs = new Set<string>();
 
-  read(evidence: Evidence, run: string | undefined): { history: History; findings: Finding[] } {
+  constructor(private readonly cache = new PartCache()) {}
+
+  read(evidence: Evidence, run: string | undefined, copies: Segment[]): { history: History; findings: Finding[] } {
     const { layout, labs, sessions } = evidence;
-    const segments = unownedCopies(layout === 'session' ? { ...evidence, labs: [] } : evidence).map(({ name }) => name);
+    const segments = copies.map(({ name }) => name);
     // A folder that cannot say when it was recorded is found by its run.
     const byRun = layout !== 'session' || sessions.some(({ opening }) => !opening);
     const focus = layout === 'volume' ? undefined : focusOn(sessions, byRun ? run : undefined, [...new Set(segments)]);
-    const { history, ends } = soundHistory(labs, focus, this.#cache);
+    const { history, ends } = soundHistory(labs, focus, this.cache);
     for (const [index, lab] of labs.entries()) if (isSound(ends[index])) this.#soundLabs.add(lab);
     return { history, findings: labs.flatMap((lab, index) => [...checkJournal(evidence, lab, ends[index], history)]) };
   }
@@ -82,24 +84,31 @@ export class Journals {
     const inAnyCopy = (path: string): string | undefined =>
       labs.map((lab) => join(lab, path.slice(path.lastIndexOf(OLDER_JOURNAL)))).find(isFile);
     const find = (path: string): string => (path.includes(OLDER_JOURNAL) && !isFile(path) && inAnyCopy(path)) || path;
-    return soundHistory(newestCopies(labs), undefined, this.#cache.finding(find)).history;
+    return soundHistory(newestCopies(labs), undefined, this.cache.finding(find)).history;
   }
+}
+
+/** The copies of unowned files that bear on the verdict: not the lab's for one session, nor a confirmed session's. */
+export function copiesToMeasure(evidence: Evidence, confirmed: Confirmed | undefined): Segment[] {
+  const sessions = evidence.sessions.filter(({ folder }) => !confirmed?.sessions.has(folder));
+  return unownedCopies({ ...evidence, sessions, labs: evidence.layout === 'session' ? [] : evidence.labs });
 }
 
 export async function measureSegments(
   evidence: Evidence,
+  copies: Segment[],
   history: History,
   measurer: Measurer,
+  known?: Confirmed['segments'],
 ): Promise<MeasuredSegment[]> {
-  const labs = evidence.layout === 'session' ? [] : evidence.labs;
   const subjects = new Map(evidence.sessions.map(({ folder, label }) => [folder, label]));
-  for (const lab of labs) subjects.set(lab, labLabel(evidence, lab));
+  for (const lab of evidence.labs) subjects.set(lab, labLabel(evidence, lab));
   const measured: MeasuredSegment[] = [];
-  for (const { name, path } of unownedCopies({ ...evidence, labs })) {
-    let [owner, file] = [path, ''];
-    while (!subjects.has(owner)) [owner, file] = [dirname(owner), join(basename(owner), file)];
-    const measure = await measurer.measure(path, history.segmentDigests.get(name) ?? []);
-    measured.push({ name, path, subject: subjects.get(owner)!, file, measure });
+  for (const { name, path, holder } of copies) {
+    const measure = await measurer.measure(path, history.segmentDigests.get(name) ?? [], known?.get(path));
+    if (measure?.hash && evidence.labs.includes(holder))
+      known?.set(path, { size: measure.covered, sha256: measure.hash });
+    measured.push({ name, path, subject: subjects.get(holder)!, file: path.slice(holder.length + 1), measure });
   }
   return measured;
 }

@@ -40,8 +40,23 @@ function compareId(mcpSide: string, id: string, attempts: Session[]): Finding[] 
   return [finding('COPY_NOT_COMPARED', attempts[0]!.label, `compared with MCP-red's copy up to ${skipped[0]}`)];
 }
 
+/** The copies that an earlier verification found to agree, and the folders that have not changed since. */
+interface Earlier {
+  agreeing?: Set<string>;
+  reused: Set<string>;
+}
+
+function compareOnce(mcpSide: string, id: string, attempts: Session[], { agreeing, reused }: Earlier): Finding[] {
+  const copy = `${mcpSide}/sessions/${id}.jsonl`;
+  if (agreeing?.has(copy) && attempts.every(({ folder }) => reused.has(folder))) return [];
+  const findings = compareId(mcpSide, id, attempts);
+  if (findings.length === 0) agreeing?.add(copy);
+  else agreeing?.delete(copy);
+  return findings;
+}
+
 /** Compares each of MCP-red's copies with the recordings of its id. `reported` are the sessions known to be absent. */
-export function checkMcpCopies(evidence: Evidence, run: string, reported: Set<string>): Finding[] {
+export function checkMcpCopies(evidence: Evidence, run: string, reported: Set<string>, earlier: Earlier): Finding[] {
   const home = evidence.runs[0];
   if (!home?.harvested) return [];
   const isSingle = evidence.layout === 'session';
@@ -79,7 +94,8 @@ export function checkMcpCopies(evidence: Evidence, run: string, reported: Set<st
       : ': harvest the run';
   const findings = ids.filter(isId).flatMap((id) => {
     const attempts = byId.get(id);
-    if (attempts?.some(({ session }) => session === id)) return compareId(mcpSide, copies.get(id) ?? id, attempts);
+    if (attempts?.some(({ session }) => session === id))
+      return compareOnce(mcpSide, copies.get(id) ?? id, attempts, earlier);
     const label = `${run}/${id}`;
     return isSingle || reported.has(label) ? [] : finding('NOT_HARVESTED', label, `only MCP-red's copy is here${why}`);
   });

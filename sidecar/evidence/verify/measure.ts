@@ -1,5 +1,5 @@
 import { createHash, type Hash } from 'node:crypto';
-import { closeSync, constants, fstatSync, openSync, read, readSync } from 'node:fs';
+import { closeSync, constants, lstatSync, openSync, read, readSync } from 'node:fs';
 import { promisify } from 'node:util';
 import { unlessMissing } from '../../base/errors.js';
 import type { Digest } from '../schema.js';
@@ -13,33 +13,45 @@ export interface Measure {
   /** The length of that digest, or 0 if it reaches none. */
   covered: number;
   matches: boolean;
+  /** Of the covered bytes. */
+  hash?: string;
 }
 
 /** Hashes files, one at a time. Hard links to one file are read once. */
 export class Measurer {
   files = 0;
   bytes = 0;
+  /** The files that were not read, because their digests were known. */
+  known = 0;
   readonly #blocks = [Buffer.allocUnsafe(BLOCK_SIZE), Buffer.allocUnsafe(BLOCK_SIZE)] as const;
   readonly #linked = new Map<string, string>();
 
-  /** Gives nothing for a file that has gone. */
-  async measure(path: string, digests: Digest[]): Promise<Measure | undefined> {
-    const fd = unlessMissing(() => openSync(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK));
-    if (fd === undefined) return undefined;
-    try {
-      const { size, dev, ino, nlink } = fstatSync(fd);
-      const reached = digests.reduce<Digest | undefined>(
-        (best, digest) => (digest.size <= size && digest.size >= (best?.size ?? 0) ? digest : best),
-        undefined,
-      );
-      if (!reached) return { size, covered: 0, matches: true };
-      const identity = `${dev}:${ino}:${reached.size}`;
-      const hash = this.#linked.get(identity) ?? (await this.#hash(fd, reached.size)).digest('hex');
-      if (nlink > 1) this.#linked.set(identity, hash);
-      return { size, covered: reached.size, matches: hash === reached.sha256 };
-    } finally {
-      closeSync(fd);
+  /** Gives nothing for a file that has gone. `known` is the digest of its start, if that need not be read again. */
+  async measure(path: string, digests: Digest[], known?: Digest): Promise<Measure | undefined> {
+    const stats = lstatSync(path, { throwIfNoEntry: false });
+    if (!stats) return undefined;
+    const { size, dev, ino, nlink } = stats;
+    const reached = digests.reduce<Digest | undefined>(
+      (best, digest) => (digest.size <= size && digest.size >= (best?.size ?? 0) ? digest : best),
+      undefined,
+    );
+    if (!reached) return { size, covered: 0, matches: true };
+    const identity = nlink > 1 ? `${dev}:${ino}:${reached.size}` : '';
+    let hash = this.#linked.get(identity);
+    if (hash === undefined && known?.size === reached.size) {
+      hash = known.sha256;
+      this.known++;
+    } else if (hash === undefined) {
+      const fd = unlessMissing(() => openSync(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK));
+      if (fd === undefined) return undefined;
+      try {
+        hash = (await this.#hash(fd, reached.size)).digest('hex');
+      } finally {
+        closeSync(fd);
+      }
     }
+    if (identity) this.#linked.set(identity, hash);
+    return { size, covered: reached.size, matches: hash === reached.sha256, hash };
   }
 
   /** The next block is read on another thread while this one is hashed. */

@@ -1,7 +1,7 @@
 // What is missing, in plain words: a sentence for each cause, and one for the sessions that are whole.
 import { formatBytes, formatDuration, formatTime, plural } from '../../base/amounts.js';
 import { groupBy } from '../../base/groups.js';
-import { SOURCES } from '../layout.js';
+import { SOURCES, type SourceName } from '../layout.js';
 import { startOf } from '../session.js';
 import { causesOf, type Caused } from './causes.js';
 import { isUnconfirmed } from './findings.js';
@@ -46,17 +46,18 @@ function whenOf({ times }: Caused, clock: Clock): string {
 }
 
 function describeCause(caused: Caused, roster: Roster, clock: Clock): Missing {
-  const { cause, times, sources, terminalBytes, unstoredSessions } = caused;
+  const { cause, times, sources, terminalBytes, packets, unstoredSessions } = caused;
   const intervals = clustersOf(times, 0).map(({ start, end }) => ({ start, end }));
   const ms = intervals.reduce((sum, { start, end }) => sum + end - start, 0);
   const [isOpen, isLoose] = [times.some((time) => time.isOpen), times.some((time) => time.isLoose)];
   const bound = isLoose ? (isOpen ? 'about ' : 'up to ') : isOpen ? 'at least ' : '';
   const duration = ms > 0 && bound + formatDuration(ms);
-  const bytes = terminalBytes > 0 ? ` (${formatBytes(terminalBytes)})` : '';
+  const amounts: Partial<Record<SourceName, string>> = {
+    ...(terminalBytes > 0 && { terminal: ` (${formatBytes(terminalBytes)})` }),
+    ...(packets.count > 0 && { packets: ` (${packets.isExact ? '' : 'at least '}${plural(packets.count, 'packet')})` }),
+  };
   const what = inWords(
-    SOURCES.flatMap((source) =>
-      sources.has(source) ? SOURCE_WORDS[source] + (source === 'terminal' ? bytes : '') : [],
-    ),
+    SOURCES.flatMap((source) => (sources.has(source) ? SOURCE_WORDS[source] + (amounts[source] ?? '') : [])),
     SOURCES.length,
   );
   let effect: string;

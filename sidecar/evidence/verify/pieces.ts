@@ -1,4 +1,5 @@
 // Each gap as an interval, with its cause.
+import { firstIndex } from '../../base/sorted.js';
 import type { SourceName } from '../layout.js';
 import { lastOf, startOf, type Session } from '../session.js';
 import type { Finding } from './findings.js';
@@ -29,6 +30,16 @@ export interface Piece extends Timed {
 
 export const meet = (a: Timed, b: Timed): boolean => a.start <= b.end + SLACK_MS && b.start <= a.end + SLACK_MS;
 export const byStart = (a: Timed, b: Timed): number => a.start - b.start;
+
+/** Gives a search for the first of these, which are in order of their starts, that meets a time. */
+export function meetingIn<Each extends Timed>(all: Each[]): (time: Timed) => Each | undefined {
+  let latest = -Infinity;
+  const ends = all.map(({ end }) => (latest = Math.max(latest, end)));
+  return (time) => {
+    const first = all[firstIndex(ends, (end) => time.start <= end + SLACK_MS)];
+    return first && meet(first, time) ? first : undefined;
+  };
+}
 
 /** Groups those that overlap, or are no more than `slack` apart. */
 export function clustersOf<Each extends Timed>(all: Each[], slack = SLACK_MS): (Timed & { members: Each[] })[] {
@@ -74,7 +85,7 @@ export function piecesOf(findings: Finding[], channels: Session[][]): Piece[] {
     if (reason === 'sidecar-away' && source === 'pacct') return { ...piece, end: start };
     if (to) return { ...piece, end: Math.max(start, Date.parse(to)) };
     if (next && OUTAGES.includes(cause)) return { ...piece, end: Math.max(start, startOf(next)) };
-    const known = session ? lastOf(session) : (boots.find((time) => time > start) ?? last);
+    const known = session ? lastOf(session) : (boots[firstIndex(boots, (time) => time > start)] ?? last);
     return { ...piece, end: Math.max(start, known), isOpen: true };
   });
 }

@@ -1,16 +1,18 @@
-import { lstatSync } from 'node:fs';
 import { join } from 'node:path';
 import { parseManifest, readEvents, type Events } from '../account.js';
-import { isFile, readIfFile } from '../files.js';
+import { isFile, readIfFile, sizeOf } from '../files.js';
 import { FILES } from '../layout.js';
 import { Opening, type Digest, type Manifest } from '../schema.js';
-import { sessionEntries, type Session } from '../session.js';
+import { listSession, type Session, type SessionListing } from '../session.js';
+import { checkSignature } from '../signature.js';
 import type { Measure, Measurer } from './measure.js';
 
 /** All that the checks need to know of one session's folder. */
-export interface SessionFacts extends Pick<Session, 'label' | 'folder' | 'place'> {
+export interface SessionFacts extends Pick<Session, 'label' | 'folder' | 'place'>, Omit<SessionListing, 'entries'> {
   manifestBytes?: Buffer;
   manifest?: Manifest;
+  /** Whether `manifest` is signed by its own key. Another thread finds that out. */
+  isSigned?: Promise<boolean>;
   opening?: Opening;
   hasPendingManifest: boolean;
   /** Read only when the manifest does not account for the folder. */
@@ -25,8 +27,7 @@ function readSigned(folder: string): Pick<SessionFacts, 'events' | 'digests'> {
   const digests = new Map<string, Digest[]>();
   const sizes = new Map<string, number>();
   function add(file: string, digest: Digest): void {
-    const path = join(folder, file);
-    if (!sizes.has(file)) sizes.set(file, isFile(path) ? (lstatSync(path, { throwIfNoEntry: false })?.size ?? 0) : 0);
+    if (!sizes.has(file)) sizes.set(file, sizeOf(join(folder, file)));
     const reached = digests.get(file)?.findLast(({ size }) => size <= sizes.get(file)!);
     digests.set(file, reached ? [reached, digest] : [digest]);
   }
@@ -39,12 +40,16 @@ function readSigned(folder: string): Pick<SessionFacts, 'events' | 'digests'> {
 }
 
 export async function readSessionFacts({ label, folder, place }: Session, measurer: Measurer): Promise<SessionFacts> {
+  const readManifest = (): Buffer | undefined => readIfFile(`${folder}/${FILES.manifest}`);
+  let manifestBytes = readManifest();
   // A live session may be sealed meanwhile, so these are read in the order in which the seal writes them.
-  let signed = isFile(join(folder, FILES.manifest)) ? undefined : readSigned(folder);
-  const hasPendingManifest = isFile(join(folder, FILES.pendingManifest));
-  const manifestBytes = readIfFile(join(folder, FILES.manifest));
+  let signed = manifestBytes ? undefined : readSigned(folder);
+  const hasPendingManifest = !manifestBytes && isFile(join(folder, FILES.pendingManifest));
+  manifestBytes ??= readManifest();
   const manifest = manifestBytes && parseManifest(manifestBytes);
-  const entries = sessionEntries(folder).filter(
+  const isSigned = manifest && checkSignature(manifestBytes!, manifest.publicKey);
+  const { entries: all, ...listing } = listSession(folder);
+  const entries = all.filter(
     ([file, entry]) => !entry.isFile() || (file !== FILES.manifest && file !== FILES.pendingManifest),
   );
   if (manifestBytes && entries.some(([file]) => !manifest?.files[file])) signed = readSigned(folder);
@@ -53,9 +58,22 @@ export async function readSessionFacts({ label, folder, place }: Session, measur
   for (const [file, digest] of Object.entries(manifest?.files ?? {})) digests.set(file, [digest]);
   const files: SessionFacts['files'] = new Map();
   for (const [file, entry] of entries) {
-    const measure = entry.isFile() ? await measurer.measure(join(folder, file), digests.get(file) ?? []) : null;
+    const measure = entry.isFile() ? await measurer.measure(`${folder}/${file}`, digests.get(file) ?? []) : null;
     if (measure !== undefined) files.set(file, measure);
   }
   const opening = manifest ?? Opening.safeParse(events?.entries[0]).data;
-  return { label, folder, place, manifestBytes, manifest, opening, hasPendingManifest, events, digests, files };
+  return {
+    label,
+    folder,
+    place,
+    manifestBytes,
+    manifest,
+    isSigned,
+    opening,
+    hasPendingManifest,
+    events,
+    digests,
+    files,
+    ...listing,
+  };
 }

@@ -93,12 +93,12 @@ function* checkUnsealed(facts: SessionFacts): Generator<Finding> {
 }
 
 /** What a session's folder proves by itself. Whose key signed it is a separate question. */
-export function checkSession(facts: SessionFacts): Finding[] {
+export function checkSession(facts: SessionFacts, isSigned: boolean): Finding[] {
   const { label, manifest, manifestBytes, opening } = facts;
-  const format = manifestBytes && signedFormat(manifestBytes);
+  const format = manifestBytes && !manifest && signedFormat(manifestBytes);
   const newer = format && format > FORMAT_VERSION ? format : !manifest && facts.events?.newer;
   if (newer) return [newerFormat(label, newer)];
-  if (manifestBytes && !(manifest && format)) {
+  if (manifestBytes && !isSigned) {
     const message = manifest ? 'does not match its signature' : 'is not a valid manifest';
     return [finding('BAD_MANIFEST', label, message, FILES.manifest)];
   }

@@ -6,6 +6,7 @@ import type { Evidence, Session } from '../locate.js';
 import { readSession, sessionFiles } from '../session.js';
 import { sha256 } from '../signature.js';
 import { noteSessionFiles } from './altered-files.js';
+import type { SessionCheck } from './confirmed.js';
 import { readSessionFacts, type SessionFacts } from './session-facts.js';
 import { finding, notSynced, verdictOf, type Finding } from './findings.js';
 import type { History } from './history.js';
@@ -13,6 +14,9 @@ import { checkSeal, type PresentSession, type CheckContext } from './journal.js'
 import type { PowerCut } from './power-cut.js';
 import { checkSession, unsignedBytes } from './session.js';
 import type { SharedState } from './shared-state.js';
+
+/** Reading goes on while other threads check the signatures of this many sessions. */
+const SIGNATURES_AHEAD = 32;
 
 /** On a live volume, sessions that opened between the listing of its folders and the reading of its journal. */
 function lateSessions({ sessions, labs }: Evidence, history: History, { run }: CheckContext): Session[] {
@@ -36,44 +40,60 @@ function presenceOf({ label, place, opening, manifest, manifestBytes, events }: 
   };
 }
 
-export interface Checked extends PresentSession {
-  session: Session;
-  findings: Finding[];
-}
+export type Checked = SessionCheck & { session: Session; isReused: boolean };
+
+const powerCutMayExplain = ({ level, code }: Finding): boolean =>
+  level === 'altered' && code !== 'SWAPPED' && code !== 'SEAL_MISMATCH';
 
 export async function checkSessions(
   evidence: Evidence,
   history: History,
   context: CheckContext,
-  shared: SharedState,
+  { measurer, altered, confirmed }: SharedState,
   cut?: PowerCut,
 ): Promise<Checked[]> {
-  const late = evidence.layout === 'session' || context.harvested ? [] : lateSessions(evidence, history, context);
-  const checked: Checked[] = [];
-  for (const session of [...evidence.sessions, ...late]) {
-    let { place } = session;
-    if (place && context.run && place.run === evidence.runs[0]!.run) place = { ...place, run: context.run };
-    const facts = await readSessionFacts({ ...session, place }, shared.measurer);
+  async function check(session: Session, facts: SessionFacts): Promise<SessionCheck> {
     const present = presenceOf(facts);
-    let findings = checkSession(facts);
-    if (facts.opening && !findings.some(({ code }) => code.startsWith('BAD_')))
-      shared.keys.add(facts.opening.publicKey);
-    if (verdictOf(findings) !== 'altered') findings.push(...checkSeal(present, history, context));
-    let unverified = unsignedBytes(facts);
-    const powerCutMayExplain = ({ level, code }: Finding): boolean =>
-      level === 'altered' && code !== 'SWAPPED' && code !== 'SEAL_MISMATCH';
+    let findings = checkSession(facts, (await facts.isSigned) ?? false);
+    const isSigned = facts.opening !== undefined && !findings.some(({ code }) => code.startsWith('BAD_'));
+    const ofSeal = verdictOf(findings) === 'altered' ? undefined : checkSeal(present, history, context);
+    findings.push(...(ofSeal ?? []));
+    let unverifiedBytes = unsignedBytes(facts);
     if (findings.some(powerCutMayExplain) && cut?.ofSession(session)) {
       findings = [...findings.filter((each) => !powerCutMayExplain(each)), notSynced(facts.label)];
-      unverified = [...sessionFiles(facts.folder).values()].reduce((sum, size) => sum + size, 0);
+      unverifiedBytes = [...sessionFiles(facts.folder).values()].reduce((sum, size) => sum + size, 0);
     }
-    noteSessionFiles(shared.altered, facts, findings);
-    shared.unverified.sessions.set(facts.label, unverified);
-    // An unrecorded login that has no seal may still go on.
-    if (present.run === LAB_FOLDERS.unrecorded && present.interval && !facts.manifest)
+    noteSessionFiles(altered, facts, findings);
+    const mayGoOn = present.run === LAB_FOLDERS.unrecorded && !facts.manifest;
+    if (mayGoOn && present.interval)
       present.interval[1] = history.sessions.get(present.id!)?.interval[1] ?? present.interval[1];
     const { exposed, run } = facts.opening ?? {};
     if (exposed) findings.push(finding('PROTECTIONS_VOID', run!, describeExposed(exposed)));
-    checked.push(Object.assign(present, { session, findings }));
+    const result = { ...present, findings, unverifiedBytes, isSigned, strays: facts.strays, attempts: facts.attempts };
+    if (ofSeal?.length === 0 && !mayGoOn) confirmed?.sessions.set(session.folder, result);
+    return result;
   }
-  return checked;
+
+  const late = evidence.layout === 'session' || context.harvested ? [] : lateSessions(evidence, history, context);
+  const sessions = [...evidence.sessions, ...late];
+  const checks = new Map<Session, Checked>();
+  const waiting: [Session, SessionFacts][] = [];
+  const catchUp = async (most: number): Promise<void> => {
+    for (const [session, facts] of waiting.splice(0, waiting.length - most))
+      checks.set(session, { ...(await check(session, facts)), session, isReused: false });
+  };
+  for (const session of sessions) {
+    const earlier = confirmed?.sessions.get(session.folder);
+    if (earlier && checkSeal(earlier, history, context).length === 0) {
+      checks.set(session, { ...earlier, session, isReused: true });
+      continue;
+    }
+    confirmed?.sessions.delete(session.folder);
+    let { place } = session;
+    if (place && context.run && place.run === evidence.runs[0]!.run) place = { ...place, run: context.run };
+    waiting.push([session, await readSessionFacts({ ...session, place }, measurer)]);
+    await catchUp(SIGNATURES_AHEAD);
+  }
+  await catchUp(0);
+  return sessions.map((session) => checks.get(session)!);
 }

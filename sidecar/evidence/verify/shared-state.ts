@@ -1,4 +1,5 @@
 import type { AlteredFiles } from './altered-files.js';
+import type { Confirmed } from './confirmed.js';
 import type { Journals } from './lab.js';
 import type { Measurer } from './measure.js';
 
@@ -8,6 +9,7 @@ export interface SharedState {
   journals: Journals;
   altered: AlteredFiles;
   keys: Set<string>;
-  /** The bytes that nothing signed: of sessions by label, and of unowned files by name. */
-  unverified: { sessions: Map<string, number>; segments: Map<string, number> };
+  /** The bytes that nothing signed in the files that no session owns, by name. */
+  unsigned: Map<string, number>;
+  confirmed?: Confirmed;
 }

@@ -9,15 +9,21 @@ const ORDER = LEVELS_WORST_FIRST.toReversed();
 export const describeFinding = ({ subject, file, message }: Finding): string =>
   file ? `${subject}/${file} ${message}` : `${subject}: ${message}`;
 
+function describeUnread({ sessions, segments }: NonNullable<Verification['unread']>): string {
+  const what = [sessions > 0 && plural(sessions, 'session'), segments > 0 && plural(segments, 'unowned file')];
+  return `${what.filter(Boolean).join(' and ')} unchanged since an earlier harvest's check`;
+}
+
 /** The verdict, with what was checked and against which key. */
 export function lastLineOf(verification: Verification): string {
-  const { verdict, findings, sessions, keys, trustFile, files, bytes, unverifiedBytes } = verification;
+  const { verdict, findings, sessionCount, keys, trustFile, files, bytes, unread, unverifiedBytes } = verification;
   const trusted = keys.filter((key) => key.trusted).map(({ id }) => id);
   const signer = trusted.length > 0 ? `trusted key ${trusted.join(', ')} (${trustFile})` : 'no trusted key';
   const incomplete = unverifiedBytes > 0 ? 'Incomplete, and partly not verified' : 'Unaltered but incomplete';
   const headline = { intact: 'Intact', incomplete, altered: 'ALTERED' }[verdict];
   const unsigned = unverifiedBytes > 0 ? `; ${plural(unverifiedBytes, 'byte')} not verified` : '';
-  return `${isUnconfirmed(findings) ? 'Not confirmed' : headline}: ${plural(sessions.length, 'session')}, ${plural(files, 'file')}, ${formatBytes(bytes)}${unsigned}; ${signer}`;
+  const read = `${plural(files, 'file')}, ${formatBytes(bytes)}${unread ? ` read now; ${describeUnread(unread)}` : ''}`;
+  return `${isUnconfirmed(findings) ? 'Not confirmed' : headline}: ${plural(sessionCount, 'session')}, ${read}${unsigned}; ${signer}`;
 }
 
 /** The findings, one a line; with `answers`, what they come to in plain words; and then the verdict. */

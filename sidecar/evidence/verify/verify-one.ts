@@ -1,12 +1,12 @@
 import { dirname, join } from 'node:path';
 import { plural } from '../../base/amounts.js';
 import { LAB_FOLDERS } from '../layout.js';
-import type { Evidence, Session } from '../locate.js';
+import type { Evidence } from '../locate.js';
 import { noteSegments } from './altered-files.js';
 import { finding, type Finding } from './findings.js';
 import type { History } from './history.js';
 import { checkSessionList, Relevance, type PresentSession, type CheckContext } from './journal.js';
-import { labLabel, measureSegments } from './lab.js';
+import { copiesToMeasure, labLabel, measureSegments } from './lab.js';
 import { checkStrayFiles } from './stray-files.js';
 import { checkMcpCopies } from './mcp.js';
 import { PowerCut, allowForPowerCut } from './power-cut.js';
@@ -17,7 +17,7 @@ import type { SharedState } from './shared-state.js';
 export interface Judged {
   findings: Finding[];
   /** Those that belong to the evidence: unrecorded logins outside its time do not. */
-  sessions: Session[];
+  sessions: Checked[];
   history: History;
   relevance: Relevance;
 }
@@ -63,26 +63,26 @@ function countUnsigned(copies: MeasuredSegment[], unsigned: Map<string, number>)
 export async function verifyOne(evidence: Evidence, shared: SharedState): Promise<Judged> {
   const run = evidence.layout === 'volume' ? undefined : runName(evidence);
   const context: CheckContext = { harvested: evidence.runs[0]?.harvested ?? false, run };
-  const { history, findings: ofJournals } = shared.journals.read(evidence, run);
+  const { confirmed } = shared;
+  const copies = copiesToMeasure(evidence, confirmed);
+  const { history, findings: ofJournals } = shared.journals.read(evidence, run, copies);
   const cut = context.harvested || evidence.labs.length === 0 ? undefined : new PowerCut(history);
-  const segments = await measureSegments(evidence, history, shared.measurer);
+  const segments = await measureSegments(evidence, copies, history, shared.measurer, confirmed?.segments);
   const checked = await checkSessions(evidence, history, context, shared, cut);
   const ofSegments = allowForPowerCut(evidence, history, cut);
-  countUnsigned(segments, shared.unverified.segments);
+  countUnsigned(segments, shared.unsigned);
+  for (const { isSigned, publicKey } of checked) if (isSigned) shared.keys.add(publicKey!);
 
   const isSingle = evidence.layout === 'session';
   const relevance = new Relevance(history, checked, isSingle ? undefined : run);
   const belongs = ({ run, interval }: PresentSession): boolean =>
     run !== LAB_FOLDERS.unrecorded || !interval || relevance.ofUnrecorded(interval);
-  const sessions = checked.filter(belongs).map(({ session }) => session);
+  const sessions = checked.filter(belongs);
   const groups: Iterable<Finding>[] = [
     ofJournals,
     checked.flatMap((each) => each.findings.filter(({ level }) => level === 'altered' || belongs(each))),
     ofSegments(checkCopies(segments, history)),
-    checkStrayFiles(
-      evidence,
-      evidence.layout === 'session' ? (sessions[0]?.label ?? evidence.path) : (run ?? 'volume'),
-    ),
+    checkStrayFiles(evidence, checked, isSingle ? (sessions[0]?.label ?? evidence.path) : (run ?? 'volume')),
     checkElsewhere(checked, relevance, run),
   ];
   if (!isSingle && history.keys.size > 0) {
@@ -101,7 +101,12 @@ export async function verifyOne(evidence: Evidence, shared: SharedState): Promis
   }
   if (run) groups.push(checkFolder(evidence, run, sessions.length > 0));
   const findings = groups.flatMap((group) => [...group]);
-  const ofCopies = run ? checkMcpCopies(evidence, run, new Set(findings.map(({ subject }) => subject))) : [];
+  const reported = new Set(findings.map(({ subject }) => subject));
+  const reused = new Set(checked.flatMap(({ session, isReused }) => (isReused ? session.folder : [])));
+  const ofCopies = run ? checkMcpCopies(evidence, run, reported, { agreeing: confirmed?.copies, reused }) : [];
+  // A session answers for its copies of the unowned files too.
+  const altered = new Set(findings.flatMap(({ level, subject }) => (level === 'altered' ? subject : [])));
+  for (const { label, session } of checked) if (altered.has(label)) confirmed?.sessions.delete(session.folder);
   noteSegments(shared.altered, segments, history, findings);
   return { findings: [...findings, ...ofCopies], sessions, history, relevance };
 }

@@ -1,7 +1,9 @@
+import type { PartCache } from '../journal-files.js';
 import { locate, type Evidence } from '../locate.js';
 import { endOf, startOf, type Session } from '../session.js';
 import { keyId } from '../signature.js';
 import type { AlteredFiles } from './altered-files.js';
+import type { Confirmed } from './confirmed.js';
 import { verdictOf, type Finding } from './findings.js';
 import type { History, Interval } from './history.js';
 import { Relevance } from './journal.js';
@@ -18,6 +20,9 @@ import type { SharedState } from './shared-state.js';
 export interface VerifyOptions {
   /** PEM keys to trust, in place of those pinned in the state folder. */
   keyFile?: string;
+  confirmed?: Confirmed;
+  /** The journal's parts that this process has parsed already. */
+  cache?: PartCache;
 }
 
 export type { Verification };
@@ -34,21 +39,22 @@ export interface Examination {
 
 async function judge(
   pieces: Evidence[],
-  { keyFile }: VerifyOptions,
+  { keyFile, confirmed, cache }: VerifyOptions,
 ): Promise<{ verification: Verification; shared: SharedState; last?: Judged }> {
   const trust = loadTrust(keyFile, pieces[0]?.stateDir);
-  const unverified: SharedState['unverified'] = { sessions: new Map(), segments: new Map() };
   const shared: SharedState = {
     measurer: new Measurer(),
-    journals: new Journals(),
+    journals: new Journals(cache),
     altered: new Map(),
     keys: new Set(),
-    unverified,
+    unsigned: new Map(),
+    confirmed,
   };
   let last: Judged | undefined;
   const distinct = new Map<string, Finding>();
   const sessions = new Map<string, Verification['sessions'][number]>();
   const present = new Map<string, Session>();
+  const reused = new Set<Session>();
   for (const piece of pieces) {
     for (const run of piece.layout === 'runs' ? piece.runs : [undefined]) {
       last = await verifyOne(run ? locate(run.folder) : piece, shared);
@@ -58,31 +64,39 @@ async function judge(
         distinct.set(JSON.stringify(each), each);
         bySubject.get(each.subject)?.push(each);
       }
-      for (const session of checked) present.set(session.label, session);
-      for (const { label, folder } of checked)
+      for (const { session, label, unverifiedBytes, isReused } of checked) {
+        present.set(label, session);
         sessions.set(label, {
           label,
-          folder,
+          folder: session.folder,
           verdict: verdictOf(bySubject.get(label)!),
-          unverifiedBytes: unverified.sessions.get(label)!,
+          unverifiedBytes,
         });
+        if (isReused) reused.add(session);
+      }
     }
   }
   const findings = [...distinct.values(), ...checkKeys(shared.keys, trust)];
+  const roster = new Roster([...present.values()]);
+  const unread = {
+    sessions: roster.channels.filter((attempts) => attempts.every((each) => reused.has(each))).length,
+    segments: shared.measurer.known,
+  };
   const found: Omit<Verification, 'summary'> = {
     verdict: verdictOf(findings),
     findings,
     sessions: [...sessions.values()],
+    sessionCount: roster.channels.length,
     keys: [...shared.keys].map((key) => ({ id: keyId(key), publicKey: key, trusted: trust?.keys.has(key) ?? false })),
     trustFile: trust?.file ?? null,
     files: shared.measurer.files,
     bytes: shared.measurer.bytes,
+    ...(unread.sessions + unread.segments > 0 && { unread }),
     unverifiedBytes: [
       ...[...sessions.values()].map((each) => each.unverifiedBytes),
-      ...unverified.segments.values(),
+      ...shared.unsigned.values(),
     ].reduce((sum, bytes) => sum + bytes, 0),
   };
-  const roster = new Roster([...present.values()]);
   const [{ answer, changes, reasons }, missing] = [trustOf(found, roster), missingOf(found, roster)];
   const sentences = [...missing.map(({ says }) => says), restOf(found, missing, roster)].filter(Boolean);
   return {
@@ -114,7 +128,7 @@ export function unexamined({ sessions }: Evidence, history: History, run: string
     run: session.run,
     interval: [startOf(session), endOf(session)] as Interval,
   }));
-  const rest = { files: 0, bytes: 0, unverifiedBytes: 0, summary: { trust: '', missing: [] } };
+  const rest = { sessionCount: 0, files: 0, bytes: 0, unverifiedBytes: 0, summary: { trust: '', missing: [] } };
   return {
     verification: { verdict: 'incomplete', findings: [], sessions: [], keys: [], trustFile: null, ...rest },
     history,

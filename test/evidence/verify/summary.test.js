@@ -100,6 +100,13 @@ t.test('outages stay apart, and a shell that goes on is one session', async (t) 
   );
 });
 
+t.test('the last line counts sessions as the summary does', async (t) => {
+  t.match(
+    summarize(await verifyPath(outages([10]).folder), true),
+    /touched 1 session.*\n.*other one is[^]*: 2 sessions,/,
+  );
+});
+
 t.test('a crash of the real store', async (t) => {
   const first = await boot(newDir());
   first.record('run1', 'done');
@@ -131,6 +138,11 @@ t.test('each cause has a sentence', async (t) => {
     await said({ gaps: [during(5, 6, { reason: 'size-limit', source: 'terminal', unit: 'bytes', count: 2500 })] }),
     'size limit at 10:00:05, which left a gap of 1.0 s in terminal output (2.5 kB).',
   );
+  const dropped = (from, count) => during(from, 7, { count });
+  const inJournal = (count) => (volume) => void journalGap(volume, dropped(5, count));
+  t.match(await said({ gaps: [dropped(5, 1204)] }, inJournal(1204)), 'in packets (1,204 packets).', 'not added up');
+  t.match(await said({ gaps: [dropped(6, 4)] }, inJournal(9)), 'in packets (at least 9 packets).');
+  t.match(await said({ gaps: [dropped(5, 4), during(50, 51, { count: 3 })] }), 'gaps in packets (7 packets),');
   const pacct = { reason: 'no-audit', source: 'pacct', unit: 'records' };
   const lost = { reason: 'kernel-lost', source: 'audit', unit: 'records' };
   t.match(
