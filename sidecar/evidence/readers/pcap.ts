@@ -1,34 +1,31 @@
 import { PcapParser, type PcapPacket } from '../../formats/packets/pcap-file.js';
 import type { OnUnreadable } from './chunks.js';
-import { Cursor, type LimitOf, type Position } from './cursor.js';
+import type { Cursor, LimitOf } from './cursor.js';
 import { SegmentReader, type SegmentRecords } from './segments.js';
 
-/** A packet is its own `Position`, which saves an object for each. */
-export type StoredPacket = PcapPacket & Position;
-
+/** Chunks grow from this, because thousands of captures may each be waiting at their first packet. */
+const FIRST_CHUNK_BYTES = 512;
 /** Small, because many captures are merged in step and each holds one chunk. */
-const CHUNK_BYTES = 64 * 1024;
+const MAX_CHUNK_BYTES = 128 * 1024;
 
 /** Reads a chunk only when the packets of the one before have been taken. */
-export class PcapReader extends SegmentReader<StoredPacket> {
-  protected open(cursor: Cursor): SegmentRecords<StoredPacket> {
+export class PcapReader extends SegmentReader<PcapPacket> {
+  protected open(cursor: Cursor): SegmentRecords<PcapPacket> {
     const parser = new PcapParser();
-    let packets: StoredPacket[] = [];
-    let taken = 0;
     let reportedAt: number | undefined;
     const reportOnce = (why: string): void => {
       if (reportedAt !== parser.wholeBytes) this.onUnreadable(cursor.path, why);
       reportedAt = parser.wholeBytes;
     };
-    const next = (): StoredPacket | undefined => {
-      while (taken === packets.length) {
-        [packets, taken] = [[], 0];
+    const next = (): PcapPacket | undefined => {
+      for (;;) {
+        const packet = parser.next(cursor.path);
+        if (packet) return packet;
         if (parser.damage) return void reportOnce(parser.damage);
-        const chunk = cursor.takeUpTo(CHUNK_BYTES);
+        const chunk = cursor.takeUpTo(Math.min(MAX_CHUNK_BYTES, FIRST_CHUNK_BYTES + 32 * cursor.offset));
         if (!chunk) return undefined;
-        packets = parser.push(chunk, cursor.path);
+        parser.push(chunk);
       }
-      return packets[taken++];
     };
     const end = (): void => {
       const cut = cursor.offset - parser.wholeBytes;
@@ -38,15 +35,8 @@ export class PcapReader extends SegmentReader<StoredPacket> {
   }
 }
 
-export const readPcap = (file: string, onUnreadable: OnUnreadable, limitOf?: LimitOf): Generator<StoredPacket> =>
+export const readPcap = (file: string, onUnreadable: OnUnreadable, limitOf?: LimitOf): Generator<PcapPacket> =>
   new PcapReader(onUnreadable, limitOf).readAll([file]);
 
-/** The time of a file's first packet, without reading the rest. */
-export function firstPacketUs(file: string): number | undefined {
-  const [cursor, parser] = [new Cursor(file), new PcapParser()];
-  for (let chunk; !parser.damage && (chunk = cursor.takeUpTo(Math.max(512, cursor.offset)));) {
-    const [first] = parser.push(chunk, file);
-    if (first) return first.timeUs;
-  }
-  return undefined;
-}
+/** A packet is its own `Position`, which saves an object for each. */
+export type StoredPacket = PcapPacket;

@@ -14,12 +14,12 @@ export class Budget {
   }
 }
 
-const NOTHING: Buffer = Buffer.alloc(0);
+export const NO_BYTES: Buffer = Buffer.alloc(0);
 
 /** The start of a line or message whose end is in a later packet. */
 export class Unfinished {
   length = 0;
-  private store = NOTHING;
+  private store = NO_BYTES;
 
   constructor(
     private readonly budget: Budget,
@@ -46,7 +46,7 @@ export class Unfinished {
 
   clear(): void {
     this.budget.giveBack(this.store.length);
-    this.store = NOTHING;
+    this.store = NO_BYTES;
     this.length = 0;
   }
 }

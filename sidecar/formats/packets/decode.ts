@@ -1,6 +1,7 @@
 import { formatIPv4, formatIPv6 } from '../address.js';
 import { ETHER, Headers, IP, TCP_FLAGS, word } from './headers.js';
 import { directionAt, LINKS, type Direction } from './links.js';
+import type { PcapPacket } from './pcap-file.js';
 
 export { TCP_FLAGS, type Direction };
 
@@ -19,7 +20,7 @@ export interface IpPacket {
   serial: number;
   /** What follows the transport header, by the IP header's count. */
   payloadBytes: number;
-  /** Where that starts in the packet's bytes. */
+  /** Where that starts in the bytes that were given. */
   payloadAt: number;
   /** TCP's acknowledgement number, as a signed number. */
   acknowledged: number;
@@ -44,18 +45,20 @@ const NAMES = new Map<number, string>([
   [IP.arp, 'arp'],
   [IP.fragment, 'fragment'],
 ]);
+const PROTOCOLS = Array.from({ length: IP.arp + 1 }, (_, number) => NAMES.get(number) ?? `ip-${number}`);
 /** With -1, which stands for a link header that is cut. */
 const KNOWN_TYPES = [-1, ETHER.ipv4, ETHER.ipv6, ETHER.arp];
 /** Destination unreachable and time exceeded, by protocol number. The other errors refuse nothing. */
 const REFUSALS: Record<number, number[]> = { [IP.icmp]: [3, 11], [IP.icmp6]: [1, 3] };
 const headers = new Headers();
 
-function packetOf(bytes: Buffer): IpPacket {
+function packetOf(bytes: Buffer, end: number): IpPacket {
   const { protocol, sourcePort, destinationPort, flags, serial, payloadBytes, payloadAt, headerBytes } = headers;
+  const acknowledgedAt = payloadAt - headerBytes + 8;
   const format = headers.isIPv6 ? formatIPv6 : formatIPv4;
   return {
     kind: 'ip',
-    protocol: NAMES.get(protocol) ?? `ip-${protocol}`,
+    protocol: PROTOCOLS[protocol]!,
     source: format(bytes, headers.sourceAt),
     destination: format(bytes, headers.destinationAt),
     sourcePort,
@@ -64,25 +67,29 @@ function packetOf(bytes: Buffer): IpPacket {
     serial: serial >>> 0,
     payloadBytes,
     payloadAt,
-    acknowledged: protocol === IP.tcp ? word(bytes, payloadAt - headerBytes + 8) : 0,
+    acknowledged: protocol === IP.tcp && acknowledgedAt + 4 <= end ? word(bytes, acknowledgedAt) : 0,
     fragmentId: headers.isFragmented ? headers.fragmentId : undefined,
   };
 }
 
-export function decodePacket(linkType: number, bytes: Buffer): Packet {
+export function decodePacket(linkType: number, bytes: Buffer, start = 0, end = bytes.length): Packet {
   const link = LINKS.get(linkType);
   if (!link) return { kind: 'unsupported', linkType };
-  if (!headers.read(link, bytes, 0, bytes.length)) {
+  if (!headers.read(link, bytes, start, end)) {
     const { etherType } = headers;
     return KNOWN_TYPES.includes(etherType) ? { kind: 'malformed' } : { kind: 'not-ip', etherType };
   }
-  const packet = packetOf(bytes);
+  const packet = packetOf(bytes, end);
   const { protocol, flags, payloadAt } = headers;
-  if (REFUSALS[protocol]?.includes(flags) && headers.readIp(protocol === IP.icmp6, bytes, payloadAt, bytes.length))
-    packet.quoted = packetOf(bytes);
+  if (
+    headers.isIcmp &&
+    REFUSALS[protocol]!.includes(flags) &&
+    headers.readIp(protocol === IP.icmp6, bytes, payloadAt, end)
+  )
+    packet.quoted = packetOf(bytes, end);
   return packet;
 }
 
 /** Which way a packet that decoded went. Only the cooked link types say. */
-export const directionOf = (linkType: number, bytes: Buffer): Direction | undefined =>
-  directionAt(LINKS.get(linkType)!, bytes, 0);
+export const directionOf = ({ linkType, chunk, start }: PcapPacket): Direction | undefined =>
+  directionAt(LINKS.get(linkType)!, chunk, start);

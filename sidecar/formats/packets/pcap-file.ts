@@ -1,20 +1,50 @@
 import { EventEmitter } from 'node:events';
-import pcapParser, { type PacketHeader } from 'pcap-parser';
+import pcapParser, { type GlobalHeader } from 'pcap-parser';
+import { NO_BYTES } from './budget.js';
 import { FILE_HEADER_BYTES, RECORD_HEADER_BYTES, SNAPSHOT_LENGTH } from './pcap.js';
 
-export interface PcapPacket {
-  /** Epoch microseconds. */
-  timeUs: number;
-  /** On the wire, which `bytes` may fall short of. */
-  length: number;
+/** A packet that lies in `chunk` from `start` to `end`. It keeps that whole chunk of its file in memory. */
+export class PcapPacket {
+  constructor(
+    /** Epoch microseconds. */
+    readonly timeUs: number,
+    /** On the wire, which its bytes may fall short of. */
+    readonly length: number,
+    readonly linkType: number,
+    readonly chunk: Buffer,
+    readonly start: number,
+    readonly end: number,
+    /** Where its record header is. */
+    readonly file: string,
+    readonly offset: number,
+  ) {}
+
+  get bytes(): Buffer {
+    return this.chunk.subarray(this.start, this.end);
+  }
+}
+
+interface FileHeader {
   linkType: number;
-  bytes: Buffer;
-  /** Where the packet's record header is. */
-  file: string;
-  offset: number;
+  isLittleEndian: boolean;
 }
 
 const ignore = (): void => {};
+const viewOf = ({ buffer, byteOffset, length }: Buffer): DataView => new DataView(buffer, byteOffset, length);
+
+/** pcap-parser is given no more than this header, since it makes three buffers and three events of each record. */
+function readFileHeader(bytes: Buffer): FileHeader | undefined {
+  const stream = Object.assign(new EventEmitter(), { pause: ignore, resume: ignore });
+  const parser = pcapParser.parse(stream).on('error', ignore);
+  let header: FileHeader | undefined;
+  parser.on('globalHeader', ({ linkLayerType }: GlobalHeader) => {
+    header = { linkType: linkLayerType, isLittleEndian: parser.endianness === 'LE' };
+  });
+  stream.emit('data', bytes.subarray(0, FILE_HEADER_BYTES));
+  // pcap-parser has queued a call on the stream, whose listeners would keep the bytes alive until the event loop turns.
+  stream.removeAllListeners();
+  return header;
+}
 
 /** Parses one pcap file, of either byte order, as its chunks arrive. */
 export class PcapParser {
@@ -22,53 +52,41 @@ export class PcapParser {
   wholeBytes = 0;
   /** Why nothing after `wholeBytes` can be read. */
   damage: string | undefined;
-  readonly #stream = Object.assign(new EventEmitter(), { pause: ignore, resume: ignore });
-  readonly #parser = pcapParser.parse(this.#stream);
-  readonly #parse = this.#stream.listeners('data')[0] as (bytes: Buffer) => void;
-  readonly #packets: PcapPacket[] = [];
-  #linkType = 0;
-  #file = '';
+  private header: FileHeader | undefined;
+  private chunk = NO_BYTES;
+  private view = viewOf(NO_BYTES);
+  private at = 0;
 
-  constructor() {
-    // pcap-parser has queued a call on the stream, whose listeners would keep its buffer alive until the event loop turns.
-    this.#stream.removeAllListeners();
-    this.#parser.on('error', () => (this.damage = 'it is not a pcap file with microsecond times'));
-    this.#parser.on('globalHeader', (header: { linkLayerType: number }) => {
-      this.#linkType = header.linkLayerType;
-      this.wholeBytes = FILE_HEADER_BYTES;
-    });
-    this.#parser.on('packetHeader', ({ capturedLength }: PacketHeader) => {
-      // This is libpcap's own limit. pcap-parser has none, and would buffer up to 4 GB for a damaged length.
-      if (capturedLength > SNAPSHOT_LENGTH)
-        this.damage ??= `the record at byte ${this.wholeBytes} has an impossible length`;
-    });
-    this.#parser.on('packet', ({ header, data }: { header: PacketHeader; data: Buffer }) => {
-      if (this.damage) return;
-      this.#packets.push({
-        timeUs: header.timestampSeconds * 1e6 + header.timestampMicroseconds,
-        length: header.originalLength,
-        linkType: this.#linkType,
-        bytes: data,
-        file: this.#file,
-        offset: this.wholeBytes,
-      });
-      this.wholeBytes += RECORD_HEADER_BYTES + data.length;
-    });
+  push(chunk: Buffer): void {
+    const rest = this.chunk.subarray(this.at);
+    this.hold(rest.length > 0 ? Buffer.concat([rest, chunk]) : chunk);
+    if (this.header || this.chunk.length < FILE_HEADER_BYTES) return;
+    this.header = readFileHeader(this.chunk);
+    if (this.header) this.wholeBytes = this.at = FILE_HEADER_BYTES;
+    else this.damage = 'it is not a pcap file with microsecond times';
   }
 
-  /** The packets that this chunk completes. `file` only labels them. */
-  push(chunk: Buffer, file: string): PcapPacket[] {
-    this.#file = file;
-    // Left to itself, pcap-parser joins chunks with `new Buffer`, which prints a deprecation warning.
-    const bytes = this.#parser.buffer ? Buffer.concat([this.#parser.buffer, chunk]) : chunk;
-    this.#parser.buffer = null;
-    this.#parse(bytes);
-    this.#releaseChunk();
-    return this.#packets.splice(0);
+  /** Nothing until more has been pushed. `file` only labels the packet. */
+  next(file: string): PcapPacket | undefined {
+    const { header, chunk, view, at, wholeBytes } = this;
+    const start = at + RECORD_HEADER_BYTES;
+    if (at === chunk.length) this.hold(NO_BYTES);
+    if (!header || start > chunk.length) return undefined;
+    const { linkType, isLittleEndian } = header;
+    const end = start + view.getUint32(at + 8, isLittleEndian);
+    // This is libpcap's own limit. Without it, a damaged length would have up to 4 GB buffered.
+    if (end - start > SNAPSHOT_LENGTH) this.damage = `the record at byte ${wholeBytes} has an impossible length`;
+    if (this.damage || end > chunk.length) return undefined;
+    this.at = end;
+    this.wholeBytes += end - at;
+    const timeUs = view.getUint32(at, isLittleEndian) * 1e6 + view.getUint32(at + 4, isLittleEndian);
+    const length = view.getUint32(at + 12, isLittleEndian);
+    return new PcapPacket(timeUs, length, linkType, chunk, start, end, file, wholeBytes);
   }
 
-  /** Even an empty slice would keep the whole chunk in memory. */
-  #releaseChunk(): void {
-    if (this.#parser.buffer?.length === 0) this.#parser.buffer = null;
+  private hold(chunk: Buffer): void {
+    this.chunk = chunk;
+    this.view = viewOf(chunk);
+    this.at = 0;
   }
 }

@@ -1,16 +1,12 @@
 declare module 'pcap-parser' {
   import type { EventEmitter } from 'node:events';
 
-  export interface PacketHeader {
-    timestampSeconds: number;
-    timestampMicroseconds: number;
-    capturedLength: number;
-    originalLength: number;
+  export interface GlobalHeader {
+    linkLayerType: number;
   }
 
   interface Parser extends EventEmitter {
-    /** The bytes that it has not consumed. */
-    buffer: Buffer | null;
+    endianness: 'LE' | 'BE' | null;
   }
 
   const pcapParser: { parse(source: EventEmitter & { pause(): void; resume(): void }): Parser };

@@ -1,7 +1,11 @@
 // The blocks of a pcapng file, little-endian and with times in microseconds, which is the format's default.
+import type { OutputBuffer } from './output-buffer.js';
 import type { PcapPacket } from './pcap-file.js';
 
-const BLOCK = { section: 0x0a0d0d0a, interface: 1, packet: 6 };
+/** Each one's type, and its length with its fixed fields alone. */
+const SECTION = { type: 0x0a0d0d0a, bytes: 28 };
+const INTERFACE = { type: 1, bytes: 20 };
+const PACKET = { type: 6, bytes: 32 };
 const OPTION = { comment: 1, application: 4 };
 const BYTE_ORDER_MARK = 0x1a2b3c4d;
 const VERSION_1_0 = 1;
@@ -9,7 +13,6 @@ const VERSION_1_0 = 1;
 const UNKNOWN = 0xffffffff;
 /** An option's length has 16 bits. */
 const MAX_OPTION_BYTES = 0xffff;
-const NOTHING: Buffer = Buffer.alloc(0);
 
 const padded = (length: number): number => (length + 3) & ~3;
 
@@ -22,35 +25,27 @@ function options(code: number, text: string): Buffer {
   return list.subarray(0, 4 + padded(length) + 4);
 }
 
-function block(type: number, fields: number[], data = NOTHING, optionList = NOTHING): Buffer {
-  const dataAt = 8 + 4 * fields.length;
-  const optionsAt = dataAt + padded(data.length);
-  const bytes = Buffer.allocUnsafe(optionsAt + optionList.length + 4);
-  bytes.writeUInt32LE(type, 0);
-  bytes.writeUInt32LE(bytes.length, 4);
-  fields.forEach((field, index) => bytes.writeUInt32LE(field, 8 + 4 * index));
-  bytes.fill(0, dataAt + data.length, optionsAt);
-  bytes.set(data, dataAt);
-  bytes.set(optionList, optionsAt);
-  bytes.writeUInt32LE(bytes.length, bytes.length - 4);
-  return bytes;
+export function writeSection(out: OutputBuffer, application: string): void {
+  const optionList = options(OPTION.application, application);
+  const size = SECTION.bytes + optionList.length;
+  out.word(SECTION.type).word(size).word(BYTE_ORDER_MARK).word(VERSION_1_0).word(UNKNOWN).word(UNKNOWN);
+  out.bytes(optionList).word(size);
 }
 
-export const sectionBlock = (application: string): Buffer =>
-  block(
-    BLOCK.section,
-    [BYTE_ORDER_MARK, VERSION_1_0, UNKNOWN, UNKNOWN],
-    NOTHING,
-    options(OPTION.application, application),
-  );
-
 /** Interfaces are numbered in the order of their blocks. A snapshot length of 0 sets no limit. */
-export const interfaceBlock = (linkType: number): Buffer => block(BLOCK.interface, [linkType & 0xffff, 0]);
+export function writeInterface(out: OutputBuffer, linkType: number): void {
+  out.word(INTERFACE.type).word(INTERFACE.bytes);
+  out.word(linkType & 0xffff).word(0);
+  out.word(INTERFACE.bytes);
+}
 
 /** Made once for the many packets that have the same. */
 export const commentOption = (text: string): Buffer => options(OPTION.comment, text);
 
-export function packetBlock(interfaceId: number, { timeUs, length, bytes }: PcapPacket, comment: Buffer): Buffer {
-  const fields = [interfaceId, Math.floor(timeUs / 2 ** 32), timeUs % 2 ** 32, bytes.length, length];
-  return block(BLOCK.packet, fields, bytes, comment);
+export function writePacket(out: OutputBuffer, interfaceId: number, packet: PcapPacket, comment: Buffer): void {
+  const { timeUs, length, bytes } = packet;
+  const size = PACKET.bytes + padded(bytes.length) + comment.length;
+  out.word(PACKET.type).word(size).word(interfaceId);
+  out.word(Math.floor(timeUs / 2 ** 32)).word(timeUs >>> 0);
+  out.word(bytes.length).word(length).bytes(bytes).pad().bytes(comment).word(size);
 }

@@ -1,14 +1,13 @@
-import { Unfinished, type Budget } from '../packets/budget.js';
+import { NO_BYTES, Unfinished, type Budget } from '../packets/budget.js';
 
 /** Twice what Apache and nginx take. */
 export const MAX_LINE_BYTES = 16 * 1024;
-const NOTHING: Buffer = Buffer.alloc(0);
 const [CR, LF] = [0x0d, 0x0a];
 
 /** Finds one line at a time in a stream's packets. A line that lies in one packet is not copied. */
 export class LineFinder {
   /** The last line is `bytes` from `start` to `end`, without its line break. */
-  private bytes = NOTHING;
+  private bytes = NO_BYTES;
   private start = 0;
   private end = 0;
   /** The last line was longer than what is kept of it. */
@@ -37,7 +36,7 @@ export class LineFinder {
 
   /** Ends the line where it is. */
   breakOff(): void {
-    const bytes = this.unfinished?.bytes ?? NOTHING;
+    const bytes = this.unfinished?.bytes ?? NO_BYTES;
     this.set(bytes, 0, bytes.length, this.isOverLimit);
     this.unfinished?.clear();
     this.unfinished = undefined;
@@ -58,7 +57,7 @@ export class LineFinder {
 
   /** A packet keeps a whole chunk of its file in memory. */
   forgetPacket(): void {
-    this.bytes = NOTHING;
+    this.bytes = NO_BYTES;
   }
 
   text(): string {

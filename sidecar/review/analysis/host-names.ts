@@ -1,7 +1,9 @@
 import { isIP } from 'node:net';
 import { addTo } from '../../base/groups.js';
 import type { Interval } from '../../evidence/verify/history.js';
+import { ANY_ADDRESS } from '../../formats/address.js';
 import { hostOf, type Exchange, type Lookup } from '../../formats/protocols/exchange.js';
+import { firstIndex } from './sorted.js';
 
 /** What shows that a name stands for an address, the best first. A client can put any name in a request or a hello. */
 const SIGNS = ['answer', 'request', 'reverse'] as const;
@@ -26,7 +28,6 @@ const OVERLAP_MS = 1000;
 /** Audit's clock lags, so a connect can be stamped before the answer that led to it. */
 export const CLOCK_LAG_MS = 20;
 const HOST_NAME = /^(?=.{1,254}$)[\w-]+(?:\.[\w-]+)*\.?$/;
-const ANY_ADDRESS = ['0.0.0.0', '::'];
 const REVERSE_NAME = /^(\d+)\.(\d+)\.(\d+)\.(\d+)\.in-addr\.arpa$/i;
 
 /** As `--host` spells a name. */
@@ -44,15 +45,7 @@ function aliasesOf({ name, answers }: Lookup): string[] {
 }
 
 /** How many of them start by this time. */
-function countUpTo(namings: Naming[], time: number): number {
-  let [low, high] = [0, namings.length];
-  while (low < high) {
-    const middle = (low + high) >> 1;
-    if (namings[middle]!.from <= time) low = middle + 1;
-    else high = middle;
-  }
-  return low;
-}
+const countUpTo = (namings: Naming[], time: number): number => firstIndex(namings, ({ from }) => from > time);
 
 /** The names of one sign. */
 class Namings {
@@ -98,7 +91,9 @@ class Namings {
   latest(address: string, time: number): Naming | undefined {
     const namings = this.byAddress.get(address) ?? [];
     const count = countUpTo(namings, time);
-    return namings.slice(Math.max(0, count - MAX_TRIED), count).findLast(({ until }) => time < until);
+    for (let at = count - 1; at >= Math.max(0, count - MAX_TRIED); at--)
+      if (time < namings[at]!.until) return namings[at];
+    return undefined;
   }
 }
 
@@ -107,12 +102,16 @@ export class HostNames {
   /** Whether the packets have been read for it. */
   isRead = false;
   private readonly bySign = { answer: new Namings(), request: new Namings(), reverse: new Namings() };
+  private lastAsked = { name: '', server: '' };
 
   /** `server` is where the exchange was sent, in a flow that began at `flowTime`. */
   learn(exchange: Exchange, server: string, flowTime: number): void {
     if (exchange.kind === 'dns') return this.learnAnswers(exchange);
     const name = hostOf(exchange);
-    if (name) this.add('request', name, [server], flowTime);
+    // Most connections only repeat what the one before them showed.
+    if (!name || (name === this.lastAsked.name && server === this.lastAsked.server)) return;
+    this.lastAsked = { name, server };
+    this.add('request', name, [server], flowTime);
   }
 
   /** Before the first sign of a name, the address is taken to have had that name already. */

@@ -1,5 +1,5 @@
 import { SEND_CALLS } from '../../formats/audit/syscalls.js';
-import { errorOf, processKey, type Call } from '../model/call.js';
+import { errorOf, type Call } from '../model/call.js';
 import { dropOlderHalf } from './bounded.js';
 
 export const SOCKET_CALLS = new Set(['socket', 'connect', 'bind', 'listen', 'accept', 'accept4']);
@@ -42,13 +42,18 @@ function kindOf([family = 0, flags = 0, protocol = 0]: number[]): SocketKind | u
   return type === TYPE.stream && TCP.includes(protocol) ? 'tcp' : 'other';
 }
 
-/** Names a socket by its process and descriptor. */
-export const socketKey = (call: Call): string =>
-  `${processKey(call)} ${call.syscall === 'socket' ? call.exit : call.args?.[0]}`;
+/**
+ * Names a socket by its audit session, process and descriptor, in 11, 22 and 20 bits. Linux has no larger pids, and by
+ * default no larger descriptors. A number needs no string to be made for each call.
+ */
+export function socketKey({ syscall, ses = 0, pid = 0, exit = 0, args }: Call): number {
+  const descriptor = syscall === 'socket' ? exit : (args?.[0] ?? 0);
+  return ((ses & 0x7ff) * 2 ** 22 + pid) * 2 ** 20 + (descriptor & 0xfffff);
+}
 
 /** Remembers each socket's kind and bound address, which later calls on it do not repeat. */
 export class SocketCalls {
-  private readonly known = new Map<string, { socket?: SocketKind; local?: Endpoint }>();
+  private readonly known = new Map<number, { socket?: SocketKind; local?: Endpoint }>();
 
   /** Nothing for a call on another family of socket, or one that did nothing. */
   read(call: Call): SocketCall | undefined {
@@ -74,7 +79,7 @@ export class SocketCalls {
     }
     if (syscall !== 'connect') return success ? { action: 'accept', peer: endpoint, local } : undefined;
     // A second call on a socket only asks how the first went.
-    const isRepeat = errorOf(call) === 'EALREADY' || errorOf(call) === 'EISCONN';
-    return isRepeat ? undefined : { action: 'connect', socket, peer: endpoint };
+    const error = errorOf(call);
+    return error === 'EALREADY' || error === 'EISCONN' ? undefined : { action: 'connect', socket, peer: endpoint };
   }
 }

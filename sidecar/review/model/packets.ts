@@ -1,6 +1,7 @@
 import type { OnUnreadable } from '../../evidence/readers/chunks.js';
 import type { LimitOf } from '../../evidence/readers/cursor.js';
-import { firstPacketUs, PcapReader, type StoredPacket } from '../../evidence/readers/pcap.js';
+import { PcapReader } from '../../evidence/readers/pcap.js';
+import type { PcapPacket } from '../../formats/packets/pcap-file.js';
 
 /** One session's segments, or one file that no session owns. */
 export interface Capture {
@@ -13,23 +14,49 @@ export interface Capture {
   onUnreadable: OnUnreadable;
 }
 
-interface Reader {
-  session: string | undefined;
-  capture: Capture;
-  pcap: PcapReader;
-  packets?: Iterator<StoredPacket, undefined>;
-  head?: StoredPacket;
-}
-
 export interface Merged {
-  packet: StoredPacket;
-  holders: { session: string | undefined }[];
+  packet: PcapPacket;
+  /** The captures that have it. */
+  holders: readonly { session: string | undefined }[];
 }
 
-/** Times from several CPUs run backwards over some packets, which captures that hold different ones then give out of step. */
-const RECENT_PACKETS = 512;
+export const sessionsAmong = (holders: Merged['holders']): string[] =>
+  holders.map(({ session }) => session).filter((session) => session !== undefined);
 
-const same = (a: StoredPacket, b: StoredPacket): boolean => a.timeUs === b.timeUs && a.bytes.equals(b.bytes);
+/** Times from several CPUs run backwards over fewer packets than this. */
+export const MAX_DISORDER_PACKETS = 512;
+
+const isSame = (a: PcapPacket, b: PcapPacket): boolean =>
+  a.timeUs === b.timeUs && a.chunk.compare(b.chunk, b.start, b.end, a.start, a.end) === 0;
+
+/** A capture, and the next packet of it. */
+class Reader {
+  head: PcapPacket | undefined;
+  /** The holders of a packet that no other capture has. */
+  readonly alone = [this];
+  readonly session: string | undefined;
+  private readonly pcap: PcapReader;
+  private packets!: Iterator<PcapPacket, undefined>;
+
+  constructor(
+    public capture: Capture,
+    limitOf: LimitOf | undefined,
+  ) {
+    this.session = capture.session;
+    this.pcap = new PcapReader(capture.onUnreadable, limitOf);
+  }
+
+  /** Goes on with the capture as it is now. */
+  resume(capture: Capture): void {
+    this.capture = capture;
+    this.packets = capture.isFinished ? this.pcap.readAll(capture.files) : this.pcap.read(capture.files);
+    if (!this.head) this.advance();
+  }
+
+  advance(): void {
+    this.head = this.packets.next().value;
+  }
+}
 
 /**
  * Gives each packet once, in time order, with the sessions that hold it. Every capture is a selection from the same
@@ -38,6 +65,7 @@ const same = (a: StoredPacket, b: StoredPacket): boolean => a.timeUs === b.timeU
 export class CaptureMerge {
   /** By name. Null once a capture has been read to its end. */
   private readonly readers = new Map<string, Reader | null>();
+  /** Where times run backwards, captures that hold different packets give the same one out of step. */
   private readonly recent: (Merged & { latestUs: number })[] = [];
   private given = 0;
   private latestUs = 0;
@@ -46,27 +74,17 @@ export class CaptureMerge {
 
   /** The packets up to `untilUs` that no earlier call gave. `captures` is the whole list as it is now. */
   *read(captures: Capture[], untilUs = Infinity): Generator<Merged> {
-    const waiting = this.latestFirst(captures);
-    let active: Reader[] = [];
-    for (;;) {
-      let packet: StoredPacket | undefined;
-      for (const { head } of active) if (!packet || head!.timeUs < packet.timeUs) packet = head;
-      const next = waiting.at(-1);
-      if (next && next.startUs <= (packet?.timeUs ?? untilUs)) {
-        const { reader } = waiting.pop()!;
-        const { files, isFinished } = reader.capture;
-        reader.packets = isFinished ? reader.pcap.readAll(files) : reader.pcap.read(files);
-        if (reader.head ?? this.advance(reader)) active.push(reader);
-        continue;
+    const queue = this.latestFirst(captures);
+    while (queue.length > 0) {
+      const packet = queue[queue.length - 1]!.head!;
+      if (packet.timeUs > untilUs) return;
+      const holders = takeHolders(queue);
+      const merged = this.unlessGiven(packet, holders);
+      if (merged) yield merged;
+      for (const reader of holders) {
+        reader.advance();
+        if (this.hasMore(reader)) enqueue(queue, reader);
       }
-      if (!packet || packet.timeUs > untilUs) return;
-
-      const holders = active.filter(({ head }) => head === packet || same(head!, packet));
-      const isNew = this.remember(packet, holders);
-      if (isNew) yield { packet, holders };
-      let hasEnded = false;
-      for (const reader of holders) if (!this.advance(reader)) hasEnded = true;
-      if (hasEnded) active = active.filter(({ head }) => head);
     }
   }
 
@@ -74,36 +92,52 @@ export class CaptureMerge {
     return this.readers.get(name) === null;
   }
 
-  /** A capture is opened only when its first packet is due, so that a thousand sessions take few buffers. */
-  private latestFirst(captures: Capture[]): { reader: Reader; startUs: number }[] {
-    const unfinished = captures.flatMap((capture) => {
-      const { name, session, files, onUnreadable } = capture;
-      const known = this.readers.get(name);
-      if (known === null) return [];
-      const reader = Object.assign(known ?? { session, pcap: new PcapReader(onUnreadable, this.limitOf) }, { capture });
-      this.readers.set(name, reader);
-      return { reader, startUs: known?.packets ? 0 : (files[0] && firstPacketUs(files[0])) || 0 };
+  private latestFirst(captures: Capture[]): Reader[] {
+    const queue = captures.flatMap((capture) => {
+      if (this.hasRead(capture.name)) return [];
+      const reader = this.readers.get(capture.name) ?? new Reader(capture, this.limitOf);
+      this.readers.set(capture.name, reader);
+      reader.resume(capture);
+      return this.hasMore(reader) ? reader : [];
     });
-    return unfinished.sort((a, b) => a.startUs - b.startUs).reverse();
+    return queue.sort((a, b) => a.head!.timeUs - b.head!.timeUs).reverse();
   }
 
-  private advance(reader: Reader): StoredPacket | undefined {
-    reader.head = reader.packets!.next().value;
-    if (!reader.head && reader.capture.isFinished) this.readers.set(reader.capture.name, null);
-    return reader.head;
+  /** It lets go of a reader that will never have more. */
+  private hasMore({ head, capture }: Reader): boolean {
+    if (!head && capture.isFinished) this.readers.set(capture.name, null);
+    return head !== undefined;
   }
 
-  /** False for a packet that other captures have given already. */
-  private remember(packet: StoredPacket, holders: Reader[]): boolean {
-    for (let index = this.given - 1; index >= Math.max(0, this.given - RECENT_PACKETS); index--) {
-      const seen = this.recent[index % RECENT_PACKETS]!;
+  /** Nothing for a packet that other captures have given already. */
+  private unlessGiven(packet: PcapPacket, holders: Reader[]): Merged | undefined {
+    for (let index = this.given - 1; index >= Math.max(0, this.given - MAX_DISORDER_PACKETS); index--) {
+      const seen = this.recent[index % MAX_DISORDER_PACKETS]!;
       if (seen.latestUs < packet.timeUs) break;
-      if (!same(seen.packet, packet) || holders.some((reader) => seen.holders.includes(reader))) continue;
-      seen.holders.push(...holders);
-      return false;
+      if (seen.holders === holders || !isSame(seen.packet, packet) || overlap(seen.holders, holders)) continue;
+      seen.holders = [...seen.holders, ...holders];
+      return undefined;
     }
     this.latestUs = Math.max(this.latestUs, packet.timeUs);
-    this.recent[this.given++ % RECENT_PACKETS] = { packet, holders, latestUs: this.latestUs };
-    return true;
+    const merged = { packet, holders, latestUs: this.latestUs };
+    this.recent[this.given++ % MAX_DISORDER_PACKETS] = merged;
+    return merged;
   }
+}
+
+const overlap = (some: Merged['holders'], others: Reader[]): boolean => others.some((one) => some.includes(one));
+
+/** Takes the earliest reader from the queue, and the others that are at the same packet. */
+function takeHolders(queue: Reader[]): Reader[] {
+  const first = queue.pop()!;
+  let holders: Reader[] = first.alone;
+  for (let at = queue.length - 1; at >= 0 && queue[at]!.head!.timeUs === first.head!.timeUs; at--)
+    if (isSame(queue[at]!.head!, first.head!)) holders = holders.concat(queue.splice(at, 1));
+  return holders;
+}
+
+function enqueue(queue: Reader[], reader: Reader): void {
+  let at = queue.push(reader) - 1;
+  for (; at > 0 && queue[at - 1]!.head!.timeUs < reader.head!.timeUs; at--) queue[at] = queue[at - 1]!;
+  queue[at] = reader;
 }

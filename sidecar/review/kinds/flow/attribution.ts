@@ -1,9 +1,10 @@
 import type { Direction, IpPacket } from '../../../formats/packets/decode.js';
 import type { Endpoint } from '../../analysis/socket-calls.js';
-import { byRule, oneOf, sessionsOf, UNTIED, type Actor, type Attribution, type Server } from '../../model/event.js';
+import { byRule, oneOf, UNTIED, type Actor, type Attribution, type Server } from '../../model/event.js';
 import type { Coverage } from './coverage.js';
 import { isEchoRequest, type SocketTable } from './socket-table.js';
-import type { SocketUse } from './uses.js';
+import { sessionsAmong, type Merged } from '../../model/packets.js';
+import type { SocketUse } from './use-log.js';
 
 export interface FlowOwner {
   attribution: Attribution;
@@ -20,8 +21,8 @@ export interface Opening {
   time: number;
   /** False for a TCP connection that began before this packet. */
   isStart: boolean;
-  /** The sessions whose pcaps have the packet. Undefined stands for the lab's own capture. */
-  holders: (string | undefined)[];
+  /** The lab's own capture has no session. */
+  holders: Merged['holders'];
 }
 
 /** iputils' ping connects a UDP socket to this port to learn its route, and sends nothing on it. */
@@ -37,24 +38,27 @@ const isRaw = ({ socket }: SocketUse): boolean => socket === 'raw' || socket ===
 
 /** With a rule, the uses of one session settle the matter. Else, or with `rivals`, each session is a candidate. */
 function settle(uses: SocketUse[], rule: string | undefined, window: string, rivals: string[] = []): FlowOwner {
-  const [{ session, process, actor, server }] = uses as [SocketUse];
-  const isOneProcess = rivals.length === 0 && uses.every((use) => use.process === process);
-  const by = isOneProcess ? { actor, server } : {};
-  if (rule && rivals.length === 0 && uses.every((use) => use.session === session))
-    return { attribution: session ? byRule(session, rule) : UNTIED, ...by };
-  return { attribution: oneOf([...uses.flatMap((use) => use.session ?? []), ...rivals], window), ...by };
+  const { session, process, actor, server } = uses[0]!.by;
+  const isOneProcess = rivals.length === 0 && uses.every(({ by }) => by.process === process);
+  let attribution: Attribution;
+  if (rule && rivals.length === 0 && uses.every(({ by }) => by.session === session))
+    attribution = session ? byRule(session, rule) : UNTIED;
+  else attribution = oneOf([...uses.flatMap(({ by }) => by.session ?? []), ...rivals], window);
+  return isOneProcess ? { attribution, actor, server } : { attribution };
 }
 
 export const ownerByConnect = (use: SocketUse): FlowOwner => settle([use], 'flow-matches-connect', '');
 
 function sameOwner(a: FlowOwner, b: FlowOwner): boolean {
-  const [ours, theirs] = [sessionsOf(a.attribution), sessionsOf(b.attribution)];
+  const { session, basis, candidates } = a.attribution;
+  const theirs = b.attribution;
   return (
     a.actor === b.actor &&
     a.uninvited === b.uninvited &&
-    a.attribution.basis === b.attribution.basis &&
-    ours.length === theirs.length &&
-    ours.every((label, index) => label === theirs[index])
+    session === theirs.session &&
+    basis === theirs.basis &&
+    candidates?.length === theirs.candidates?.length &&
+    (!candidates || candidates.every((label, index) => label === theirs.candidates![index]))
   );
 }
 
@@ -88,8 +92,8 @@ export class Attributor {
       : sockets.takeConnect(destinationOf(packet), packet.protocol);
     if (!uses[0]) return undefined;
     // An old connect may be one that sent nothing.
-    const others = sockets.isPrompt(uses[0]) ? [] : sockets.holdersFor(packet);
-    return settle([...uses, ...others], isPing ? 'flow-matches-ping' : 'flow-matches-connect', 'simultaneous-calls');
+    if (!sockets.isPrompt(uses[0])) uses.push(...sockets.holdersFor(packet));
+    return settle(uses, isPing ? 'flow-matches-ping' : 'flow-matches-connect', 'simultaneous-calls');
   }
 
   private byAccept({ packet, direction, isStart }: Opening): FlowOwner | undefined {
@@ -113,19 +117,19 @@ export class Attributor {
       ...(isStart || packet.payloadBytes === 0 ? sockets.holdersFor(packet) : []),
     ].filter((use) => this.mayStillHaveSocket(use, opening));
     if (senders.length === 0) return undefined;
-    const others = holders.filter((label) => label !== undefined && !senders.some(({ session }) => session === label));
-    const rivals = (others as string[]).filter((label) => this.mayHaveUnknownSocket(label, opening));
+    const rivals = sessionsAmong(holders).filter(
+      (label) => !senders.some(({ by }) => by.session === label) && this.mayHaveUnknownSocket(label, opening),
+    );
     const isProven = !sockets.isOverfull && senders.every((use) => this.knowsAllSockets(use, opening));
     const window = senders.every(isRaw) ? 'raw-socket-lifetime' : 'socket-lifetime';
     return settle(senders, isProven ? 'flow-from-only-socket' : undefined, window, rivals);
   }
 
   /** The recorder stores a packet with each session that can own it, and it can see which sockets were closed. */
-  private mayStillHaveSocket({ session }: SocketUse, { holders, time }: Opening): boolean {
-    if (session === null || this.coverage.isFormat1(session) || holders.includes(session)) return true;
-    return (
-      holders.includes(undefined) && !(this.coverage.isOpen(session, time) && this.coverage.isAudited(session, time))
-    );
+  private mayStillHaveSocket({ by: { session } }: SocketUse, { holders, time }: Opening): boolean {
+    const isHeldBy = (label: string | undefined): boolean => holders.some((holder) => holder.session === label);
+    if (session === null || this.coverage.isFormat1(session) || isHeldBy(session)) return true;
+    return isHeldBy(undefined) && !(this.coverage.isOpen(session, time) && this.coverage.isAudited(session, time));
   }
 
   private mayHaveUnknownSocket(label: string, { packet, time }: Opening): boolean {
@@ -133,7 +137,7 @@ export class Attributor {
     return !coverage.isAudited(label, time) || (!coverage.isFormat1(label) && this.sockets.hasEverHeld(label, packet));
   }
 
-  private knowsAllSockets({ session, until }: SocketUse, { packet, time, isStart }: Opening): boolean {
+  private knowsAllSockets({ by: { session, until } }: SocketUse, { packet, time, isStart }: Opening): boolean {
     const { coverage } = this;
     if (session === null) return true;
     // Format 1 shows TCP's connects and raw sockets alone, and only accounting shows that a process still lives.
@@ -149,7 +153,7 @@ export class Attributor {
 
   private byWindow({ holders, isStart, direction }: Opening): FlowOwner {
     // A connection that began earlier is in a pcap of format 1 only because that session was open.
-    const labels = holders.flatMap((label) => (label && (isStart || !this.coverage.isFormat1(label)) ? label : []));
+    const labels = sessionsAmong(holders).filter((label) => isStart || !this.coverage.isFormat1(label));
     return { attribution: oneOf(labels, 'session-window'), uninvited: direction === 'in' };
   }
 }

@@ -2,6 +2,7 @@
 import { addTo } from '../../../base/groups.js';
 import { dropOlderHalf } from '../../analysis/bounded.js';
 import { MAX_PAUSE_MS } from '../../analysis/folding.js';
+import type { Endpoint } from '../../analysis/socket-calls.js';
 import { singleTarget } from '../../analysis/targets.js';
 import { sessionsOf } from '../../model/event.js';
 import { ownerByConnect } from './attribution.js';
@@ -9,21 +10,22 @@ import type { FlowEvent } from './event.js';
 import { REORDER_MS } from './flow-table.js';
 import { eventOf, groupKey, isHousekeeping, MIN_SWEEP_HOSTS } from './grouping.js';
 import { CONNECT_TO_PACKET_MS } from './socket-table.js';
-import type { OwnedFlow } from './tracker.js';
-import type { SocketUse, SocketUses } from './uses.js';
+import type { Flow } from './flow.js';
+import type { SocketUse } from './use-log.js';
+import type { SocketUses } from './uses.js';
 
 const MAX_SWEEPS = 1024;
 const MAX_UNEXPLAINED_PEERS = 4096;
 
-const peerOf = ({ host, port }: { host: string; port: number }): string => `${host} ${port}`;
+const peerOf = ({ host, port }: Endpoint): string => `${host} ${port}`;
 
 export class Beginnings {
   /** The flows whose SYN may only have been overtaken, oldest first. */
-  private readonly lackingSyn = new Set<OwnedFlow>();
+  private readonly lackingSyn = new Set<Flow>();
   /** The first flow to each host, until they are enough for a sweep. */
-  private readonly sweeps = new Map<string, { until: number; flows: Map<string, OwnedFlow> | undefined }>();
+  private readonly sweeps = new Map<string, { until: number; flows: Map<string, Flow> | undefined }>();
   /** By peer. Audit logs a connect that blocks only when it returns, so its SYN can be stored long before it. */
-  private readonly unexplained = new Map<string, OwnedFlow[]>();
+  private readonly unexplained = new Map<string, Flow[]>();
 
   /** `blockedAt` is given on a live run. */
   constructor(
@@ -32,7 +34,7 @@ export class Beginnings {
   ) {}
 
   /** Each packet's flow comes here. Fragments may yet join another flow, so theirs is given at its end. */
-  add(flow: OwnedFlow): void {
+  add(flow: Flow): void {
     // An answer has ended any connect, and the recorder stores a packet after the calls before it.
     if (flow.answered || flow.refused) this.stopWaiting(flow);
     if (flow.hasBegun || flow.protocol === 'fragment') return;
@@ -62,19 +64,19 @@ export class Beginnings {
     }
   }
 
-  end(flow: OwnedFlow): void {
+  end(flow: Flow): void {
     if (!flow.hasBegun || this.lackingSyn.delete(flow)) this.give(flow);
     else this.stopWaiting(flow);
   }
 
-  private findCaller(flow: OwnedFlow): void {
+  private findCaller(flow: Flow): void {
     const caller = this.blockedAt!(flow.time, sessionsOf(flow.owner.attribution));
     if (caller) flow.owner = ownerByConnect(caller);
     if (caller || this.unexplained.size >= MAX_UNEXPLAINED_PEERS) this.give(flow);
     else addTo(this.unexplained, peerOf(flow), flow);
   }
 
-  private stopWaiting(flow: OwnedFlow): void {
+  private stopWaiting(flow: Flow): void {
     const flows = this.unexplained.size > 0 ? this.unexplained.get(peerOf(flow)) : undefined;
     if (!flows?.includes(flow)) return;
     flows.splice(flows.indexOf(flow), 1);
@@ -82,7 +84,7 @@ export class Beginnings {
     this.give(flow);
   }
 
-  private addToSweep(flow: OwnedFlow): void {
+  private addToSweep(flow: Flow): void {
     const key = groupKey(flow);
     const known = this.sweeps.get(key);
     const sweep = known && flow.time <= known.until + MAX_PAUSE_MS ? known : { until: 0, flows: new Map() };
@@ -95,7 +97,7 @@ export class Beginnings {
     sweep.flows = undefined;
   }
 
-  private give(flow: OwnedFlow): void {
+  private give(flow: Flow): void {
     const { host, port, clientPort, lacksSyn } = flow;
     const shape = { is: 'single', outcome: lacksSyn ? 'lacks-syn' : 'begun' } as const;
     this.emit(eventOf(flow, { count: 1, packets: 0, bytes: 0, targets: singleTarget(host, port), clientPort, shape }));

@@ -1,5 +1,6 @@
 // Which end of a flow is its client, and which port its server really has.
 import { TCP_FLAGS, type Direction, type IpPacket } from '../../../formats/packets/decode.js';
+import { isSynFlags } from '../../../formats/packets/headers.js';
 import { DNS_HEADER_BYTES } from '../../../formats/protocols/dns-message.js';
 import { DNS_PORT } from '../../../formats/protocols/dns.js';
 import { destinationOf, sourceOf } from './attribution.js';
@@ -10,7 +11,7 @@ const DOCKER_RESOLVER = '127.0.0.11';
 const FIRST_EPHEMERAL_PORT = 32768;
 const { syn, ack } = TCP_FLAGS;
 
-export const isSyn = ({ protocol, flags }: IpPacket): boolean => protocol === 'tcp' && (flags & (syn | ack)) === syn;
+export const isSyn = ({ protocol, flags }: IpPacket): boolean => protocol === 'tcp' && isSynFlags(flags);
 export const isSynAck = ({ protocol, flags }: IpPacket): boolean =>
   protocol === 'tcp' && (flags & (syn | ack)) === (syn | ack);
 
@@ -49,7 +50,7 @@ export class DockerResolver {
 
   restorePort(packet: IpPacket): void {
     const { protocol, destination, destinationPort, payloadBytes } = packet;
-    if (destination !== DOCKER_RESOLVER || destinationPort < FIRST_EPHEMERAL_PORT) return;
+    if (destinationPort < FIRST_EPHEMERAL_PORT || destination !== DOCKER_RESOLVER) return;
     if (this.sockets.hasConnect(destinationOf(packet), protocol)) return;
     if (isSyn(packet) && this.sockets.hasConnect({ host: destination, port: DNS_PORT }, protocol))
       this.tcpPort = destinationPort;

@@ -69,7 +69,7 @@ class Packets implements Finder {
       latest = stored.timeUs / 1000;
       beginnings?.advance(latest);
       payloads.advance(latest);
-      const packet = decodePacket(stored.linkType, stored.bytes);
+      const packet = decodePacket(stored.linkType, stored.chunk, stored.start, stored.end);
       if (packet.kind !== 'ip') {
         this.leaveOut(whyUndecoded(packet), latest, stored.file);
         continue;

@@ -1,31 +1,37 @@
-import type { StoredPacket } from '../../../evidence/readers/pcap.js';
 import { decodePacket } from '../../../formats/packets/decode.js';
+import type { PcapPacket } from '../../../formats/packets/pcap-file.js';
 import { Activity } from '../../analysis/activity.js';
 import type { FindableKind } from '../../analysis/finder.js';
 import { oneOf, sessionsOf, type EventBase } from '../../model/event.js';
-import type { Merged } from '../../model/packets.js';
+import { MAX_DISORDER_PACKETS, sessionsAmong, type Merged } from '../../model/packets.js';
 import type { Subject } from '../../model/subject.js';
 import { gaps } from '../gap/find.js';
 import type { FlowOwner } from './attribution.js';
 import { FlowTracker } from './tracker.js';
 
 export interface OwnedPacket {
-  packet: StoredPacket;
+  packet: PcapPacket;
   owner: FlowOwner;
 }
 
-/** Times from several CPUs run backwards over fewer packets than this. */
-const SORTED_PACKETS = 512;
+/** Holds packets until no earlier one can follow. */
+class InOrderOfTime {
+  private readonly held: OwnedPacket[] = [];
 
-const byTime = (a: OwnedPacket, b: OwnedPacket): number => a.packet.timeUs - b.packet.timeUs;
-
-function* inOrderOfTime(packets: Iterable<OwnedPacket>): Generator<OwnedPacket> {
-  const held: OwnedPacket[] = [];
-  for (const next of packets) {
-    if (held.push(next) < 2 * SORTED_PACKETS) continue;
-    yield* held.sort(byTime).splice(0, SORTED_PACKETS);
+  get hasSome(): boolean {
+    return this.held.length >= 2 * MAX_DISORDER_PACKETS;
   }
-  yield* held.sort(byTime);
+
+  add(next: OwnedPacket): void {
+    const { held } = this;
+    let at = held.push(next) - 1;
+    for (; at > 0 && held[at - 1]!.packet.timeUs > next.packet.timeUs; at--) held[at] = held[at - 1]!;
+    held[at] = next;
+  }
+
+  take(count: number): OwnedPacket[] {
+    return this.held.splice(0, count);
+  }
 }
 
 /** Each of a subject's packets once, with the owner of its flow. */
@@ -35,11 +41,24 @@ export class OwnedPackets {
 
   constructor(private readonly subject: Subject) {}
 
-  read(): Generator<OwnedPacket> {
-    return inOrderOfTime(this.asStored());
+  /** In order of time, some hundreds at once. */
+  *read(): Generator<OwnedPacket[]> {
+    const tracker = this.readCalls();
+    const ordered = new InOrderOfTime();
+    for (const merged of tracker.read(Infinity)) {
+      const { packet, holders } = merged;
+      const decoded = decodePacket(packet.linkType, packet.chunk, packet.start, packet.end);
+      const owner =
+        decoded.kind === 'ip'
+          ? tracker.flowOf(merged, decoded).owner
+          : { attribution: oneOf(sessionsAmong(holders), 'session-window') };
+      if (this.concerns(merged, owner)) ordered.add({ packet, owner });
+      if (ordered.hasSome) yield ordered.take(MAX_DISORDER_PACKETS);
+    }
+    yield ordered.take(Infinity);
   }
 
-  private *asStored(): Generator<OwnedPacket> {
+  private readCalls(): FlowTracker {
     let tracker!: FlowTracker;
     let hasCalls = false;
     // An activity reads the calls. The packets are read afterwards, no faster than they are taken.
@@ -53,20 +72,7 @@ export class OwnedPackets {
     const activity = new Activity<EventBase>(this.subject, { calls, gap: gaps }, { kinds: ['calls', 'gap'], accepts });
     this.gaps = [...activity.finish()].length;
     hasCalls = true;
-    for (const merged of tracker.read(Infinity)) {
-      const { packet, holders } = merged;
-      const decoded = decodePacket(packet.linkType, packet.bytes);
-      const owner =
-        decoded.kind === 'ip'
-          ? tracker.flowOf(merged, decoded).owner
-          : {
-              attribution: oneOf(
-                holders.flatMap(({ session }) => session ?? []),
-                'session-window',
-              ),
-            };
-      if (this.concerns(merged, owner)) yield { packet, owner };
-    }
+    return tracker;
   }
 
   /** The captures of other sessions are read only to tell whose a flow is. The lab's own has those of every run. */

@@ -1,4 +1,4 @@
-import { Budget } from '../../../formats/packets/budget.js';
+import { Budget, NO_BYTES } from '../../../formats/packets/budget.js';
 import type { IpPacket } from '../../../formats/packets/decode.js';
 import type { PcapPacket } from '../../../formats/packets/pcap-file.js';
 import {
@@ -13,7 +13,7 @@ import { MAX_APART, tallyIn } from '../../analysis/tally.js';
 import { isSynAck } from './ends.js';
 import type { PacketEvent } from './event.js';
 import { singleExchange } from './exchanges.js';
-import type { OwnedFlow } from './tracker.js';
+import { isFromItsServer, type Flow } from './flow.js';
 
 /** Of all flows together: packets that came early, unfinished lines and messages, and questions that wait. */
 const MAX_BUFFERED_BYTES = 64 * 1024 * 1024;
@@ -37,24 +37,24 @@ export class Payloads {
   private readonly buffers = new Budget(MAX_BUFFERED_BYTES);
   private readonly keeping = new Budget(MAX_KEPT_CHARACTERS);
   /** With `unfolded`: the flows that may have a question waiting, in the order of the times at which that is due. */
-  private readonly asking = new Map<OwnedFlow, number>();
+  private readonly asking = new Map<Flow, number>();
   private nextDue = Infinity;
   /** A flow's questions that were given without their answers. */
-  private readonly givenEarly = new WeakMap<OwnedFlow, Set<string>>();
+  private readonly givenEarly = new WeakMap<Flow, Set<string>>();
 
   constructor(
     private readonly context: Context,
     private readonly emit: (event: PacketEvent) => void,
   ) {}
 
-  add(flow: OwnedFlow, packet: IpPacket, stored: PcapPacket): void {
+  add(flow: Flow, packet: IpPacket, stored: PcapPacket): void {
     const { protocol, payloadAt, payloadBytes: length } = packet;
     if (flow.conversation === null || (protocol !== 'tcp' && (protocol !== 'udp' || length === 0))) return;
     // A scan's probes carry nothing.
     if (!flow.conversation && length === 0 && !isSynAck(packet)) return;
-    const bytes = stored.bytes.subarray(payloadAt, payloadAt + length);
+    const bytes = length > 0 ? stored.chunk.subarray(payloadAt, Math.min(payloadAt + length, stored.end)) : NO_BYTES;
     const conversation = (flow.conversation ??= this.conversationOf(flow, packet, bytes) ?? null);
-    const side = packet.sourcePort === flow.port && packet.source === flow.host ? 1 : 0;
+    const side = isFromItsServer(packet, flow) ? 1 : 0;
     conversation?.add(side, packet, { bytes, length, stamp: stored });
     if (conversation?.isDone) flow.conversation = null;
     else if (conversation && length > 0 && this.context.selection.unfolded) this.expect(flow, stored.timeUs / 1000);
@@ -71,20 +71,20 @@ export class Payloads {
     }
   }
 
-  finish(flow: OwnedFlow): void {
+  finish(flow: Flow): void {
     this.asking.delete(flow);
     flow.conversation?.finish();
     flow.conversation = null;
     for (const { kept } of flow.tallies ?? []) for (const { exchange } of kept) this.keeping.giveBack(sizeOf(exchange));
   }
 
-  private expect(flow: OwnedFlow, time: number): void {
+  private expect(flow: Flow, time: number): void {
     if (this.asking.has(flow)) return;
     this.asking.set(flow, time + ANSWER_MS);
     this.nextDue = Math.min(this.nextDue, time + ANSWER_MS);
   }
 
-  private giveUnanswered(flow: OwnedFlow, time: number): void {
+  private giveUnanswered(flow: Flow, time: number): void {
     for (const [index, exchange] of flow.conversation?.unanswered().entries() ?? []) {
       const given = this.givenEarly.get(flow) ?? new Set();
       if (given.has(questionOf(exchange)) || !this.context.selection.kinds.includes(exchange.kind)) continue;
@@ -95,13 +95,13 @@ export class Payloads {
     }
   }
 
-  private conversationOf(flow: OwnedFlow, packet: IpPacket, bytes: Buffer): Conversation | undefined {
+  private conversationOf(flow: Flow, packet: IpPacket, bytes: Buffer): Conversation | undefined {
     const take: OnExchange = (exchange, isDirect) => this.take(flow, exchange, isDirect);
     if (packet.protocol === 'udp') return udpConversation(packet, bytes, take, this.buffers);
     return new TcpConversation(flow.port, flow.lacksSyn ? undefined : flow.serial + 1, take, this.buffers);
   }
 
-  private take(flow: OwnedFlow, exchange: Exchange, isDirect: boolean): void {
+  private take(flow: Flow, exchange: Exchange, isDirect: boolean): void {
     const { names, selection } = this.context;
     const number = flow.exchangeCount++;
     // A connection is made to one name, whatever its later requests say.
@@ -109,8 +109,9 @@ export class Payloads {
     if (!selection.kinds.includes(exchange.kind)) return;
     // A late answer to a lookup still says which addresses its name stands for.
     const isNews = exchange.kind === 'dns' && exchange.answers.length > 0;
-    if (this.givenEarly.get(flow)?.delete(questionOf(exchange)) && !isNews) return;
-    if (selection.unfolded) return this.emit(singleExchange(exchange, flow, number));
+    const wasGiven = this.givenEarly.get(flow)?.delete(questionOf(exchange)) === true && !isNews;
+    if (selection.unfolded && !wasGiven) this.emit(singleExchange(exchange, flow, number));
+    if (selection.unfolded && !selection.alsoFolded) return;
     const tally = tallyIn(flow, exchange, flow);
     tally.add(exchange, number, tally.count < MAX_APART && this.keeping.take(sizeOf(exchange)));
   }

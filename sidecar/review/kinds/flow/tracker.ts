@@ -1,18 +1,18 @@
 import { basename } from 'node:path';
 import type { Session } from '../../../evidence/locate.js';
-import { directionOf, type Direction, type IpPacket } from '../../../formats/packets/decode.js';
+import { directionOf, type IpPacket } from '../../../formats/packets/decode.js';
 import type { Context } from '../../analysis/finder.js';
 import type { Call } from '../../model/call.js';
 import { CaptureMerge, type Capture, type Merged } from '../../model/packets.js';
 import { UnreadSessions } from '../../model/unread-sessions.js';
-import { Attributor, type FlowOwner } from './attribution.js';
+import { Attributor } from './attribution.js';
 import { Coverage } from './coverage.js';
 import { DockerResolver, hasCutHeader, isFromServer, isSyn, isSynAck, reversed } from './ends.js';
-import { FlowTable, type Arrival, type Flow } from './flow-table.js';
+import { newFlow, type Flow } from './flow.js';
+import { FlowTable } from './flow-table.js';
 import { SocketTable } from './socket-table.js';
-import { SocketUses, type SocketUse } from './uses.js';
-
-export type OwnedFlow = Flow<FlowOwner>;
+import type { SocketUse } from './use-log.js';
+import { SocketUses } from './uses.js';
 
 const OPPOSITE = { in: 'out', out: 'in', loopback: 'loopback' } as const;
 
@@ -22,7 +22,7 @@ export class FlowTracker {
   private readonly sockets: SocketTable;
   private readonly resolver: DockerResolver;
   private readonly packets: CaptureMerge;
-  private readonly table: FlowTable<FlowOwner>;
+  private readonly table: FlowTable;
   private readonly unread: UnreadSessions;
   private attributor!: Attributor;
   /** Those that `attributor` knows. */
@@ -30,7 +30,7 @@ export class FlowTracker {
 
   constructor(
     private readonly context: Context,
-    finish: (flow: OwnedFlow) => void,
+    finish: (flow: Flow) => void,
     onConnect?: (use: SocketUse) => void,
   ) {
     this.uses = new SocketUses(context.processes, onConnect);
@@ -38,7 +38,7 @@ export class FlowTracker {
     this.resolver = new DockerResolver(this.sockets);
     this.packets = new CaptureMerge(context.subject.trust.limitOf);
     this.unread = new UnreadSessions(context.subject, ({ folder }) => this.packets.hasRead(folder));
-    this.table = new FlowTable(finish);
+    this.table = new FlowTable((packet, merged) => this.startFlow(packet, merged), finish);
   }
 
   call(call: Call): void {
@@ -55,27 +55,25 @@ export class FlowTracker {
   }
 
   /** Counts a packet in its flow. */
-  flowOf({ packet: stored, holders }: Merged, packet: IpPacket): OwnedFlow {
-    const { timeUs, length, linkType, bytes } = stored;
-    const time = timeUs / 1000;
-    this.sockets.moveTo(time);
+  flowOf(merged: Merged, packet: IpPacket): Flow {
+    this.sockets.moveTo(merged.packet.timeUs / 1000);
     this.resolver.restorePort(packet);
-    const start: Arrival<FlowOwner>['start'] = (first) => {
-      let direction: Direction | undefined = directionOf(linkType, bytes);
-      const isTurned = isFromServer(first, direction, this.sockets);
-      if (isTurned) direction &&= OPPOSITE[direction];
-      const fromClient = isTurned ? reversed(first) : first;
-      const isStart = first.protocol !== 'tcp' || isSyn(first) || isSynAck(first) || hasCutHeader(first);
-      const sessions = holders.map(({ session }) => session);
-      const owner = this.attributor.ownerOf({ packet: fromClient, direction, time, isStart, holders: sessions });
-      return { fromClient, owner };
-    };
-    return this.table.add({ packet, time, length, at: stored, start });
+    return this.table.add(packet, merged);
   }
 
   /** Finishes the flows that are over by this time. */
   finishFlows(completeUpTo: number): void {
     this.table.advance(completeUpTo);
+  }
+
+  private startFlow(first: IpPacket, { packet: stored, holders }: Merged): Flow {
+    let direction = directionOf(stored);
+    const isTurned = isFromServer(first, direction, this.sockets);
+    if (isTurned) direction &&= OPPOSITE[direction];
+    const packet = isTurned ? reversed(first) : first;
+    const isStart = first.protocol !== 'tcp' || isSyn(first) || isSynAck(first) || hasCutHeader(first);
+    const time = stored.timeUs / 1000;
+    return newFlow(packet, stored, this.attributor.ownerOf({ packet, direction, time, isStart, holders }));
   }
 
   private captures(isFinal: boolean): Capture[] {

@@ -1,25 +1,8 @@
 import { dropOlderHalf } from '../../analysis/bounded.js';
 import type { Processes } from '../../analysis/processes.js';
 import { SocketCalls, socketKey, type Endpoint, type SocketKind } from '../../analysis/socket-calls.js';
-import { Sorter, timeKey } from '../../analysis/sorter.js';
-import { errorOf, processKey, type Call } from '../../model/call.js';
-import type { Actor, Server } from '../../model/event.js';
-
-/** An audited call that can explain packets. `hold` is the making of a socket that can send to any peer. */
-export interface SocketUse extends Endpoint {
-  use: 'connect' | 'accept' | 'bind' | 'listen' | 'hold';
-  time: number;
-  /** When its process had ended, if that is known. */
-  until?: number;
-  /** Names its process. */
-  process: string;
-  /** Null for a process of no known session. */
-  session: string | null;
-  actor: Actor;
-  server?: Server;
-  /** Unknown where neither a `socket` call nor the result shows it. */
-  socket?: SocketKind;
-}
+import { errorOf, type Call } from '../../model/call.js';
+import { socketUse, UseLog, type SocketUse, type SocketUser } from './use-log.js';
 
 /** A socket that is to be connected or bound is so at once, and a packet that needs no ARP leaves within its call. */
 export const PROMPT_MS = 100;
@@ -32,11 +15,12 @@ const MAX_REMEMBERED = 20_000;
 /** Collects the uses of sockets from the calls, which come session by session, and gives them back in time order. */
 export class SocketUses {
   private readonly calls = new SocketCalls();
-  private sorter = new Sorter<SocketUse>();
+  private log = new UseLog();
+  private lastUser: SocketUser | undefined;
   /** UDP sockets that may yet be connected or bound. */
-  private readonly undecided = new Map<string, SocketUse>();
+  private readonly undecided = new Map<number, SocketUse>();
   /** On a live run: the TCP sockets that have no address yet. */
-  private readonly unconnected = new Map<string, SocketUse>();
+  private readonly unconnected = new Map<number, SocketUse>();
   /** A process's first socket of each kind stands for the rest. */
   private readonly held = new Set<string>();
   /** For the processes whose end was not known when they made their calls. */
@@ -76,9 +60,9 @@ export class SocketUses {
       this.undecided.delete(key);
       this.hold(use);
     }
-    const { sorter } = this;
-    this.sorter = new Sorter();
-    return sorter.sorted();
+    const { log } = this;
+    this.log = new UseLog();
+    return log.sorted();
   }
 
   /**
@@ -86,17 +70,17 @@ export class SocketUses {
    * process of these sessions that has a TCP socket with no address, or that has just made one. That socket is used up.
    */
   blockedAt(time: number, sessions: string[]): SocketUse | undefined {
-    const isAlive = (use: SocketUse): boolean => use.time <= time + 1 && time <= (use.until ?? this.endOf(use) ?? time);
-    const possible = [...this.unconnected].filter(([, use]) => sessions.includes(use.session!) && isAlive(use));
+    const isAlive = (use: SocketUse): boolean => use.time <= time + 1 && time <= (this.endOf(use.by) ?? time);
+    const possible = [...this.unconnected].filter(([, use]) => sessions.includes(use.by.session!) && isAlive(use));
     const prompt = possible.filter(([, use]) => time - use.time <= PROMPT_MS);
     const [first, ...others] = prompt.length > 0 ? prompt : possible;
-    if (!first || others.some(([, { process }]) => process !== first[1].process)) return undefined;
+    if (!first || others.some(([, { by }]) => by.process !== first[1].by.process)) return undefined;
     this.unconnected.delete(first[0]);
     return first[1];
   }
 
   /** On a live volume a process's end becomes known after its calls. */
-  readonly endOf = ({ process }: SocketUse): number | undefined => this.ends.get(process)?.();
+  readonly endOf = (user: SocketUser): number | undefined => (user.until ??= this.ends.get(user.process)?.());
 
   private open(call: Call, socket: SocketKind): void {
     this.decide(call, false);
@@ -120,24 +104,31 @@ export class SocketUses {
   }
 
   private hold(use: SocketUse): void {
-    const key = `${use.process} ${use.socket}`;
+    const key = `${use.by.process} ${use.socket}`;
     if (this.held.has(key)) return;
     dropOlderHalf(this.held.add(key), MAX_REMEMBERED);
     this.keep(use);
   }
 
   private keep(use: SocketUse): void {
-    if (use.use === 'connect') this.onConnect?.(use);
-    this.sorter.add(timeKey(use.time), use);
+    if (use.action === 'connect') this.onConnect?.(use);
+    this.log.add(use);
   }
 
-  private useOf(call: Call, use: SocketUse['use'], { host, port }: Endpoint, socket?: SocketKind): SocketUse {
+  private useOf(call: Call, action: SocketUse['action'], endpoint: Endpoint, socket?: SocketKind): SocketUse {
+    return socketUse(action, call.time, this.userOf(call), socket, endpoint);
+  }
+
+  private userOf(call: Call): SocketUser {
+    const { owner, server, time } = call;
     const actor = this.processes.actorOf(call);
-    const process = `${processKey(call)} ${actor.ref}`;
+    const last = this.lastUser;
+    const isSame = last?.actor.pid === actor.pid && last.actor.command === actor.command && last.server === server;
+    if (isSame && last.session === owner.session && time <= (last.until ?? time)) return last;
+    const process = `${call.ses} ${actor.pid} ${actor.ref}`;
     const endOf = this.processes.endOf(call);
     const until = endOf();
     if (until === undefined) dropOlderHalf(this.ends.set(process, endOf), MAX_REMEMBERED);
-    const { time, owner, server } = call;
-    return { use, time, until, process, session: owner.session, actor, server, host, port, socket };
+    return (this.lastUser = { until, process, session: owner.session, actor, server });
   }
 }

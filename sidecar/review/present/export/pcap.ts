@@ -3,11 +3,12 @@ import type { Session } from '../../../evidence/locate.js';
 import type { OnUnreadable } from '../../../evidence/readers/chunks.js';
 import { Cursor } from '../../../evidence/readers/cursor.js';
 import { readPcap } from '../../../evidence/readers/pcap.js';
+import { OutputBuffer } from '../../../formats/packets/output-buffer.js';
 import {
   DEFAULT_FILE_HEADER,
   FILE_HEADER_BYTES,
+  linkTypeOf,
   RECORD_HEADER_BYTES,
-  recordHeader,
 } from '../../../formats/packets/pcap.js';
 import { Window, type Shortfall } from '../../analysis/window.js';
 import type { Redacted } from '../../redact/redacted.js';
@@ -49,8 +50,8 @@ function* ownPackets(review: Review, session: Session): Generator<Buffer> {
       );
     }
     let whole = 0;
-    for (const { bytes } of readPcap(file, warnerFor(review), subject.trust.limitOf)) {
-      whole += RECORD_HEADER_BYTES + bytes.length;
+    for (const { start, end } of readPcap(file, warnerFor(review), subject.trust.limitOf)) {
+      whole += RECORD_HEADER_BYTES + end - start;
       if (whole < BATCH_BYTES) continue;
       yield cursor.take(whole)!;
       whole = 0;
@@ -72,23 +73,23 @@ function warnOfShortfall(review: Review, { why, sessions }: Shortfall): void {
 
 function* windowPackets(review: Review, session: Session): Generator<Buffer> {
   const window = new Window(review.subject, session);
-  const header = Buffer.from(DEFAULT_FILE_HEADER);
-  let pieces: Buffer[] = [header];
-  let [size, firstType] = [0, -1];
+  // The link type ends the header.
+  const out = new OutputBuffer().bytes(DEFAULT_FILE_HEADER.subarray(0, -4));
+  let firstType: number | undefined;
   for (const { timeUs, length, linkType, bytes } of window.packets(warnerFor(review))) {
-    if (firstType < 0) header.writeUInt32LE((firstType = linkType), FILE_HEADER_BYTES - 4);
+    if (firstType === undefined) out.word((firstType = linkType));
     if (linkType !== firstType) {
       throw new CaptureError(
         'MIXED_PCAP',
         'the captures of that time have different link types: join them with mergecap',
       );
     }
-    pieces.push(recordHeader(timeUs, bytes.length, length), bytes);
-    if ((size += bytes.length) < BATCH_BYTES) continue;
-    yield Buffer.concat(pieces);
-    [pieces, size] = [[], 0];
+    out.word(Math.floor(timeUs / 1e6)).word(timeUs % 1e6);
+    out.word(bytes.length).word(length).bytes(bytes);
+    if (out.isFull) yield out.take();
   }
-  yield Buffer.concat(pieces);
+  if (firstType === undefined) out.word(linkTypeOf(DEFAULT_FILE_HEADER));
+  yield out.take();
   for (const shortfall of window.shortfalls) warnOfShortfall(review, shortfall);
 }
 

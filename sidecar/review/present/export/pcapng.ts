@@ -1,5 +1,6 @@
 import { VERSION } from '../../../base/version.js';
-import { commentOption, interfaceBlock, packetBlock, sectionBlock } from '../../../formats/packets/pcapng.js';
+import { OutputBuffer } from '../../../formats/packets/output-buffer.js';
+import { commentOption, writeInterface, writePacket, writeSection } from '../../../formats/packets/pcapng.js';
 import { LINUX_SLL2 } from '../../../formats/packets/links.js';
 import type { Describer } from '../../kinds/describer.js';
 import type { FlowOwner } from '../../kinds/flow/attribution.js';
@@ -9,8 +10,6 @@ import { listSome, own, plural, printable, words } from '../../redact/words.js';
 import { warn } from '../output.js';
 import type { Review } from '../review.js';
 import type { RunFormat } from './format.js';
-
-const BATCH_BYTES = 256 * 1024;
 
 function commentOf(
   { attribution: { session, candidates, basis }, actor, uninvited }: FlowOwner,
@@ -28,37 +27,33 @@ function* blocksOf({ subject, describer }: Review): Generator<Buffer> {
   const packets = new OwnedPackets(subject);
   const comments = new WeakMap<FlowOwner, Buffer>();
   const linkTypes: number[] = [];
-  yield sectionBlock(`aptl-capture ${VERSION}`);
-  for (const { packet, owner } of packets.read()) {
-    if (!linkTypes.includes(packet.linkType)) {
-      linkTypes.push(packet.linkType);
-      yield interfaceBlock(packet.linkType);
+  const out = new OutputBuffer();
+  writeSection(out, `aptl-capture ${VERSION}`);
+  for (const some of packets.read()) {
+    for (const { packet, owner } of some) {
+      if (!linkTypes.includes(packet.linkType)) {
+        linkTypes.push(packet.linkType);
+        writeInterface(out, packet.linkType);
+      }
+      let comment = comments.get(owner);
+      if (!comment) comments.set(owner, (comment = commentOption(printable(commentOf(owner, describer)))));
+      writePacket(out, linkTypes.indexOf(packet.linkType), packet, comment);
+      if (out.isFull) yield out.take();
     }
-    if (!comments.has(owner)) comments.set(owner, commentOption(printable(commentOf(owner, describer))));
-    yield packetBlock(linkTypes.indexOf(packet.linkType), packet, comments.get(owner)!);
   }
-  // libpcap refuses a file that has no interface.
-  if (linkTypes.length === 0) yield interfaceBlock(LINUX_SLL2);
-  if (linkTypes.length === 0) warn(own('this evidence has no packets'));
+  if (linkTypes.length === 0) {
+    // libpcap refuses a file that has no interface.
+    writeInterface(out, LINUX_SLL2);
+    warn(own('this evidence has no packets'));
+  }
+  yield out.take();
   if (packets.gaps > 0)
     warn(
       words`packets may be missing, as this evidence has ${plural(packets.gaps, 'gap')} in them: see timeline --kind gap`,
     );
 }
 
-function* inBatches(blocks: Iterable<Buffer>): Generator<Buffer> {
-  const batch: Buffer[] = [];
-  let size = 0;
-  for (const block of blocks) {
-    batch.push(block);
-    if ((size += block.length) < BATCH_BYTES) continue;
-    yield Buffer.concat(batch.splice(0));
-    size = 0;
-  }
-  yield Buffer.concat(batch);
-}
-
 export const pcapng: RunFormat = {
   unprintable: 'packets are not written to a terminal: give -o FILE, or pipe them to `tshark -r -`',
-  ofRun: (review) => ({ rawEvidence: inBatches(blocksOf(review)) }),
+  ofRun: (review) => ({ rawEvidence: blocksOf(review) }),
 };
