@@ -194,8 +194,11 @@ for (const [Reader, contents, recordCount, reportCount, offsets] of RESUMING) {
       const [records, reports] = [[], []];
       const report = (file, ...why) => reports.push([basename(file), ...why]);
       const reader = isSegmented ? new Reader(report, limitOf) : new Reader(dir, report, limitOf);
-      const keep = ({ at, file = at.file, offset = at.offset, ...record }) =>
-        records.push({ ...record, file: basename(file), offset });
+      const keep = ({ at, file = at.file, offset = at.offset, chunk, ...record }) => {
+        // Where a packet lies in its chunk depends on how the file was read.
+        const packet = chunk && { bytes: chunk.subarray(record.start, record.end), start: 0, end: 0 };
+        return records.push({ ...record, ...packet, file: basename(file), offset });
+      };
       for (const name of names) for (const folder of ['', '_archive']) rmSync(join(dir, folder, name), { force: true });
       feed((files, most = Infinity) => {
         for (const record of reader.read(files)) if (keep(record) && --most === 0) break;

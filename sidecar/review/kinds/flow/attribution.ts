@@ -82,14 +82,11 @@ export class Attributor {
   private byConnect({ packet, direction, isStart }: Opening): FlowOwner | undefined {
     if (!isStart || direction === 'in') return undefined;
     const { sockets } = this;
-    if (packet.protocol === 'arp') {
-      const use = sockets.connectAwaiting(packet.destination);
-      return use && ownerByConnect(use);
-    }
     const isPing = isEchoRequest(packet);
-    const uses = isPing
-      ? sockets.takeConnect({ host: packet.destination, port: PING_ROUTE_PORT }, 'udp')
-      : sockets.takeConnect(destinationOf(packet), packet.protocol);
+    let uses: SocketUse[];
+    if (packet.protocol === 'arp') uses = sockets.connectAwaiting(packet.destination);
+    else if (isPing) uses = sockets.takeConnect({ host: packet.destination, port: PING_ROUTE_PORT }, 'udp');
+    else uses = sockets.takeConnect(destinationOf(packet), packet.protocol);
     if (!uses[0]) return undefined;
     // An old connect may be one that sent nothing.
     if (!sockets.isPrompt(uses[0])) uses.push(...sockets.holdersFor(packet));

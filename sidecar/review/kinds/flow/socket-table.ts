@@ -44,7 +44,7 @@ export class SocketTable {
   private time = 0;
   private readonly queue: Iterator<SocketUse, undefined>[] = [];
   private next: SocketUse | undefined;
-  private readonly unusedConnects = new UsesByPeer((use) => this.time - use.time > CONNECT_TO_PACKET_MS);
+  private readonly unusedConnects = new UsesByPeer((use) => this.hasLapsed(use));
   /** A blocking accept is stamped when it began to wait, which can be hours before its connection. */
   private readonly unusedAccepts = new UsesByPeer((use) => this.hasEnded(use));
   /** Each process's first connect to a peer. */
@@ -97,10 +97,11 @@ export class SocketTable {
     return this.unusedAccepts.of(peer).shift();
   }
 
-  /** The connect for which the kernel would be looking for this host now. */
-  connectAwaiting(host: string): SocketUse | undefined {
+  /** The connect for which the kernel would be looking for this host now, if there is one. */
+  connectAwaiting(host: string): SocketUse[] {
     const use = this.byHost.get(host)?.findLast((connect) => this.isDue(connect));
-    return use && this.time - use.time <= CONNECT_TO_PACKET_MS ? use : undefined;
+    const isWaiting = use && !this.hasLapsed(use) && (this.isPrompt(use) || !this.hasEnded(use));
+    return isWaiting ? [use] : [];
   }
 
   /** Living processes that have connected to this peer, however long ago. */
@@ -141,7 +142,7 @@ export class SocketTable {
   }
 
   private connect(use: SocketUse): void {
-    if (this.time - use.time <= CONNECT_TO_PACKET_MS) this.unusedConnects.add(use);
+    if (!this.hasLapsed(use)) this.unusedConnects.add(use);
     this.addToHost(use);
     const others = this.connected.of(use);
     if (others.some(({ by, socket }) => by.process === use.by.process && socket === use.socket)) return;
@@ -180,6 +181,10 @@ export class SocketTable {
 
   private isDue(connect: SocketUse): boolean {
     return connect.time <= this.time + 1;
+  }
+
+  private hasLapsed(connect: SocketUse): boolean {
+    return this.time - connect.time > CONNECT_TO_PACKET_MS;
   }
 
   private withoutEnded(uses: SocketUse[]): SocketUse[] {
