@@ -27,7 +27,7 @@ export interface MessageListener {
   begin(message: Message): void;
   /** Whether a response has a body depends on its request. `tunnel` is the end of HTTP on the connection. */
   bodyOf(response: Message): 'none' | 'framed' | 'tunnel';
-  end(message: Message): void;
+  end(): void;
   /** Whole messages may be among bytes that are missing. */
   lose(isAtStart: boolean): void;
 }
@@ -179,6 +179,6 @@ export class HttpStream implements StreamReader {
     this.message = undefined;
     this.state = next;
     this.left = 0;
-    if (message) this.listener.end(message);
+    if (message) this.listener.end();
   }
 }

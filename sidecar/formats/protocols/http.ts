@@ -16,6 +16,14 @@ interface Pair {
   charged: number;
 }
 
+const newPair = (request: Message | undefined, flaw: Flaw | undefined): Pair => ({
+  request,
+  response: undefined,
+  open: request ? 1 : 0,
+  flaw,
+  charged: 0,
+});
+
 const isInterim = ({ status = 0 }: Message): boolean => status >= 100 && status < 200 && status !== 101;
 
 function requestOf({ request, response, flaw }: Pair): Request | undefined {
@@ -38,7 +46,8 @@ function requestOf({ request, response, flaw }: Pair): Request | undefined {
 /** Pairs the requests of one connection with its responses, which come in the same order. */
 export class Requests {
   private readonly waiting: Pair[] = [];
-  private readonly pairs = new Map<Message, Pair>();
+  /** For each side, the pair of the message that it is in. */
+  private readonly reading: (Pair | undefined)[] = [undefined, undefined];
   /** The side that sends requests, once a message has shown it. */
   clientSide: number | undefined;
   /** The connection has come to carry something else. */
@@ -58,14 +67,14 @@ export class Requests {
   listenerFor(side: number): MessageListener {
     return {
       begin: (message) => (message.status === undefined ? this.ask(message, side) : this.answer(message, side)),
-      bodyOf: (response) => this.bodyOf(response),
-      end: (message) => this.end(message),
+      bodyOf: (response) => this.bodyOf(response, side),
+      end: () => this.end(side),
       lose: (isAtStart) => this.lose(side, isAtStart),
     };
   }
 
   unanswered(): Request[] {
-    const answering = [...this.pairs.values()].filter(({ response }) => response);
+    const answering = this.reading.flatMap((pair) => (pair?.response ? pair : []));
     return [...new Set([...answering, ...this.waiting])].flatMap((pair) => requestOf(pair) ?? []);
   }
 
@@ -78,8 +87,8 @@ export class Requests {
     this.clientSide = side;
     this.hasLostAnswer = false;
     this.isUnsure &&= this.waiting.length > 0;
-    const pair: Pair = { request, open: 1, flaw: this.isUnsure ? 'missing' : undefined, charged: 0 };
-    this.pairs.set(request, pair);
+    const pair = newPair(request, this.isUnsure ? 'missing' : undefined);
+    this.reading[side] = pair;
     // HTTP/2's preface has the form of a request, and frames follow it.
     if (request.method === 'PRI' && request.path === '*') return;
     this.wait(pair, REQUEST_OVERHEAD + request.path!.length);
@@ -100,16 +109,16 @@ export class Requests {
     if (isInterim(response)) return;
     const isUnpaired = this.unpaired > 0;
     if (isUnpaired) this.unpaired--;
-    const pair = (!isUnpaired && this.next()) || { open: 0, charged: 0, flaw: isUnpaired ? 'limit' : undefined };
+    const pair = (!isUnpaired && this.next()) || newPair(undefined, isUnpaired ? 'limit' : undefined);
     if (pair.request) pair.request.isAnswered = true;
     pair.response = response;
     pair.open++;
-    this.pairs.set(response, pair);
+    this.reading[side] = pair;
   }
 
-  private bodyOf(response: Message): ReturnType<MessageListener['bodyOf']> {
+  private bodyOf(response: Message, side: number): ReturnType<MessageListener['bodyOf']> {
     const status = response.status!;
-    const method = this.pairs.get(response)?.request?.method?.toUpperCase();
+    const method = this.reading[side]?.request?.method?.toUpperCase();
     if (status === 101 || (method === 'CONNECT' && status >= 200 && status < 300)) {
       this.isTunnel = true;
       return 'tunnel';
@@ -117,9 +126,9 @@ export class Requests {
     return isInterim(response) || status === 204 || status === 304 || method === 'HEAD' ? 'none' : 'framed';
   }
 
-  private end(message: Message): void {
-    const pair = this.pairs.get(message);
-    this.pairs.delete(message);
+  private end(side: number): void {
+    const pair = this.reading[side];
+    this.reading[side] = undefined;
     if (pair && --pair.open === 0 && !this.waiting.includes(pair)) this.emitPair(pair);
   }
 
@@ -127,7 +136,7 @@ export class Requests {
     if (this.clientSide === undefined) return;
     if (side === this.clientSide) {
       if (isAtStart && !this.isTunnel && !this.hasLostAnswer)
-        this.wait({ open: 0, flaw: 'missing', charged: 0 }, REQUEST_OVERHEAD);
+        this.wait(newPair(undefined, 'missing'), REQUEST_OVERHEAD);
       this.isUnsure = true;
     } else {
       this.hasLostAnswer = true;

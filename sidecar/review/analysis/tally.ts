@@ -60,7 +60,7 @@ export class Tally<Flow> {
   add(exchange: Exchange, number: number, isKept: boolean): void {
     const { start, untilUs } = exchange;
     // `push` would make room for 16 more.
-    if (isKept) this.kept = this.kept.concat({ exchange, flow: this.flow, number });
+    if (isKept) this.kept = this.kept.toSpliced(this.kept.length, 0, { exchange, flow: this.flow, number });
     else (this.rest ??= new Totals()).add(exchange);
     if (start.timeUs < this.start.timeUs) this.start = start;
     this.count++;
@@ -75,9 +75,13 @@ export class Tally<Flow> {
     (this.targets ??= new TargetSet()).add(server.host, server.port, server.answered);
     const rest = (this.rest ??= new Totals());
     if (other.rest) rest.merge(other.rest);
-    this.kept.push(...other.kept);
-    this.kept.sort((a, b) => a.exchange.start.timeUs - b.exchange.start.timeUs);
-    for (const { exchange } of this.kept.splice(MAX_APART)) rest.add(exchange);
+    const { kept } = this;
+    for (const one of other.kept) {
+      const at = kept.findLastIndex(({ exchange }) => exchange.start.timeUs <= one.exchange.start.timeUs) + 1;
+      if (at === MAX_APART) rest.add(one.exchange);
+      else kept.splice(at, 0, one);
+      if (kept.length > MAX_APART) rest.add(kept.pop()!.exchange);
+    }
   }
 }
 
@@ -88,5 +92,8 @@ export function tallyIn<Flow>(
   flow: Flow,
 ): Tally<Flow> {
   const known = holder.tallies?.find((tally) => tally.kind === kind);
-  return known ?? (holder.tallies = (holder.tallies ?? []).concat(new Tally(kind, start, flow))).at(-1)!;
+  if (known) return known;
+  const tally = new Tally(kind, start, flow);
+  holder.tallies = holder.tallies ? [...holder.tallies, tally] : [tally];
+  return tally;
 }

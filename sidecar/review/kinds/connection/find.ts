@@ -8,7 +8,9 @@ import type { Actor, CallEvent, Target } from '../../model/event.js';
 
 /** A send that left no packet is a `connect` too, by another `syscall`. `count` is set where several calls are folded into one event. */
 type IpDetails = { targets: Target[]; count?: number } & (
-  { action: 'connect' | 'bind' | 'listen' } | { action: 'accept'; client: string; clientPort: number }
+  | { action: 'connect'; socket?: SocketKind }
+  | { action: 'bind' | 'listen' }
+  | { action: 'accept'; client: string; clientPort: number }
 );
 type Details = IpDetails | { action: 'open'; socket: RawKind } | { action: 'unix'; path: string };
 
@@ -20,7 +22,13 @@ type RawKind = (typeof RAW_KINDS)[number];
 const MAX_KNOWN_OPENS = 10_000;
 
 /** A connect, send or accept. Most are folded away, so an event is made only of those that are not. */
-type Foldable = Contact & { tallies?: undefined; call: Call; actor: Actor; client: Endpoint | undefined };
+type Foldable = Contact & {
+  tallies?: undefined;
+  call: Call;
+  actor: Actor;
+  socket?: SocketKind;
+  client: Endpoint | undefined;
+};
 
 const targetOf = ({ host, port }: Endpoint): Target[] => singleTarget(host, port);
 
@@ -29,8 +37,9 @@ function contactEvent(contact: Foldable): CallEvent<'connection'> & IpDetails {
   const event = callEvent(call, 'connection', actor) as CallEvent<'connection'> & IpDetails;
   event.action = client ? 'accept' : 'connect';
   event.targets = targetOf(contact);
-  if (client) Object.assign(event, { client: client.host, clientPort: client.port });
-  else if (event.error === 'EINPROGRESS') event.error = undefined;
+  if (event.action === 'connect') event.socket = contact.socket;
+  else Object.assign(event, { client: client!.host, clientPort: client!.port });
+  if (event.error === 'EINPROGRESS') event.error = undefined;
   return event;
 }
 
@@ -48,7 +57,8 @@ class Connections implements Finder {
     const use = this.sockets.read(call);
     if (!use) return this.unix(call);
     if (use.action === 'open') this.open(call, use.socket);
-    else if (use.action === 'connect' || use.action === 'send') this.connect(call, use.peer);
+    else if (use.action === 'connect') this.connect(call, use.peer, use.socket);
+    else if (use.action === 'send') this.connect(call, use.peer);
     else if (use.action === 'accept') this.accept(call, use.peer, use.local);
     else if (use.action === 'listen' || use.local.port !== 0)
       this.emit(this.eventOf(call, { action: use.action, targets: targetOf(use.local) }));
@@ -80,21 +90,38 @@ class Connections implements Finder {
     this.emit(event);
   }
 
-  private connect(call: Call, peer: Endpoint): void {
+  private connect(call: Call, peer: Endpoint, socket?: SocketKind): void {
     // getaddrinfo connects to port 0 to learn a route.
     if (peer.port === 0 && call.syscall === 'connect') return;
-    this.fold(call.syscall === 'connect' ? processKey(call) : `${call.syscall} ${processKey(call)}`, call, peer);
+    this.fold(
+      call.syscall === 'connect' ? processKey(call) : `${call.syscall} ${processKey(call)}`,
+      call,
+      peer,
+      socket,
+    );
   }
 
   private accept(call: Call, peer: Endpoint, local: Endpoint = { host: '0.0.0.0', port: 0 }): void {
-    this.fold(`accept ${socketKey(call)} ${peer.host}`, call, local, peer);
+    this.fold(`accept ${socketKey(call)} ${peer.host}`, call, local, 'tcp', peer);
   }
 
-  private fold(key: string, call: Call, { host, port }: Endpoint, client?: Endpoint): void {
+  private fold(key: string, call: Call, { host, port }: Endpoint, socket?: SocketKind, client?: Endpoint): void {
     const { time } = call;
     const { unfolded, alsoFolded } = this.context.selection;
     const actor = this.context.processes.actorOf(call);
-    const contact = { call, actor, client, time, until: time, host, port, answered: false, packets: 0, bytes: 0 };
+    const contact = {
+      call,
+      actor,
+      socket,
+      client,
+      time,
+      until: time,
+      host,
+      port,
+      answered: false,
+      packets: 0,
+      bytes: 0,
+    };
     if (unfolded) this.emit(contactEvent(contact));
     if (!unfolded || alsoFolded) this.folding.add(key, contact);
   }

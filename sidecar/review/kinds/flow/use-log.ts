@@ -1,5 +1,5 @@
 import type { Endpoint, SocketKind } from '../../analysis/socket-calls.js';
-import { Sorter, timeKey } from '../../analysis/sorter.js';
+import { ValueSorter } from '../../analysis/value-sorter.js';
 import type { Actor, Server } from '../../model/event.js';
 
 /** The process that used a socket. Uses that follow each other share one. */
@@ -50,7 +50,7 @@ const inOrder = (a: SocketUse, b: SocketUse): number => a.time - b.time;
 
 /** Sorts any number of uses by time, in bounded memory. A scan makes thousands in a second, which are stored as one. */
 export class UseLog {
-  private readonly sorter = new Sorter<Series>();
+  private readonly sorter = new ValueSorter<Series>((a, b) => a.second - b.second);
   private last: Series | undefined;
 
   add({ action, time, by, socket, host, port }: SocketUse): void {
@@ -81,6 +81,6 @@ export class UseLog {
   }
 
   private store(): void {
-    if (this.last) this.sorter.add(timeKey(this.last.second), this.last);
+    if (this.last) this.sorter.add(this.last);
   }
 }
