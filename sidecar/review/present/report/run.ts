@@ -32,11 +32,10 @@ function materialOf(checked: Checked, blocks: Blocks, path: Redacted): Material 
   return { ...checked, blocks, path, channels, listedFlags, entries, indexOf: ({ ref }) => indexes.get(ref)! };
 }
 
+/** The steps were checked with `keepsEffects`. */
 export async function runDataOf(checked: Checked, blocks: Blocks, path: Redacted, limits = LIMITS): Promise<RunData> {
-  const { review } = checked;
-  // Those that were checked keep no effects.
-  const steps = review.steps();
-  const material = materialOf({ ...checked, steps }, blocks, path);
+  const { review, steps } = checked;
+  const material = materialOf(checked, blocks, path);
   const outputs = await outputsOf(material, limits.story);
   const effects = new StepEffects(material, limits.story);
   const [files, network] = [new Files(material, limits.files), new Network(material)];
