@@ -1,6 +1,10 @@
+import { cpSync, readdirSync, rmSync, truncateSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import t from 'tap';
+import { VERBS_BY_BUNDLE } from '../sidecar/cli/bundles.js';
 import { VERBS } from '../sidecar/cli/catalog.js';
-import { runCli } from './fixtures/lab.js';
+import { SMALL_HEAP } from '../sidecar/record/supervisor/supervise.js';
+import { CLI, run, runCli } from './fixtures/lab.js';
 
 const cli = (...args) => runCli(args, { env: { APTL_CAPTURE_ADMIN_SOCKET: '/nonexistent' } });
 
@@ -30,4 +34,33 @@ t.test('with no sidecar, health fails and the others say where to run them', asy
     exitCode: 2,
     stderr: /--older-than "30" has no unit.*BAD_DURATION/,
   });
+});
+
+t.test('V8 takes the code caches, and the program runs without them', async (t) => {
+  const folder = t.testdir({
+    'package.json': '{ "type": "module" }',
+    'spy.cjs': `const vm = require('node:vm');
+      vm.Script = class extends vm.Script {
+        constructor(...given) {
+          super(...given);
+          console.error(this.cachedDataRejected);
+        }
+      };`,
+  });
+  const dist = join(folder, 'dist');
+  cpSync(dirname(CLI), dist, { recursive: true });
+  const start = (verb) => {
+    const flags = ['-r', join(folder, 'spy.cjs'), ...(verb.endsWith('-daemon') ? [SMALL_HEAP] : [])];
+    return run('env', ['-u', 'NODE_OPTIONS', process.execPath, ...flags, join(dist, 'cli.js'), verb, '-h']);
+  };
+  for (const [verb = 'lab'] of Object.values(VERBS_BY_BUNDLE))
+    t.match(await start(verb), { exitCode: 0, stderr: /^false\b/ }, verb);
+  const cache = join(
+    dist,
+    readdirSync(dist).find((name) => /^admin\..*cache$/.test(name)),
+  );
+  truncateSync(cache, 1000);
+  t.match(await start('health'), { exitCode: 0, stdout: 'Usage', stderr: /^true\b/ }, 'cut short');
+  rmSync(cache);
+  t.match(await start('health'), { exitCode: 0, stdout: 'Usage' }, 'missing');
 });

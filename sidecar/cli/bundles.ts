@@ -13,8 +13,13 @@ type VerbName = keyof typeof VERBS | keyof typeof INTERNAL_VERBS;
 /** A cache is read whole, so verbs are kept together where they run the same code. `main` has all the others. */
 export const VERBS_BY_BUNDLE: Record<string, VerbName[]> = {
   admin: ['health', 'capabilities', 'mode', 'prune'],
-  evidence: ['harvest', 'verify', 'send-evidence', 'watch-harvest'],
+  verify: ['verify'],
+  harvest: ['harvest', 'send-evidence', 'watch-harvest'],
   review: ['ls', 'steps', 'check', 'timeline', 'search', 'replay', 'export', 'report', 'correlate'],
+  watch: ['watch', 'bundle', 'demo'],
+  enter: ['lab-enter'],
+  service: ['sidecar', 'witness', 'kali', 'kali-health', 'lab-target'],
+  daemon: ['sidecar-daemon', 'witness-daemon'],
   main: [],
 };
 
