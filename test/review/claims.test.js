@@ -6,6 +6,7 @@ import t from 'tap';
 import { parseTrajectory } from '../../sidecar/formats/atif.js';
 import { Checker } from '../../sidecar/review/check/checker.js';
 import { loadClaims } from '../../sidecar/review/check/claims/detector.js';
+import { FreeSteps } from '../../sidecar/review/check/claims/free-steps.js';
 import { readExported, readMcpResult, readShellResult } from '../../sidecar/review/check/claims/observation.js';
 import { differenceIn } from '../../sidecar/review/check/claims/output.js';
 import { matchesRedacted } from '../../sidecar/review/kinds/tool-call/attribution.js';
@@ -574,4 +575,14 @@ t.test("MCP-red's redaction may part an option from its secret, and unquote opti
   t.ok(matchesRedacted('mysql -psecret db', 'mysql -p [REDACTED] db'));
   t.ok(matchesRedacted(`hydra "-l" root '-p' secret web`, 'hydra -l root -p [REDACTED] web'));
   t.notOk(matchesRedacted('mysql -psecret other', 'mysql -p [REDACTED] db'));
+});
+
+t.test('free steps are found without passing the taken ones again', async (t) => {
+  const [list, taken] = [Array.from({ length: 2000 }, (_, place) => place * 2), new Set()];
+  let asked = 0;
+  const free = new FreeSteps((index) => ++asked && taken.has(index));
+  for (let count = 0; count < 1998; count++) taken.add(free.between(list, 0, 4000, 1)[0]);
+  t.strictSame(free.between(list, -1, 4000, 9), [0, 3998]);
+  t.strictSame([free.between(list, 3999, -1, 9), free.between(list, 3998, 0, 9)], [[3998, 0], []]);
+  t.ok(asked < 20_000, `${asked} questions`);
 });

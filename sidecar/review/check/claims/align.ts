@@ -4,11 +4,12 @@ import { sha256 } from '../../../evidence/signature.js';
 import { firstIndex } from '../../analysis/sorted.js';
 import type { Step } from '../../steps/step.js';
 import { lengthOf } from '../../steps/text-store.js';
-import { findCandidates } from './candidates.js';
 import { CLOCK_ALLOWANCE_MS, type Claim, type Outcome } from './claim.js';
 import { isLineOf } from './commands.js';
 import type { Comparer } from './compare.js';
+import { FreeSteps } from './free-steps.js';
 import { squeezed, withoutControls } from './lines.js';
+import { StepIndex } from './step-index.js';
 
 /** How many steps with its command a claim's result is compared with, besides those whose output is just the same. */
 const MAX_TRIED = 8;
@@ -40,6 +41,8 @@ export class Alignment {
   /** For each claim, the index of its step. */
   private readonly paired: (number | undefined)[];
   private readonly taken = new Set<number>();
+  private readonly free = new FreeSteps((index) => this.taken.has(index));
+  private readonly index: StepIndex;
   private readonly candidates: number[][];
   private readonly byOutput = new Map<number[], Map<string, number[]>>();
   /** What to add to a claim's time to get its step's. It takes in time zones. */
@@ -55,7 +58,8 @@ export class Alignment {
     private readonly trustsTimes = false,
   ) {
     this.paired = claims.map(() => undefined);
-    this.candidates = findCandidates(claims, steps, comparer);
+    this.index = new StepIndex(steps, comparer);
+    this.candidates = claims.map((claim) => this.index.candidatesOf(claim));
     this.pairUnique();
     // A call that failed may not have run, so it must not take the step of the call that tried again.
     for (const isUncertain of [false, true])
@@ -130,18 +134,12 @@ export class Alignment {
 
   /** A few free steps of a list: those from `expected` on, and then those before it. */
   private freeIn(list: number[], [after, before]: Bounds, expected: number): number[] {
-    const middle = firstIndex(list, (index) => index >= Math.min(Math.max(expected, after + 1), before));
-    const found: number[] = [];
-    for (const way of [1, -1]) {
-      const most = found.length + MAX_TRIED / 2;
-      for (
-        let at = way > 0 ? middle : middle - 1;
-        list[at]! > after && list[at]! < before && found.length < most;
-        at += way
-      )
-        if (!this.taken.has(list[at]!)) found.push(list[at]!);
-    }
-    return found;
+    const middle = Math.min(Math.max(expected, after + 1), before);
+    const { free } = this;
+    return [
+      ...free.between(list, middle - 1, before, MAX_TRIED / 2),
+      ...free.between(list, middle, after, MAX_TRIED / 2),
+    ];
   }
 
   private withSameOutput(place: number): number[] {
@@ -169,12 +167,8 @@ export class Alignment {
   private settle(): void {
     const { claims, steps, outcomes, comparer } = this;
     const bounds = this.bounds();
-    const nearby = (claim: Claim, [after, before]: Bounds): number[] => {
-      const found = [];
-      for (let index = after + 1; index < before && found.length < MAX_NEARBY; index++)
-        if (!this.taken.has(index) && comparer.mayBeOf(claim, steps[index]!)) found.push(index);
-      return found;
-    };
+    const nearby = (claim: Claim, [after, before]: Bounds): number[] =>
+      this.free.between(this.index.allowedBy(claim), after, before, MAX_NEARBY);
     const unpaired: number[] = [];
     claims.forEach((claim, place) => {
       const index = this.paired[place];

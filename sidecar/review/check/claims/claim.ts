@@ -7,7 +7,7 @@ export interface ClaimedOutput {
   text: string;
   /** It says that it is only a part, so what it lacks means nothing. */
   isPartial?: boolean;
-  /** It is a stretch of the session's terminal, with prompts and the output of other commands. */
+  /** It is a range of the session's terminal, with prompts and the output of other commands. */
   isScreen?: boolean;
 }
 

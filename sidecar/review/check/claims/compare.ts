@@ -12,6 +12,7 @@ import type { Claim, ClaimedOutput } from './claim.js';
 import { Search, squeezed, withoutControls } from './lines.js';
 import { differenceIn, type LineDifference, type Recorded } from './output.js';
 import { RawTerminal } from './raw-terminal.js';
+import { Sessions } from './sessions.js';
 
 /** Of a longer output, only half of this from each end is compared. */
 const MAX_OUTPUT_BYTES = 256 * 1024 * 1024;
@@ -29,10 +30,21 @@ function isSameExit(claimed: Exit, recorded: Exit): boolean {
 export class Comparer {
   steps!: Steps;
   private readonly terminals = new Map<string, RawTerminal>();
-  private parents: { count: number; refs: Set<string | undefined> } | undefined;
+  /** What has been worked out since the evidence was last read on. */
+  private known: { sessions?: Sessions; parents?: Set<string | undefined>; inputs?: Map<Session, string | null> } = {};
   private readonly differences = new WeakMap<Claim, Map<string, LineDifference | undefined>>();
 
   constructor(readonly subject: Subject) {}
+
+  /** Call it after each reading of the evidence. */
+  update(steps: Steps): void {
+    this.steps = steps;
+    this.known = {};
+  }
+
+  get sessions(): Sessions {
+    return (this.known.sessions ??= new Sessions(this.subject));
+  }
 
   /** Whether the step is in the session, and of the kind, that the claim names. */
   mayBeOf({ sessionId, isOneShot }: Claim, step: Step): boolean {
@@ -69,20 +81,27 @@ export class Comparer {
 
   /** Whether a claim's keys reached its session, though no step shows them, as with a password. */
   isInput(claim: Claim): boolean {
-    const { sessionId, isTyped } = claim;
-    const isIts = (session: Session): boolean =>
-      sessionId === undefined ? readCommand(session) === null : session.session === sessionId;
-    return isTyped === true && this.wasSent(claim, this.subject.sessions.filter(isIts));
+    return claim.isTyped === true && this.wasSent(claim, this.sessions.typedInto(claim.sessionId));
   }
 
   /** Whether any of these sessions was sent the claim's command. */
   wasSent({ command }: Claim, sessions: Session[]): boolean {
     const pieces = squeezed(withoutControls(command)).split(REDACTED);
     return sessions.some((session) => {
+      const text = this.inputOf(session);
+      return text === null || pieces.every((piece) => text.includes(piece));
+    });
+  }
+
+  /** Its command or its keys, squeezed. Null if they could not all be read. */
+  private inputOf(session: Session): string | null {
+    const inputs = (this.known.inputs ??= new Map<Session, string | null>());
+    if (!inputs.has(session)) {
       const asked = readCommand(session);
       const text = asked === null ? this.terminalOf(session).input : squeezed(asked);
-      return pieces.every((piece) => text.includes(piece)) || (asked === null && !this.terminalOf(session).isWhole);
-    });
+      inputs.set(session, asked !== null || this.terminalOf(session).isWhole ? text : null);
+    }
+    return inputs.get(session)!;
   }
 
   /** A command can print what looks like a harness's own wrapping, as a web shell's JSON does. */
@@ -121,10 +140,7 @@ export class Comparer {
   }
 
   private hasInner({ ref }: Step): boolean {
-    const { list } = this.steps;
-    if (this.parents?.count !== list.length)
-      this.parents = { count: list.length, refs: new Set(list.map(({ parent }) => parent?.ref)) };
-    return this.parents.refs.has(ref);
+    return (this.known.parents ??= new Set(this.steps.list.map(({ parent }) => parent?.ref))).has(ref);
   }
 
   private terminalOf(session: Session): RawTerminal {

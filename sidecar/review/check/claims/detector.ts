@@ -50,7 +50,7 @@ function detectorOf(subject: Subject, transcriptOf: (() => Transcript) | undefin
     *judge(steps, completeUpTo) {
       if (hasEnded) return;
       hasEnded = completeUpTo === Infinity;
-      comparer.steps = steps;
+      comparer.update(steps);
       yield* log.judge(completeUpTo);
       // Any later call or step could change how a transcript is aligned.
       if (hasEnded && transcriptOf) yield* judgeTranscript(transcriptOf);

@@ -12,7 +12,7 @@ export const withoutControls = (text: string): string =>
 /** Tabs, padding and wrapping all change white space. Our export writes a backtick as `\x60` where it would end a fence. */
 export const squeezed = (text: string): string => text.replace(/\s+/g, '').replaceAll('\\x60', '`');
 
-/** Decoders replace, drop or escape invalid UTF-8, and MCP-red breaks characters that span two chunks. */
+/** Decoders replace, drop or escape invalid UTF-8, and MCP-red breaks characters that lie in two chunks. */
 export const asciiOf = (text: string): string => text.replace(/[^\0-\x7f]+|\\x[89a-f][\da-f]/g, '');
 
 /** Searches one text for many others, which mostly come in its order. It gives up, and finds all, past a budget. */

@@ -1,6 +1,5 @@
 // Compares MCP-red's log with the steps, while the run goes on.
 import { dirname } from 'node:path';
-import { lastOf } from '../../../evidence/session.js';
 import type { ToolCallEvent } from '../../kinds/tool-call/find.js';
 import { own } from '../../redact/words.js';
 import type { Step } from '../../steps/step.js';
@@ -75,7 +74,7 @@ export class LogCheck {
     // A session that was opened in an earlier run is recorded there.
     if (session === null && !claim.isOneShot && !this.calls.wasOpened(claim.sessionId)) return false;
     if (subject.evidence.layout === 'session' && session === null) return false;
-    const isAfterHarvest = subject.evidence.labs.length === 0 && subject.sessions.every((each) => lastOf(each) < time);
-    return !isAfterHarvest && !mayBeUnrecorded(subject, claim, [time, until]);
+    const isAfterHarvest = subject.evidence.labs.length === 0 && comparer.sessions.lastAt < time;
+    return !isAfterHarvest && !mayBeUnrecorded(comparer, claim, [time, until]);
   }
 }

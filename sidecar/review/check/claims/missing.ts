@@ -6,6 +6,7 @@ import { overlap, type Interval } from '../../../evidence/verify/history.js';
 import type { Subject } from '../../model/subject.js';
 import type { Step } from '../../steps/step.js';
 import { CLOCK_ALLOWANCE_MS, type Claim } from './claim.js';
+import type { Comparer } from './compare.js';
 
 const ABSENCES = ['NOT_HARVESTED', 'NOT_SYNCED', 'SESSION_DELETED', 'UNSEALED'];
 
@@ -33,7 +34,11 @@ export function isDoubtful(subject: Subject, step: Step): boolean {
 }
 
 /** Whether a command that started within this interval could have left no step. */
-export function mayBeUnrecorded(subject: Subject, { sessionId, isOneShot }: Claim, within: Interval): boolean {
+export function mayBeUnrecorded(
+  { subject, sessions }: Comparer,
+  { sessionId, isOneShot }: Claim,
+  within: Interval,
+): boolean {
   const { history, verification } = subject.examination;
   const interval = widened(within);
   if (history.gaps.some(({ gap, interval: its }) => (!gap || gap.source === 'terminal') && overlap(its, interval)))
@@ -41,10 +46,7 @@ export function mayBeUnrecorded(subject: Subject, { sessionId, isOneShot }: Clai
   if (history.notices.some(({ type, at }) => type === 'denial' && overlap([Date.parse(at), Date.parse(at)], interval)))
     return true;
 
-  const isWhole = (session: Session): boolean =>
-    session.gapCount === 0 && !session.unreadable && endedCleanly(session) && !subject.trust.isAltered(session);
   const hides = (session: Session): boolean => {
-    if (isWhole(session)) return false;
     if (session.opening?.kind === 'unrecorded')
       return overlap([startOf(session), session.end ? lastOf(session) : Infinity], interval);
     const mayBeIts =
@@ -53,7 +55,7 @@ export function mayBeUnrecorded(subject: Subject, { sessionId, isOneShot }: Clai
     const stopsEarly = !endedCleanly(session) && lastOf(session) <= interval[1];
     return stopsEarly || subject.trust.isAltered(session) || lacksTerminal(session, interval);
   };
-  if (subject.sessions.some(hides)) return true;
+  if (sessions.imperfect.some(hides)) return true;
 
   const isAbsent = ({ code, subject: label, file }: (typeof verification.findings)[number]): boolean => {
     if (!ABSENCES.includes(code) || file !== undefined || subject.find(label)) return false;
@@ -64,9 +66,5 @@ export function mayBeUnrecorded(subject: Subject, { sessionId, isOneShot }: Clai
   };
   if (verification.findings.some(isAbsent)) return true;
   // Only a journal can say that a session which is not here never was.
-  return (
-    sessionId !== undefined &&
-    subject.evidence.labs.length === 0 &&
-    !subject.sessions.some(({ session }) => session === sessionId)
-  );
+  return sessionId !== undefined && subject.evidence.labs.length === 0 && !sessions.byId.has(sessionId);
 }

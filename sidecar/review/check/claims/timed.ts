@@ -5,6 +5,8 @@ import type { Step } from '../../steps/step.js';
 import { CLOCK_ALLOWANCE_MS, type Claim, type Outcome } from './claim.js';
 import { isSameCommand } from './commands.js';
 import type { Comparer } from './compare.js';
+import { FreeSteps } from './free-steps.js';
+import { StepIndex } from './step-index.js';
 
 /** A call that fits no step waits this long, for the parallel calls that may own the steps of its time. */
 const SETTLING_MS = 30_000;
@@ -22,6 +24,8 @@ export class TimedPairs {
   /** The end of the latest call that had a step at its own time. */
   agreedAt = -Infinity;
   private readonly due: { at: number; claim: Claim; isLast: boolean }[] = [];
+  /** Of the steps so far. It is made only if a call fits no step of its time. */
+  private indexed: { index: StepIndex; free: FreeSteps } | undefined;
 
   constructor(private readonly comparer: Comparer) {}
 
@@ -31,6 +35,7 @@ export class TimedPairs {
   }
 
   *advance(completeUpTo: number): Generator<Outcome> {
+    this.indexed = undefined;
     while (this.due[0] && this.due[0].at <= completeUpTo) {
       const { claim, isLast } = this.due.shift()!;
       const outcome = isLast ? this.settle(claim) : this.tryToPair(claim);
@@ -49,10 +54,6 @@ export class TimedPairs {
     this.due.splice(firstIndex(this.due, isLater), 0, { at, claim, isLast });
   }
 
-  private isFree(claim: Claim, step: Step): boolean {
-    return !this.taken.has(step.ref) && this.comparer.mayBeOf(claim, step);
-  }
-
   /** The free steps that started and ended at the time of the call, the nearest to its start first. */
   private *stepsAt(claim: Claim): Generator<Step> {
     const { list } = this.comparer.steps;
@@ -67,7 +68,8 @@ export class TimedPairs {
       const step =
         earlier < from || (later <= to && later - time <= time - earlier + lead) ? list[next++]! : list[previous--]!;
       const isItsKind = step.delimitedBy === 'one-shot' || step.delimitedBy === 'marks';
-      if (isItsKind && !step.isUnfinished && step.end <= to && this.isFree(claim, step)) yield step;
+      const isFree = isItsKind && !step.isUnfinished && step.end <= to && !this.taken.has(step.ref);
+      if (isFree && this.comparer.mayBeOf(claim, step)) yield step;
     }
   }
 
@@ -91,11 +93,20 @@ export class TimedPairs {
     const same = near.find((step) => isSameCommand(claim, step));
     if (same) return { type: 'same-command', claim, step: same };
     // The clocks may have just moved apart.
-    const isElsewhere = (step: Step): boolean =>
-      step.start <= to + SETTLING_MS - CLOCK_ALLOWANCE_MS && this.isFree(claim, step) && isSameCommand(claim, step);
-    if (this.comparer.steps.list.some(isElsewhere)) return undefined;
+    if (this.earliestFreeStart(claim) <= to + SETTLING_MS - CLOCK_ALLOWANCE_MS) return undefined;
     const other = near.find(({ start }) => start >= from && start <= to);
     if (other) return { type: 'other-command', claim, step: other };
     return near.length > 0 ? undefined : { type: 'no-step', claim, interval: [from, to] };
+  }
+
+  /** When the earliest free step with its command started. */
+  private earliestFreeStart(claim: Claim): number {
+    const { list } = this.comparer.steps;
+    const { index, free } = (this.indexed ??= {
+      index: new StepIndex(list, this.comparer),
+      free: new FreeSteps((each) => this.taken.has(list[each]!.ref)),
+    });
+    const [first] = free.between(index.candidatesOf(claim), -1, list.length, 1);
+    return first === undefined ? Infinity : list[first]!.start;
   }
 }

@@ -27,7 +27,7 @@ export class TranscriptCheck {
     private readonly transcript: Transcript,
     private readonly comparer: Comparer,
   ) {
-    const { evidence, sessions } = comparer.subject;
+    const { evidence } = comparer.subject;
     const [run] = evidence.runs;
     const folders =
       run && (evidence.stateDir ?? evidence.labs[0]) && evidence.runs.length === 1
@@ -36,7 +36,7 @@ export class TranscriptCheck {
     this.otherRuns = folders
       .filter((folder) => folder !== run!.folder && isRunId(basename(folder)))
       .map((folder) => runAt(folder, run!.harvested));
-    this.end = sessions.reduce((last, session) => Math.max(last, lastOf(session)), 0);
+    this.end = Math.max(0, comparer.sessions.lastAt);
     const steps = comparer.steps.list.filter(({ delimitedBy }) => delimitedBy !== 'unplaced');
     this.outcomes = new Alignment(transcript.claims, steps, comparer).outcomes;
   }
@@ -109,21 +109,14 @@ export class TranscriptCheck {
   private shouldHaveRun(claim: Claim, interval: [number, number]): boolean {
     const { comparer } = this;
     const { subject } = comparer;
-    if (comparer.isInput(claim) || mayBeUnrecorded(subject, claim, interval)) return false;
-    if (subject.evidence.layout === 'session') {
-      const isOwn = subject.sessions.some(({ session }) => session === claim.sessionId);
-      return (
-        isOwn &&
-        !comparer.wasSent(
-          claim,
-          this.sessionsElsewhere().filter(({ session }) => session === claim.sessionId),
-        )
-      );
-    }
+    if (comparer.isInput(claim) || mayBeUnrecorded(comparer, claim, interval)) return false;
+    const named = (): Session[] =>
+      this.sessionsElsewhere().filter(({ session }) => (claim.sessionId ?? session) === session);
+    if (subject.evidence.layout === 'session')
+      return comparer.sessions.byId.has(claim.sessionId ?? '') && !comparer.wasSent(claim, named());
     if (this.otherRuns.length === 0) return true;
     if (this.isAtAnotherTime(claim)) return false;
-    const named = this.sessionsElsewhere().filter(({ session }) => (claim.sessionId ?? session) === session);
-    return interval.every(Number.isFinite) || !comparer.wasSent(claim, named);
+    return interval.every(Number.isFinite) || !comparer.wasSent(claim, named());
   }
 
   /** The sessions beside those that were asked about. */
