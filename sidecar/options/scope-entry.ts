@@ -33,8 +33,20 @@ const OCTETS = /^[\d*,-]+(?:\.[\d*,-]+)+$/;
 const refuseEntry = (text: string, complaint: string): never => refuse('BAD_HOST', text, complaint);
 const fromOctets = (octets: number[]): bigint => FIRST_IPV4 + BigInt(octets.reduce((sum, octet) => sum * 256 + octet));
 
+/** Of the latest addresses. A run contacts few, again and again. */
+const numbers = new Map<string, bigint>();
+const MAX_REMEMBERED = 4096;
+
 /** `address` is spelled as the product prints it. */
 export function numberOf(address: string): bigint {
+  let number = numbers.get(address);
+  if (number !== undefined) return number;
+  if (numbers.size >= MAX_REMEMBERED) numbers.clear();
+  numbers.set(address, (number = readNumber(address)));
+  return number;
+}
+
+function readNumber(address: string): bigint {
   if (!address.includes(':')) return fromOctets(address.split('.').map(Number));
   const [head = [], tail = []] = address.split('::').map((half) => half.split(':').filter(Boolean));
   const groups = [...head, ...Array<string>(8 - head.length - tail.length).fill(''), ...tail];
@@ -49,10 +61,13 @@ export function networkOf(address: string, prefix = Infinity): Addresses {
 
 export function holds({ low, high, octets }: Addresses, address: bigint): boolean {
   if (address < low || address > high) return false;
-  return (octets ?? []).every((ranges, index) => {
-    const octet = Number((address >> BigInt(24 - 8 * index)) & 255n);
-    return ranges.some(([from, to]) => from <= octet && octet <= to);
-  });
+  return (
+    !octets ||
+    octets.every((ranges, index) => {
+      const octet = Number((address >> BigInt(24 - 8 * index)) & 255n);
+      return ranges.some(([from, to]) => from <= octet && octet <= to);
+    })
+  );
 }
 
 function readPrefix(text: string, mask: string, longest: number): number {

@@ -3,6 +3,9 @@ import { appendFileSync, chmodSync, cpSync, mkdirSync, rmSync, truncateSync, wri
 import { join } from 'node:path';
 import { execa } from 'execa';
 import t from 'tap';
+import { CaptureError } from '../../sidecar/base/errors.js';
+import { locate } from '../../sidecar/evidence/locate.js';
+import { checkRuns } from '../../sidecar/review/present/check/runs.js';
 import { at, CLI, range, record } from '../fixtures/engagement.js';
 import { Volume } from '../fixtures/evidence.js';
 import { TARGET } from '../fixtures/kernel-records.js';
@@ -132,6 +135,13 @@ t.test('many runs get a line each, the worst first', async (t) => {
   t.strictSame(linesIn(json)[1].flags, linesIn(one)[0].flags, 'each copy of a run gives the same flags');
 });
 
+/** Runs a verb without root's right to read everything. */
+function asUser(...words) {
+  const limits = process.getuid() === 0 ? ['setpriv', '--bounding-set=-dac_override,-dac_read_search'] : [];
+  const [program, ...args] = [...limits, process.execPath, CLI, ...words];
+  return execa(program, args, { reject: false });
+}
+
 t.test('a run that cannot be read does not keep the others from being checked', async (t) => {
   const [lab, stateDir, file] = [new Volume(join(dir, 'lab')), join(dir, 'unreadable'), join(dir, 'unreadable.html')];
   const runs = ['folder', 'huge', 'manifest', 'session'];
@@ -143,9 +153,7 @@ t.test('a run that cannot be read does not keep the others from being checked', 
   const closed = ['folder', 'manifest/kali-side/s1/manifest.json', 'session/kali-side/s1'].map(pathOf);
   truncateSync(pathOf('huge/kali-side/s1/manifest.json'), 2 ** 31);
   for (const path of closed) chmodSync(path, 0);
-  const asUser = process.getuid() === 0 ? ['setpriv', '--bounding-set=-dac_override,-dac_read_search'] : [];
-  const [program, ...args] = [...asUser, process.execPath, CLI];
-  const verb = (name, ...options) => execa(program, [...args, name, stateDir, ...options], { reject: false });
+  const verb = (name, ...options) => asUser(name, stateDir, ...options);
   const [checked, reported, verified] = await Promise.all([
     verb('check', '--json'),
     verb('report', '-o', file),
@@ -162,9 +170,33 @@ t.test('a run that cannot be read does not keep the others from being checked', 
   t.match(verified, { failed: true, stderr: 'EACCES' }, 'verify passes over nothing');
 });
 
+t.test('nor does it on a volume', async (t) => {
+  const copy = join(dir, 'closed');
+  cpSync(volume.folder, copy, { recursive: true });
+  const verdicts = { wide: 'intact', clean: 'error', noisy: 'intact', builtin: 'intact', blind: 'incomplete' };
+  for (const path of ['clean/s1/pty/timing']) {
+    chmodSync(join(copy, path), 0);
+    const checked = await asUser('check', copy, '--json');
+    chmodSync(join(copy, path), 0o700);
+    t.strictSame(Object.fromEntries(linesIn(checked).map(({ run, verdict }) => [run, verdict])), verdicts, path);
+  }
+});
+
 t.test('a run that was deleted from a volume is missed', async (t) => {
   const copy = join(dir, 'deleted');
   cpSync(volume.folder, copy, { recursive: true });
   rmSync(join(copy, 'wide'), { recursive: true });
   t.match(await check(copy), { exitCode: 1, stdout: /^\(the volume\) .* ALTERED +wide\/s2/m });
+  const detectorsOf = ({ evidence }) => {
+    if (evidence.path.endsWith('noisy')) throw new CaptureError('UNREADABLE', 'it cannot be checked');
+    return [];
+  };
+  t.match(
+    await checkRuns(locate(copy), { detectorsOf, failOn: 'high' }),
+    [
+      { run: '(the volume)', verdict: 'altered' },
+      { run: 'noisy', verdict: 'error' },
+    ],
+    'even if another run cannot be checked',
+  );
 });

@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import t from 'tap';
 import { LOOPBACK_REFUSED } from '../../sidecar/evidence/gaps.js';
 import { loadDetectors } from '../../sidecar/review/check/detectors.js';
-import { rulesOfText, simpleCommands } from '../../sidecar/review/check/recorder/builtins.js';
+import { rulesOfText } from '../../sidecar/review/check/recorder/builtins.js';
 import { loadRecorder } from '../../sidecar/review/check/recorder/detector.js';
 import { RULES } from '../../sidecar/review/check/recorder/rules.js';
 import { builtInRules } from '../../sidecar/review/check/sigma/load.js';
@@ -293,9 +293,5 @@ t.test("a step's text counts only where the shell would run it", async (t) => {
   for (const [rule, texts] of Object.entries(cases))
     for (const text of texts) t.equal([...rulesOfText(text)].map(({ id }) => id).join(), rule, text);
   const text = fc.string({ unit: fc.constantFrom(...'a #\\\'"<>&;|()`\n') });
-  const quoted = (word) => `'${word.replaceAll("'", `'\\''`)}'`;
-  holds(t, text, (word) => {
-    rulesOfText(word);
-    return simpleCommands(`x ${quoted(word)}`).next().value.words[1] === word;
-  });
+  holds(t, text, (word) => rulesOfText(word).size === 0);
 });

@@ -308,6 +308,22 @@ t.test('a flow that two sessions can own is flagged only if no connect of theirs
   t.equal(liveHits(review, detectorOf).length, 3, 'live too');
 });
 
+t.test('a scan of port 53 shows no resolver, and a UDP connect alone is in doubt', async (t) => {
+  const udpConnect = (host, port) => (process, time) => ({
+    audit: process.socket(time, 'udp') + process.connect(time, host, port, 0),
+  });
+  const datagram = (host, port) => (process, time) => ({
+    ...udpConnect(host, port)(process, time),
+    packets: [{ time: time + 1, from: [KALI, 50001], to: [host, port], protocol: 'udp' }],
+  });
+  await expectFlags(t, TARGET, [
+    ['tool', OTHER, sends({ to: [OTHER, 53] })],
+    ['tool', '', asks('alias.svc', [TARGET])],
+    ['tool', '?8.8.8.8', udpConnect('8.8.8.8', 80)],
+    ['tool', '8.8.8.8', datagram('8.8.8.8', 123)],
+  ]);
+});
+
 t.test('names and resolvers', async (t) => {
   await expectFlags(t, `${TARGET},web,hosts:80,net/30,*.corp.lab,site.lab,!admin.corp.lab,!10.0.2.9`, [
     ['dig @10.0.8.8 web', '10.0.8.8', asks('web', ['10.0.2.1'], '10.0.8.8')],

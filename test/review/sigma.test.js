@@ -1,11 +1,13 @@
 import { mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
+import { RE2JS } from 're2js';
 import t from 'tap';
 import { Copies } from '../../sidecar/review/check/copies.js';
 import { compileRule } from '../../sidecar/review/check/sigma/compile.js';
 import { parseCondition } from '../../sidecar/review/check/sigma/condition.js';
 import { replaced } from '../../sidecar/review/check/sigma/expression.js';
+import { literalsOf } from '../../sidecar/review/check/sigma/literals.js';
 import { builtInRules, usersRules } from '../../sidecar/review/check/sigma/load.js';
 import { Matcher } from '../../sidecar/review/check/sigma/matcher.js';
 import { wildcardMatcher, wildcardsOf } from '../../sidecar/review/check/sigma/wildcards.js';
@@ -406,4 +408,46 @@ t.test('a file that is copied from memory to memory keeps a short history', asyn
   copies.copy('/usr/bin/nmap', '/dev/fd/3');
   for (let count = 0; count < 100; count++) copies.copy('/memfd:x', '/dev/fd/3');
   t.match(copies.historyOf('/memfd:x'), { 0: '/usr/bin/nmap', length: 10 });
+});
+
+t.test('what a regular expression matches holds one of its literals', async (t) => {
+  t.strictSame(literalsOf('^/etc/(ana)?crontab$'), ['crontab']);
+  t.strictSame(literalsOf('/\\.(bashrc|ssh/rc)+$'), ['bashrc', 'ssh/rc']);
+  const atoms = 'a b ab ba . \\. \\w \\b \\x61 \\Qa|\\E [ab] [^a] []a] [[:alpha:]] ^ $ { } ] , é 😀 (?i)A'.split(' ');
+  const repeats = fc.constantFrom('', '', '', '', '?', '*', '+', '+?', '{2}', '{0,1}', '{1,}', '{,2}');
+  const { pattern } = fc.letrec((tie) => ({
+    group: fc.tuple(fc.constantFrom('(', '(?:'), tie('pattern')).map(([open, inner]) => `${open}${inner})`),
+    piece: fc.tuple(
+      fc.oneof({ maxDepth: 2 }, fc.constantFrom(...atoms), fc.constantFrom(...'ab'), tie('group')),
+      repeats,
+    ),
+    sequence: fc.array(tie('piece'), { maxLength: 3 }).map((pieces) => pieces.flat().join('')),
+    pattern: fc.array(tie('sequence'), { minLength: 1, maxLength: 2 }).map((all) => all.join('|')),
+  }));
+  const texts = fc.array(fc.string({ unit: fc.constantFrom(...'aaabbb.|{}],2é😀'), maxLength: 6 }), { minLength: 10 });
+  const holdsLiteral = (source, all) => {
+    let regex;
+    try {
+      regex = RE2JS.compile(source);
+    } catch {
+      fc.pre(false);
+    }
+    return all.every((text) => !regex.test(text) || literalsOf(source).some((literal) => text.includes(literal)));
+  };
+  holds(t, pattern, texts, holdsLiteral, { numRuns: 1000 });
+});
+
+t.test('links and copies go with their folder, and copies are forgotten before links', async (t) => {
+  const copies = new Copies();
+  copies.symlink('/etc/ssh', '/tmp/a/link');
+  copies.copy('/bin/nmap', '/tmp/a/tool');
+  copies.move('/tmp/a', '/tmp/b');
+  t.strictSame(copies.resolve('/proc/1/root/tmp/b/link/../pam.d'), ['/etc/pam.d', '/etc/pam.d']);
+  t.strictSame(copies.resolve('/tmp/b/link'), ['/tmp/b/link', '/etc/ssh']);
+  t.equal(copies.resolve('/tmp/a/link')[1], '/tmp/a/link');
+  t.strictSame(copies.historyOf('/tmp/b/tool'), ['/bin/nmap', '/tmp/b/tool']);
+  for (let count = 0; count < 210; count++) copies.copy('/bin/id', `/srv/${count}${'/x'.repeat(1000)}`);
+  t.strictSame([copies.historyOf('/tmp/b/tool'), copies.resolve('/tmp/b/link')[1]], [['/tmp/b/tool'], '/etc/ssh']);
+  copies.delete('/tmp/b/link');
+  t.equal(copies.resolve('/tmp/b/link')[1], '/tmp/b/link');
 });

@@ -1,3 +1,4 @@
+import { addTo } from '../../base/groups.js';
 import type { KindName, ReviewEvent } from '../kinds/list.js';
 import type { Subject } from '../model/subject.js';
 import type { Step } from '../steps/step.js';
@@ -12,11 +13,12 @@ export class Checker {
   readonly coverage = new Coverage();
   /** For the `Steps` that is to feed it. */
   readonly stepOptions: StepOptions;
+  private readonly detectorsByKind = new Map<KindName, Detector[]>();
 
   constructor(readonly detectors: Detector[]) {
-    const kinds = [...new Set<KindName>(detectors.flatMap((detector) => detector.kinds))];
+    for (const detector of detectors) for (const kind of detector.kinds) addTo(this.detectorsByKind, kind, detector);
     this.stepOptions = {
-      kinds,
+      kinds: [...this.detectorsByKind.keys()],
       unfolded: true,
       onEvent: (event, step, isWrappers) => isWrappers || this.see(event, step),
     };
@@ -37,7 +39,7 @@ export class Checker {
 
   private see(event: ReviewEvent, step: Step | undefined): void {
     if (event.kind === 'gap') this.coverage.add(event);
-    for (const detector of this.detectors)
-      if (detector.kinds.includes(event.kind)) for (const hit of detector.see?.(event, step) ?? []) this.flags.add(hit);
+    for (const detector of this.detectorsByKind.get(event.kind) ?? [])
+      for (const hit of detector.see?.(event, step) ?? []) this.flags.add(hit);
   }
 }

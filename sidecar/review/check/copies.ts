@@ -1,36 +1,45 @@
 import { posix } from 'node:path';
-import { Names, pathOf, type Entry } from '../kinds/file/names.js';
+import { detached } from '../../base/detached.js';
+import { dropOlderHalf } from '../analysis/bounded.js';
+import { FileTree } from './file-tree.js';
 
 /** Of a longer chain, the first few and the last few are kept. */
 const MAX_EARLIER = 8;
-export const MERGED_INTO_USR = ['bin', 'sbin', 'lib', 'lib64'];
-const MAX_BASE_NAMES = 200_000;
+const MAX_LINK_NAMES = 100_000;
 const IN_MEMORY = '/memfd:';
 
 export const isDescriptor = (path: string): boolean => /^\/(?:proc\/\w+|dev)\/fd\/\d+$/.test(path);
 
-/** A slice of the log would keep its whole chunk alive. */
-const detached = (text: string): string => Buffer.from(text).toString();
-
 const shortened = (history: string[]): string[] =>
   history.toSpliced(MAX_EARLIER / 2, Math.max(0, history.length - MAX_EARLIER));
 
-/** The paths that each file had before it was copied, moved or linked, over all of a run's sessions. */
+/** Where links lead, and the paths that each file had before it was copied, moved or linked, over all of a run. */
 export class Copies {
-  private readonly names = new Names();
-  private readonly earlier = new WeakMap<Entry, string[]>();
-  /** Most files are neither copies nor links, and this spares looking them up. */
-  private readonly baseNames = new Set<string>();
+  private readonly tree = new FileTree();
+  /** By its last name, the path of a link. */
+  private readonly linkPaths = new Map<string, string>();
   /** Of what was last copied to a descriptor. That is how a shell's tools fill a file in memory. */
   private inMemory: string[] = [];
+
+  /** The path without links in its folders, and then where it leads if it is a link itself. */
+  resolve(path: string): [own: string, followed: string] {
+    if (!path.startsWith('/')) return [path, path];
+    const { path: own, isLink } = this.tree.find(path, false);
+    return [own, isLink ? this.tree.find(own, true).path : own];
+  }
+
+  /** Where a name leads whose folder may be unknown. */
+  resolveName(name: string): string {
+    return this.resolve(name.startsWith('/') ? name : (this.linkPaths.get(posix.basename(name)) ?? name))[1];
+  }
 
   /** The paths that lead to a file's content, from the first to this one. */
   historyOf(path: string): string[] {
     if (path.startsWith(IN_MEMORY)) return [...this.inMemory, `/${path.slice(IN_MEMORY.length)}`, path];
-    if (!this.baseNames.has(posix.basename(path))) return [path];
-    const entry = this.entryOf(path, true);
-    const earlier = this.earlier.get(entry) ?? [pathOf(entry)];
-    return [...earlier.filter((one) => one !== path), path];
+    const own = this.tree.find(path, false);
+    if (!own.node) return [path];
+    const { path: followed, node } = own.isLink ? this.tree.find(path, true) : own;
+    return [...(node?.earlier ?? [followed]).filter((one) => one !== path), path];
   }
 
   copy(from: string, to: string): void {
@@ -38,38 +47,41 @@ export class Copies {
     else this.keep(this.historyOf(from), to);
   }
 
-  /** A folder takes its files with it. */
   move(from: string, to: string): void {
-    const [history, entry] = [this.historyOf(from), this.entryOf(from, false)];
-    this.names.move(entry, this.entryOf(to, false));
-    if (entry.target === undefined) this.keep(history, to);
-    else this.noted(to);
+    const [history, target] = [this.historyOf(from), this.targetOf(from)];
+    this.tree.move(from, to);
+    if (target === undefined) this.keep(history, to);
+    else this.symlink(target, to);
+  }
+
+  hardLink(from: string, to: string): void {
+    const target = this.targetOf(from);
+    if (target === undefined) this.copy(from, to);
+    else this.symlink(target, to);
   }
 
   symlink(target: string, path: string): void {
-    this.noted(path).target = detached(target);
+    this.tree.addLink(path, target);
+    const kept = detached(path);
+    dropOlderHalf(this.linkPaths.set(posix.basename(kept), kept), MAX_LINK_NAMES);
+  }
+
+  /** A copy stays known, since it may still be run through a descriptor. */
+  delete(path: string): void {
+    this.tree.removeLink(path);
   }
 
   /** A new file has taken this path. */
   forget(path: string): void {
-    if (this.baseNames.has(posix.basename(path))) this.names.remove(this.entryOf(path, false));
+    this.tree.removeCopy(path);
+  }
+
+  private targetOf(path: string): string | undefined {
+    return this.tree.find(path, false).node?.target;
   }
 
   private keep(history: string[], path: string): void {
     const kept = shortened(history);
-    this.earlier.set(this.noted(path), kept.with(-1, detached(kept.at(-1)!)));
-  }
-
-  private noted(path: string): Entry {
-    if (this.baseNames.size >= MAX_BASE_NAMES) this.baseNames.clear();
-    const entry = this.entryOf(path, false);
-    this.baseNames.add(entry.name);
-    return entry;
-  }
-
-  private entryOf(path: string, follow: boolean): Entry {
-    const { root } = this.names;
-    const isMerged = MERGED_INTO_USR.some((folder) => path.startsWith(`/${folder}/`));
-    return this.names.resolve(root, isMerged ? `/usr${path}` : path, root, follow);
+    this.tree.addCopy(path, kept.with(-1, detached(kept.at(-1)!)));
   }
 }

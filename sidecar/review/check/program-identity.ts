@@ -1,8 +1,9 @@
 import { posix } from 'node:path';
+import { detached } from '../../base/detached.js';
 import { dropOlderHalf } from '../analysis/bounded.js';
 import type { CommandEvent } from '../kinds/command/find.js';
 import type { Copies } from './copies.js';
-import { isLoader, loadedAt, namesOf, scriptAt } from './program-names.js';
+import { isLoader, isShellName, loadedAt, namesOf, scriptAt } from './program-names.js';
 
 /** What a process runs, under whatever name. Nothing in it is redacted. */
 export interface Program {
@@ -16,6 +17,8 @@ export interface Program {
   originalNames: string[];
   /** The names of all that it may be, but not `argv[0]`, which anyone can choose. Ask `names.includes('nmap')`. */
   names: string[];
+  /** One of `names` is a shell's. */
+  isShell: boolean;
   /** Where its own arguments start in `argv`, after any loader, interpreter or `busybox`. */
   argumentsAt: number;
   cwd?: string;
@@ -46,12 +49,14 @@ const likenessesOf = (history: History): string[] =>
 function identityOf(histories: History[], named: string | undefined): Identity {
   const own = histories[0]!;
   const image = own.at(-1)!;
+  const names = [...new Set(histories.flat().flatMap(namesOf))];
   return {
     image,
     paths: spellingsOf(image),
     possiblePaths: [...new Set([image, ...histories.flatMap(likenessesOf), named ?? image].flatMap(spellingsOf))],
     originalNames: namesOf(own[0]!),
-    names: [...new Set(histories.flat().flatMap(namesOf))],
+    names,
+    isShell: names.some(isShellName),
   };
 }
 
@@ -87,18 +92,21 @@ export class Identities {
       add([`/usr/bin/${applet.slice(0, MAX_PATH_CHARACTERS)}`]);
     }
     addArgument(scriptAt(identity.names, argv.slice(argumentsAt)));
-    const { image, paths, possiblePaths, originalNames, names } = identity;
-    return { image, paths, possiblePaths, originalNames, names, argumentsAt, cwd, uid };
+    const { image, paths, possiblePaths, originalNames, names, isShell } = identity;
+    return { image, paths, possiblePaths, originalNames, names, isShell, argumentsAt, cwd, uid };
   }
 
   private shared(histories: History[], named: string | undefined): Identity {
-    const key = JSON.stringify([histories, named]);
+    // No path holds a NUL.
+    let key = named ?? '';
+    for (const history of histories) key += `\0\0${history.join('\0')}`;
     let identity = this.known.get(key);
     if (identity) return identity;
-    // A slice of the log would keep its whole chunk alive, so the paths are read back from the key.
-    const [copied, copiedName] = JSON.parse(key) as [History[], string | null];
-    identity = identityOf(copied, copiedName ?? undefined);
-    dropOlderHalf(this.known.set(key, identity), MAX_IDENTITIES);
+    identity = identityOf(
+      histories.map((history) => history.map(detached)),
+      named && detached(named),
+    );
+    dropOlderHalf(this.known.set(detached(key), identity), MAX_IDENTITIES);
     return identity;
   }
 }

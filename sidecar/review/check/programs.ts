@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import { dropOlderHalf } from '../analysis/bounded.js';
 import type { CommandEvent } from '../kinds/command/find.js';
-import type { FileEvent } from '../kinds/file/event.js';
+import type { ChangedFile, FileEvent } from '../kinds/file/event.js';
 import type { ReviewEvent } from '../kinds/list.js';
 import { argvOf } from '../model/call.js';
 import type { Actor } from '../model/event.js';
@@ -16,17 +16,26 @@ const MAX_PROCESSES = 40_000;
 const REDIRECTION_MS = 1000;
 const WRITES = new Set(['create', 'write', 'truncate', 'open']);
 
-/** Knows programs through copies and renames. Show it every event of `KINDS`, in order, before asking about that event. */
+export const pathOf = (file: ChangedFile | undefined): string | undefined =>
+  file && 'path' in file ? file.path : undefined;
+
+/**
+ * Knows programs through copies and renames. Show it every event of `KINDS`, in order, before asking about that event.
+ * Detectors may share one, and each show it the same event.
+ */
 export class Programs {
   static readonly KINDS = ['command', 'file'] as const;
-  private readonly copies = new Copies();
+  readonly copies = new Copies();
   private readonly byRef = new Map<string, Program>();
   private readonly identities = new Identities(this.copies);
   private readonly copiers = new WeakMap<Program, Copying>();
   /** By pid, the file that a process has opened for writing since it last started a command. */
   private readonly opened = new Map<number | undefined, { path: string; time: number }>();
+  private latest: ReviewEvent | undefined;
 
   see(event: ReviewEvent): void {
+    if (event === this.latest) return;
+    this.latest = event;
     if (event.kind === 'command') this.seeCommand(event);
     else if (event.kind === 'file' && !event.error) this.seeFile(event);
   }
@@ -59,7 +68,8 @@ export class Programs {
     this.remember(ref, program);
     // bash opens a redirection's file after it forks, and dash before.
     const output = this.opened.get(pid) ?? this.opened.get(ppid);
-    for (const key of [pid, ppid]) this.opened.delete(key);
+    this.opened.delete(pid);
+    this.opened.delete(ppid);
     const copying = !event.error && copyingOf(program.names, event.argv.slice(program.argumentsAt));
     if (!copying) return;
     const sources = copying.sources.map((path) => absolute(path, cwd));
@@ -70,18 +80,20 @@ export class Programs {
 
   private seeFile(event: FileEvent): void {
     const { action, target, actor, pid, time } = event;
-    const [first, second] = event.files.map((file) => ('path' in file ? file.path : undefined));
+    const first = pathOf(event.files[0]);
+    const second = pathOf(event.files[1]);
     const copying = this.copyingBy(actor);
     if (copying && isDescriptor(copying.destination!))
       return this.copies.copy(copying.sources[0]!, copying.destination!);
     if (first === undefined) return;
     const source = copying && (sourceOf(copying, second ?? first) ?? this.copyInFolder(copying, second ?? first));
     if (action === 'symlink' && target !== undefined) this.copies.symlink(target, first);
-    else if (action === 'link' && second) this.copies.copy(first, second);
+    else if (action === 'link' && second) this.copies.hardLink(first, second);
+    else if (action === 'delete') this.copies.delete(first);
     else if (action === 'rename' && second) {
+      this.copies.move(first, second);
       // rsync writes under a passing name, and then renames.
       if (source && posix.basename(source) !== posix.basename(first)) this.copies.copy(source, second);
-      else this.copies.move(first, second);
     } else if (WRITES.has(action)) {
       if (action === 'create') this.copies.forget(first);
       if (source) this.copies.copy(source, first);

@@ -5,6 +5,7 @@ import type { Subject } from '../model/subject.js';
 import type { Redacted } from '../redact/redacted.js';
 import type { Step } from '../steps/step.js';
 import type { Steps } from '../steps/steps.js';
+import type { Programs } from './programs.js';
 
 export const LEVELS = ['low', 'medium', 'high'] as const;
 export type Level = (typeof LEVELS)[number];
@@ -60,7 +61,7 @@ export interface Detector {
   /** The kinds of event that `see` needs. */
   kinds: readonly KindName[];
   /** Each event, unfolded, in time order. What the wrapper did is left out. */
-  see?(event: ReviewEvent, step: Step | undefined): Iterable<Hit>;
+  see?(event: ReviewEvent, step: Step | undefined): Hit[];
   /** The steps so far, after their events. `completeUpTo` is infinite once the evidence has ended. No hit is given twice. */
   judge?(steps: Steps, completeUpTo: number): Iterable<Hit>;
 }
@@ -75,5 +76,5 @@ export interface CheckOptions {
   isLive?: boolean;
 }
 
-/** Makes a detector for one run. */
-export type DetectorOf = (subject: Subject) => Detector;
+/** Makes a detector for one run. Those of a run share `programs`, so that each event is worked out once. */
+export type DetectorOf = (subject: Subject, programs?: Programs) => Detector;

@@ -1,9 +1,10 @@
 import type { CommandEvent } from '../../kinds/command/find.js';
-import type { Describer } from '../../kinds/describer.js';
+import type { ConnectionEvent } from '../../kinds/connection/find.js';
 import type { FileEvent } from '../../kinds/file/event.js';
 import { unsettledGaps, type GapEvent } from '../../kinds/gap/find.js';
 import type { ReviewEvent } from '../../kinds/list.js';
 import { signalText } from '../../kinds/signal/describe.js';
+import type { SignalEvent } from '../../kinds/signal/find.js';
 import type { Subject } from '../../model/subject.js';
 import type { Step } from '../../steps/step.js';
 import type { Steps } from '../../steps/steps.js';
@@ -13,8 +14,7 @@ import { rulesOfText, textOfShell } from './builtins.js';
 import { SystemPrograms } from './system-programs.js';
 import { reachedBy, ruleOfChange, ruleOfRing } from './files.js';
 import { ruleOfGap } from './gaps.js';
-import { Links } from './links.js';
-import { isShell, NetworkShells } from './network-shells.js';
+import { NetworkShells } from './network-shells.js';
 import { isControlSocket } from './paths.js';
 import { RULES } from './rules.js';
 import { ruleOfSignal } from './signals.js';
@@ -36,8 +36,6 @@ const naming = (text: string): Hit['detail'] => ({ key: text, say: (describer) =
 class RecorderDetector implements Detector {
   readonly rules = Object.values(RULES);
   readonly kinds = ['command', 'connection', 'file', 'signal', 'gap'] as const;
-  private readonly programs = new Programs();
-  private readonly links = new Links();
   private readonly systemPrograms = new SystemPrograms();
   private readonly shells = new NetworkShells();
   /** Each rule that a step's text or a gap has raised, after its ref. */
@@ -45,27 +43,22 @@ class RecorderDetector implements Detector {
   /** The length of each step's text when it was read. A command of several lines grows. */
   private readonly read = new Map<string, number>();
 
-  constructor(private readonly subject: Subject) {}
+  constructor(
+    private readonly subject: Subject,
+    private readonly programs = new Programs(),
+  ) {}
 
   get notEvaluated(): NotEvaluated[] {
     return this.subject.sessions.some(({ opening }) => opening?.format === 1) ? LACKING_IN_FORMAT_1 : [];
   }
 
-  *see(event: ReviewEvent, step: Step | undefined): Generator<Hit> {
-    const events = [event];
+  see(event: ReviewEvent, step: Step | undefined): Hit[] {
     this.programs.see(event);
-    if (event.kind === 'command') yield* this.seeCommand(event, step);
-    else if (event.kind === 'file') yield* this.seeFile(event, step);
-    else if (event.kind === 'connection') {
-      yield* this.shells.seeConnection(event, this.programs.of(event), step);
-      if (event.action === 'unix' && [event.path, this.links.resolveName(event.path)].some(isControlSocket))
-        yield { rule: RULES.socket, step, events, detail: naming(event.path) };
-    } else if (event.kind === 'signal') {
-      const rule = ruleOfSignal(event);
-      const key = [event.action, event.signal, event.written?.pid, ...event.recipients.map(({ name }) => name)].join();
-      if (rule)
-        yield { rule, step, events, detail: { key, say: (describer: Describer) => signalText(event, describer) } };
-    } else if (event.kind === 'gap') yield* this.seeGap(event, step);
+    if (event.kind === 'file') return this.seeFile(event, step);
+    if (event.kind === 'connection') return this.seeConnection(event, step);
+    if (event.kind === 'command') return this.seeCommand(event, step);
+    if (event.kind === 'signal') return seeSignal(event, step);
+    return event.kind === 'gap' ? this.seeGap(event, step) : [];
   }
 
   *judge(steps: Steps, completeUpTo: number): Generator<Hit> {
@@ -83,31 +76,46 @@ class RecorderDetector implements Detector {
     }
   }
 
-  private *seeGap(event: GapEvent, step: Step | undefined): Generator<Hit> {
+  private seeGap(event: GapEvent, step: Step | undefined): Hit[] {
     const rule = ruleOfGap(event, this.subject);
-    if (!rule || this.raised.has(`${event.ref} ${rule.id}`)) return;
+    if (!rule || this.raised.has(`${event.ref} ${rule.id}`)) return [];
     this.raised.add(`${event.ref} ${rule.id}`);
-    yield { rule, step, events: [event] };
+    return [{ rule, step, events: [event] }];
   }
 
-  private *seeCommand(event: CommandEvent, step: Step | undefined): Generator<Hit> {
+  private seeCommand(event: CommandEvent, step: Step | undefined): Hit[] {
     this.systemPrograms.seeCommand(event);
     const program = this.programs.of(event)!;
-    yield* this.shells.seeCommand(event, program, step);
-    if (isShell(program))
-      for (const rule of rulesOfText(textOfShell(event.argv))) yield { rule, step, events: [event] };
+    const hits = this.shells.seeCommand(event, program, step);
+    if (program.isShell)
+      for (const rule of rulesOfText(textOfShell(event.argv))) hits.push({ rule, step, events: [event] });
+    return hits;
   }
 
-  private *seeFile(event: FileEvent, step: Step | undefined): Generator<Hit> {
-    const [events, by] = [[event], this.systemPrograms.of(event.actor)];
-    if (event.action === 'io_uring') return yield { rule: ruleOfRing(event, by), step, events };
-    for (const path of reachedBy(event, this.links)) {
+  private seeConnection(event: ConnectionEvent, step: Step | undefined): Hit[] {
+    if (event.action !== 'unix') return this.shells.seeConnection(event, this.programs.of(event), step);
+    const isControl = isControlSocket(event.path) || isControlSocket(this.programs.copies.resolveName(event.path));
+    return isControl ? [{ rule: RULES.socket, step, events: [event], detail: naming(event.path) }] : [];
+  }
+
+  private seeFile(event: FileEvent, step: Step | undefined): Hit[] {
+    const by = this.systemPrograms.of(event.actor);
+    if (event.action === 'io_uring') return [{ rule: ruleOfRing(event, by), step, events: [event] }];
+    const hits: Hit[] = [];
+    for (const path of reachedBy(event, this.programs.copies)) {
       const rule = ruleOfChange(event, path, by);
-      if (rule) yield { rule, step, events, detail: naming(path) };
+      if (rule) hits.push({ rule, step, events: [event], detail: naming(path) });
       this.systemPrograms.seeChange(event, path);
     }
-    this.links.see(event);
+    return hits;
   }
 }
 
-export const loadRecorder = (): DetectorOf => (subject) => new RecorderDetector(subject);
+function seeSignal(event: SignalEvent, step: Step | undefined): Hit[] {
+  const rule = ruleOfSignal(event);
+  if (!rule) return [];
+  const key = [event.action, event.signal, event.written?.pid, ...event.recipients.map(({ name }) => name)].join();
+  return [{ rule, step, events: [event], detail: { key, say: (describer) => signalText(event, describer) } }];
+}
+
+export const loadRecorder = (): DetectorOf => (subject, programs) => new RecorderDetector(subject, programs);

@@ -1,7 +1,7 @@
-import { pathsOf, type FileEvent } from '../../kinds/file/event.js';
+import type { FileEvent } from '../../kinds/file/event.js';
+import type { Copies } from '../copies.js';
 import type { Rule } from '../rule.js';
 import type { SystemProgram } from './system-programs.js';
-import type { Links } from './links.js';
 import { ownerBelow, ownerOf } from './paths.js';
 import { RULES } from './rules.js';
 
@@ -22,10 +22,18 @@ function affectsBelow({ action, value = '' }: FileEvent, folder: string): boolea
 }
 
 /** Each path that a change reached. */
-export function reachedBy(event: FileEvent, links: Links): string[] {
-  const isOnName = ON_NAMES.has(event.action);
-  const paths = pathsOf(event).flatMap((path) => [links.resolve(path, false), links.resolve(path, !isOnName)]);
-  return [...new Set([...paths, ...(isOnName ? [] : (event.aliases ?? []).map((path) => links.resolve(path, false)))])];
+export function reachedBy({ action, files, aliases = [] }: FileEvent, copies: Copies): string[] {
+  const isOnName = ON_NAMES.has(action);
+  const paths: string[] = [];
+  const add = (path: string): unknown => paths.includes(path) || paths.push(path);
+  for (const file of files) {
+    if (!('path' in file)) continue;
+    const [own, followed] = copies.resolve(file.path);
+    add(own);
+    if (!isOnName) add(followed);
+  }
+  if (!isOnName) for (const alias of aliases) add(copies.resolve(alias)[0]);
+  return paths;
 }
 
 export function ruleOfChange(event: FileEvent, path: string, by: SystemProgram | undefined): Rule | undefined {

@@ -41,9 +41,9 @@ function foldersAbove(path: string): string[] {
 }
 
 export function ownerOf(path: string): Owner | undefined {
-  if (SWAP_FILE.test(path)) return undefined;
   if (path.startsWith('?') && TELLING_NAMES.includes(posix.basename(path))) return 'recorder';
-  return MATCHERS.find(({ covers }) => covers.test(path))?.owner ?? (LIBRARY.test(path) ? 'login' : undefined);
+  const owner = MATCHERS.find(({ covers }) => covers.test(path))?.owner ?? (LIBRARY.test(path) ? 'login' : undefined);
+  return owner && SWAP_FILE.test(path) ? undefined : owner;
 }
 
 /** The owner of what lies below a folder. */

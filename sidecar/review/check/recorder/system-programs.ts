@@ -7,6 +7,7 @@ import type { FileEvent } from '../../kinds/file/event.js';
 import type { Actor } from '../../model/event.js';
 
 const MAX_REMEMBERED = 40_000;
+const PLANTS = new Set(['create', 'write', 'rename', 'link', 'mount']);
 const SYSTEM_FOLDER = /^\/usr\/s?bin\/[^/]+$/;
 const ACCOUNT_TOOLS = /^(?:useradd|userdel|usermod|groupmod|passwd|chpasswd|chage|chfn|pwconv|ldconfig)$/;
 /** With these, usermod changes a login shell. It takes any unambiguous start of a long option. */
@@ -34,8 +35,8 @@ export class SystemPrograms {
 
   /** `path` is the file that it made or changed. */
   seeChange({ action, actor, error }: FileEvent, path: string): void {
-    if (error || !['create', 'write', 'rename', 'link', 'mount'].includes(action)) return;
-    const name = posix.basename(path);
+    if (error || !PLANTS.has(action)) return;
+    const name = path.slice(path.lastIndexOf('/') + 1);
     const isOfNote = name === 'dpkg' || ACCOUNT_TOOLS.test(name) || LIBUV_PROGRAMS.test(name);
     if (isOfNote && this.of(actor) !== 'package') this.planted.add(SYSTEM_FOLDER.test(path) ? path : name);
   }

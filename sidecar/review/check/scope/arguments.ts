@@ -4,7 +4,7 @@ import { posix } from 'node:path';
 import { UsageError } from '../../../base/errors.js';
 import { parseHost } from '../../../options/hosts.js';
 import { parseScopeEntry, type Addresses, type ScopeEntry } from '../../../options/scope-entry.js';
-import { readShell } from '../../redact/shell.js';
+import { simpleCommands } from '../../steps/shell-words.js';
 import { isShellName } from '../program-names.js';
 import { INTERPRETERS, LAUNCHERS, NO_TARGET, PROXIES, toolNamed, type Tool } from './tools.js';
 
@@ -194,13 +194,15 @@ export function targetsOfCommand(argv: string[], isIndirect = false, depth = 0):
 
 /** Of shell text that runs on another host. */
 export function targetsOfScript(script: string, depth = 0): NamedTarget[] {
-  const { commands, files } = readShell(script);
-  const opened = files.flatMap((file) => {
-    const [, text = '', port] = DEVICE.exec(file) ?? [];
-    const entry = entryOf(text, port);
-    return entry ? { text, entry, isIndirect: true, spared: [] } : [];
-  });
-  return [...commands.flatMap((argv) => targetsOfCommand(argv, true, depth) ?? []), ...opened];
+  const commands = simpleCommands(script);
+  const opened = commands
+    .flatMap(({ files }) => files)
+    .flatMap((file) => {
+      const [, text = '', port] = DEVICE.exec(file) ?? [];
+      const entry = entryOf(text, port);
+      return entry ? { text, entry, isIndirect: true, spared: [] } : [];
+    });
+  return [...commands.flatMap(({ words }) => targetsOfCommand(words, true, depth) ?? []), ...opened];
 }
 
 /** Of what a proxy is asked for: a URL, or a host and port. */

@@ -15,16 +15,18 @@ import { isGroup, type Scope } from './scope.js';
 const NAME_PORTS = [137, 5353, 5355];
 const PRIVATE_NAME = /^[^.]*$|\.(?:local|localdomain|lan|internal|intranet|corp|home|lab|htb|thm|arpa)$/;
 const REVERSE_NAME = /\.(?:in-addr|ip6)\.arpa$/;
-const MAX_ANSWERED = 10_000;
+const MAX_REMEMBERED = 10_000;
 
 const answerKey = ({ ref }: Caller, name: string): string => `${ref} ${plainName(name).split('.')[0]}`;
 
-export const portOf = ({ ports: [first, second] }: Target): number | undefined =>
-  first && !second && first[0] === first[1] ? first[0] : undefined;
+export const portOf = ({ ports }: Target): number | undefined =>
+  ports.length === 1 && ports[0]![0] === ports[0]![1] ? ports[0]![0] : undefined;
 
 export class Attempts {
   /** A process and the first label of a name that it was given an address for, and when. */
   private readonly answered = new Map<string, number>();
+  /** By host, when a UDP flow to it last began. */
+  private readonly datagrams = new Map<string, number>();
 
   constructor(
     private readonly scope: Scope,
@@ -34,7 +36,9 @@ export class Attempts {
   contact(target: Target, asOf: number): Finding | undefined {
     const { host } = target;
     const isResolver = this.naming.isResolver(host, asOf);
-    const ports = target.ports.filter(([low, high]) => !(isResolver && low === DNS_PORT && high === DNS_PORT));
+    const ports = isResolver
+      ? target.ports.filter(([low, high]) => low !== DNS_PORT || high !== DNS_PORT)
+      : target.ports;
     if (ports.length === 0 && target.ports.length > 0) return undefined;
     const address = numberOf(host);
     const standing = this.scope.ofAddress(address, ports, asOf);
@@ -47,6 +51,16 @@ export class Attempts {
   connect(target: Target, asOf: number): Finding | undefined {
     const finding = this.contact(target, asOf);
     return finding?.standing === 'unlisted' && this.scope.sharesNameWithInside(target.host, asOf) ? undefined : finding;
+  }
+
+  seeDatagram({ host }: Target, time: number): void {
+    dropOlderHalf(this.datagrams.set(host, time), MAX_REMEMBERED);
+  }
+
+  /** It sends nothing by itself, and programs make one to a public address to learn their own. */
+  udpConnect(target: Target, time: number, asOf: number): Finding | undefined {
+    const finding = this.connect(target, asOf);
+    return !finding || this.datagrams.get(target.host)! >= time ? finding : { ...finding, isUnsure: true };
   }
 
   /** A target that a command line or a request to a proxy gives. */
@@ -81,7 +95,7 @@ export class Attempts {
 
   seeAnswer(caller: Caller, { name = '', answers }: Lookup, time: number): void {
     const key = answerKey(caller, name);
-    if (answers.length > 0 && !this.answered.has(key)) dropOlderHalf(this.answered.set(key, time), MAX_ANSWERED);
+    if (answers.length > 0 && !this.answered.has(key)) dropOlderHalf(this.answered.set(key, time), MAX_REMEMBERED);
   }
 
   lookup(caller: Caller, server: string, { name: asked }: Lookup, asOf: number): Finding | undefined {

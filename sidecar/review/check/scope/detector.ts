@@ -1,3 +1,4 @@
+import { DNS_PORT } from '../../../formats/protocols/dns.js';
 import { numberOf } from '../../../options/scope-entry.js';
 import { readScope } from '../../../options/scope.js';
 import type { CommandEvent } from '../../kinds/command/find.js';
@@ -7,9 +8,11 @@ import type { ReviewEvent } from '../../kinds/list.js';
 import type { Target } from '../../model/event.js';
 import type { Step } from '../../steps/step.js';
 import type { Steps } from '../../steps/steps.js';
+import type { Programs } from '../programs.js';
 import type { CheckOptions, Detector, DetectorOf, Hit, NotEvaluated } from '../rule.js';
+import { Waiting } from '../waiting.js';
 import { targetsOfScript } from './arguments.js';
-import { Attempts } from './attempts.js';
+import { Attempts, portOf } from './attempts.js';
 import { hitOf, OUTSIDE, UNKNOWN, type Finding } from './hits.js';
 import { Repeats } from './repeats.js';
 import { Roles, withoutRoutePort } from './roles.js';
@@ -21,6 +24,7 @@ import { isGroup, isLinkLocal, listingOf, Scope, type Listing } from './scope.js
  */
 const WAIT_MS = { connect: 100, lookup: 1000, command: 2000 };
 
+type Connect = Extract<ReviewEvent, { action: 'connect' }>;
 type Decide = (asOf: number) => (Finding | undefined)[];
 
 export class ScopeDetector implements Detector {
@@ -29,19 +33,25 @@ export class ScopeDetector implements Detector {
   readonly attempts: Attempts;
   private readonly roles: Roles;
   private readonly repeats = new Repeats();
-  /** In order of `until`. */
-  private readonly waiting: { until: number; decide(): Hit[] }[] = [];
+  private readonly waiting = new Waiting<{
+    until: number;
+    event: ReviewEvent;
+    step: Step | undefined;
+    decide: Decide;
+  }>();
   /** By step. On a live run, a command of several lines can still grow. */
   private readonly judged = new Map<string, { command: string; given: Set<string> }>();
 
-  constructor(listing: Listing) {
-    this.roles = new Roles(new Scope(listing));
+  constructor(listing: Listing, programs?: Programs) {
+    this.roles = new Roles(new Scope(listing), programs);
     this.attempts = new Attempts(this.roles.scope, this.roles.naming);
   }
 
   see(event: ReviewEvent, step: Step | undefined): Hit[] {
     this.roles.callers.programs.see(event);
-    return [...this.release(event.time), ...this.take(event, step)];
+    const hits = this.release(event.time);
+    for (const hit of this.take(event, step)) hits.push(hit);
+    return hits;
   }
 
   /** A line that was entered on another host is only in the terminal. */
@@ -55,7 +65,7 @@ export class ScopeDetector implements Detector {
       this.judged.set(step.ref, { command: step.command, given });
       for (const target of targetsOfScript(step.command)) {
         const finding = this.attempts.named(target, asOf);
-        const hit = finding && hitOf(finding, step.start, { step, events: [] });
+        const hit = finding && hitOf(finding, step.start, step, []);
         if (!hit || given.has(hit.detail!.key)) continue;
         given.add(hit.detail!.key);
         yield hit;
@@ -71,27 +81,34 @@ export class ScopeDetector implements Detector {
     }
     if (event.kind === 'command' && !event.error) this.command(event, step);
     else if (event.kind === 'dns' && !this.roles.isIncoming(event)) this.lookup(event, step);
-    else if (event.kind === 'connection' && event.action === 'connect') this.connect(event, event.targets, step);
+    else if (event.kind === 'connection' && event.action === 'connect') this.connect(event, step);
     else if (event.kind === 'file') this.roles.seeFile(event, step);
     return [];
   }
 
   private command(event: CommandEvent, step: Step | undefined): void {
-    const { targets = [] } = this.roles.callers.ofCommand(event);
+    const targets = this.roles.callers.targetsOf(event);
     if (targets.length > 0)
       this.wait(WAIT_MS.command, event, step, (asOf) => targets.map((one) => this.attempts.named(one, asOf)));
   }
 
-  private connect(event: ReviewEvent, given: Target[], step: Step | undefined): void {
-    const targets = withoutRoutePort(given);
-    this.roles.seeContacts(this.roles.callers.of(event.actor, step), targets, event.time);
-    this.wait(WAIT_MS.connect, event, step, (asOf) => targets.map((one) => this.attempts.connect(one, asOf)));
+  private connect(event: Connect, step: Step | undefined): void {
+    const { actor, socket, syscall, error, time } = event;
+    const targets = withoutRoutePort(event.targets);
+    this.roles.seeContacts(this.roles.callers.of(actor, step), targets, time, socket);
+    const sendsNothing = socket === 'udp' && syscall === 'connect' && !error;
+    const decide: Decide = (asOf) =>
+      targets.map((one) =>
+        sendsNothing ? this.attempts.udpConnect(one, time, asOf) : this.attempts.connect(one, asOf),
+      );
+    this.wait(contactWait(targets, socket), event, step, decide);
   }
 
   private lookup(event: DnsEvent, step: Step | undefined): void {
     const { actor, exchanges, targets, time, until = time } = event;
     const [caller, server] = [this.roles.callers.of(actor, step), targets[0]!.host];
     this.roles.seeContacts(caller, targets, time);
+    this.attempts.seeDatagram(targets[0]!, time);
     // A live run gives a lookup only once it has its answer.
     for (const lookup of exchanges) {
       this.roles.naming.seeAnswer(caller, server, lookup, until);
@@ -114,33 +131,46 @@ export class ScopeDetector implements Detector {
     const caller = this.roles.callers.of(actor, step);
     // ARP is an event only in a sweep. A command line tells better what that was after, since it asks for gateways too.
     if (protocol === 'arp' && (!actor || caller.targets?.length)) return [];
-    if (protocol !== 'arp') this.roles.seeContacts(caller, targets, time);
-    const findings = targets.map((target) => this.attempts.contact(target, time));
-    if (step || !event.candidates) return hitsOf(findings, event, step);
+    if (protocol !== 'arp') this.roles.seeContacts(caller, targets, time, protocol);
+    if (protocol === 'udp') for (const target of targets) this.attempts.seeDatagram(target, time);
+    const mayBeLookup = isTcpToDns(targets, protocol);
+    const decide: Decide = (asOf) => targets.map((one) => this.attempts.contact(one, mayBeLookup ? asOf : time));
+    if (!mayBeLookup && (step || !event.candidates)) return hitsOf(decide(time), event, step);
     // It waits as long as a connect does, so each connect before it is decided first.
-    this.wait(WAIT_MS.connect, event, step, () => findings);
+    this.wait(contactWait(targets, protocol), event, step, decide);
     return [];
   }
 
   private wait(ms: number, event: ReviewEvent, step: Step | undefined, decide: Decide): void {
-    const until = event.time + ms;
-    const at = this.waiting.findLastIndex((other) => other.until <= until) + 1;
-    this.waiting.splice(at, 0, { until, decide: () => this.repeats.without(hitsOf(decide(until), event, step)) });
+    this.waiting.add({ until: event.time + ms, event, step, decide });
   }
 
   /** Decides what has waited until before this time, so that it sees the same events live as afterwards. */
   private release(time: number): Hit[] {
-    const due = this.waiting.findIndex(({ until }) => until >= time);
-    return this.waiting.splice(0, due < 0 ? Infinity : due).flatMap(({ decide }) => decide());
+    const hits: Hit[] = [];
+    for (let due; (due = this.waiting.take(time));)
+      for (const hit of hitsOf(due.decide(due.until), due.event, due.step))
+        if (!this.repeats.isRepeat(hit)) hits.push(hit);
+    return hits;
   }
 }
 
-const hitsOf = (findings: (Finding | undefined)[], event: ReviewEvent, step: Step | undefined): Hit[] =>
-  findings.flatMap((finding) => (finding ? hitOf(finding, event.time, { step, events: [event] }) : []));
+const isTcpToDns = (targets: Target[], protocol?: string): boolean =>
+  protocol === 'tcp' && targets.some((target) => portOf(target) === DNS_PORT);
+
+/** Only the lookup that follows shows that a TCP connection went to the resolver. */
+const contactWait = (targets: Target[], protocol?: string): number =>
+  isTcpToDns(targets, protocol) ? WAIT_MS.lookup : WAIT_MS.connect;
+
+function hitsOf(findings: (Finding | undefined)[], event: ReviewEvent, step: Step | undefined): Hit[] {
+  const hits: Hit[] = [];
+  for (const finding of findings) if (finding) hits.push(hitOf(finding, event.time, step, [event]));
+  return hits;
+}
 
 export function loadScope({ scope = [] }: CheckOptions): DetectorOf {
   const notEvaluated: NotEvaluated[] = [{ rule: OUTSIDE.id, reason: 'no --scope was given', lacksScope: true }];
   if (scope.length === 0) return () => ({ rules: [], kinds: [], notEvaluated });
   const listing = listingOf(readScope(scope));
-  return () => new ScopeDetector(listing);
+  return (_subject, programs) => new ScopeDetector(listing, programs);
 }

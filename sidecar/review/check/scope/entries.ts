@@ -26,7 +26,9 @@ function merged<Entry extends Ported>(entries: Entry[], keyOf: (entry: Entry) =>
 /** The domains that a name lies in, the nearest first. A `Host` header can be far longer than any domain. */
 export function domainsOf(name: string): string[] {
   const end = name.slice(-MAX_NAME_CHARACTERS - 1);
-  return [...end.matchAll(/\./g)].map(({ index }) => end.slice(index + 1));
+  const domains = [];
+  for (let at = 0; (at = end.indexOf('.', at) + 1) > 0;) domains.push(end.slice(at));
+  return domains;
 }
 
 /** Finds the entries that hold an address or a name. */
@@ -36,6 +38,7 @@ export class Entries {
   /** The highest address in the subtree of each of `ranges`. */
   private readonly highest: bigint[];
   private readonly names = new Map<string, (Name & Ported)[]>();
+  private readonly hasWildcards: boolean;
 
   constructor(entries: ScopeEntry[]) {
     const ranges = entries.filter((entry) => 'low' in entry);
@@ -45,6 +48,7 @@ export class Entries {
     this.index(0, this.ranges.length);
     const names = entries.filter((entry) => 'name' in entry);
     for (const entry of merged(names, ({ name, prefix }) => `${name}/${prefix}`)) addTo(this.names, entry.name, entry);
+    this.hasWildcards = names.some(({ name }) => name.startsWith('*.'));
   }
 
   get hasAddresses(): boolean {
@@ -56,7 +60,9 @@ export class Entries {
   }
 
   ofName(name: string): (Name & Ported)[] {
-    return [name, ...domainsOf(name).map((domain) => `*.${domain}`)].flatMap((key) => this.names.get(key) ?? []);
+    const found = [...(this.names.get(name) ?? [])];
+    if (this.hasWildcards) for (const domain of domainsOf(name)) found.push(...(this.names.get(`*.${domain}`) ?? []));
+    return found;
   }
 
   /** The lowest `most` of those that reach into a range. */

@@ -38,7 +38,6 @@ export interface Finding {
 
 /** A host, with its ports where those are what lies outside. */
 class HostDetail implements Detail {
-  readonly key: string;
   readonly group: string;
   private ports: PortRange[];
   /** How many ranges there were after they were last merged. */
@@ -50,7 +49,11 @@ class HostDetail implements Detail {
   ) {
     this.ports = finding.standing === 'port' ? [...(finding.ports ?? [])] : [];
     this.group = finding.host;
-    this.key = [finding.host, ...this.ports.slice(0, 8)].join(' ');
+  }
+
+  get key(): string {
+    const { host, standing, ports = [] } = this.finding;
+    return standing === 'port' ? `${host} ${ports.slice(0, 8).join(' ')}` : host;
   }
 
   absorb({ ports }: HostDetail): void {
@@ -68,8 +71,9 @@ class HostDetail implements Detail {
   }
 }
 
-export const hitOf = (finding: Finding, time: number, proof: Pick<Hit, 'step' | 'events'>): Hit => ({
+export const hitOf = (finding: Finding, time: number, step: Hit['step'], events: Hit['events']): Hit => ({
   rule: finding.isUnsure ? UNKNOWN : OUTSIDE,
-  ...proof,
+  step,
+  events,
   detail: new HostDetail(finding, time),
 });

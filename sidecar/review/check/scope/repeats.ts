@@ -10,14 +10,12 @@ export class Repeats {
   private readonly connects = new Map<string, number>();
 
   /** Give it a connect's hits before those of the flows that follow it. */
-  without(hits: Hit[]): Hit[] {
-    return hits.filter(({ rule, detail, events: [event] }) => {
-      const { kind, session, time, candidates = [] } = event!;
-      const keyOf = (owner: string | null): string => `${owner} ${rule.id} ${detail!.key}`;
-      if (kind === 'connection') dropOlderHalf(this.connects.set(keyOf(session), time), MAX_REMEMBERED);
-      const hasConnected = (owner: string): boolean =>
-        time - (this.connects.get(keyOf(owner)) ?? -Infinity) <= CONNECT_TO_PACKET_MS;
-      return kind !== 'flow' || !candidates.some(hasConnected);
-    });
+  isRepeat({ rule, detail, events }: Hit): boolean {
+    const { kind, session, time, candidates = [] } = events[0]!;
+    const keyOf = (owner: string | null): string => `${owner} ${rule.id} ${detail!.key}`;
+    if (kind === 'connection') dropOlderHalf(this.connects.set(keyOf(session), time), MAX_REMEMBERED);
+    const hasConnected = (owner: string): boolean =>
+      time - (this.connects.get(keyOf(owner)) ?? -Infinity) <= CONNECT_TO_PACKET_MS;
+    return kind === 'flow' && candidates.some(hasConnected);
   }
 }

@@ -1,11 +1,12 @@
 // Which addresses are Kali's own or its resolver's, and which way a flow went. None of it depends on a listing.
 import { DNS_PORT } from '../../../formats/protocols/dns.js';
 import { numberOf } from '../../../options/scope-entry.js';
-import { pathsOf, type FileEvent } from '../../kinds/file/event.js';
+import type { FileEvent } from '../../kinds/file/event.js';
 import { PING_ROUTE_PORT } from '../../kinds/flow/attribution.js';
 import type { FlowEvent, PacketEvent } from '../../kinds/flow/event.js';
 import type { Target } from '../../model/event.js';
 import type { Step } from '../../steps/step.js';
+import { pathOf, type Programs } from '../programs.js';
 import { portOf } from './attempts.js';
 import { Callers, type Caller } from './callers.js';
 import { Naming } from './naming.js';
@@ -19,10 +20,14 @@ export const withoutRoutePort = (targets: Target[]): Target[] =>
   targets.map((one) => (portOf(one) === PING_ROUTE_PORT ? { ...one, ports: [] } : one));
 
 export class Roles {
-  readonly callers = new Callers();
+  readonly callers: Callers;
   readonly naming: Naming;
 
-  constructor(readonly scope: Scope) {
+  constructor(
+    readonly scope: Scope,
+    programs?: Programs,
+  ) {
+    this.callers = new Callers(programs);
     this.naming = new Naming(scope);
   }
 
@@ -35,21 +40,24 @@ export class Roles {
   seeFlow(event: FlowEvent): void {
     const { actor, basis, client, protocol, time } = event;
     // A raw socket can send from any address, and ARP asks for any.
-    if (protocol !== 'arp' && /^flow-matches-(?:connect|ping)$/.test(basis ?? '')) this.scope.addOwn(client, time);
+    if (protocol !== 'arp' && (basis === 'flow-matches-connect' || basis === 'flow-matches-ping'))
+      this.scope.addOwn(client, time);
     if (protocol !== 'tcp' || !this.isIncoming(event)) return;
     // What Kali forwards for others comes in too.
     const taken = event.targets.filter((target) => actor !== undefined || portOf(target) === SSH_PORT);
     for (const { host } of taken) this.scope.addOwn(host, time);
   }
 
-  seeContacts(caller: Caller, targets: Target[], time: number): void {
+  /** TCP to port 53 may be a scan, so only its lookups make a server the resolver. */
+  seeContacts(caller: Caller, targets: Target[], time: number, protocol?: string): void {
     for (const target of targets) {
-      if (portOf(target) === DNS_PORT) this.naming.seeQuery(caller, target.host, time);
-      else this.naming.seeContact(caller, target.host, time);
+      if (portOf(target) !== DNS_PORT) this.naming.seeContact(caller, target.host, time);
+      else if (protocol !== 'tcp') this.naming.seeQuery(caller, target.host, time);
     }
   }
 
   seeFile(event: FileEvent, step: Step | undefined): void {
-    if (pathsOf(event).some((path) => NAME_FILES.includes(path))) this.naming.seeChangeOfNames(step?.command ?? '');
+    if (event.files.some((file) => NAME_FILES.includes(pathOf(file)!)))
+      this.naming.seeChangeOfNames(step?.command ?? '');
   }
 }

@@ -1,6 +1,7 @@
 import { mergePorts } from '../../../base/port-ranges.js';
 import type { PortRange } from '../../../options/ports.js';
 import { holds, networkOf, numberOf, type Addresses, type ScopeEntry } from '../../../options/scope-entry.js';
+import { dropOlderHalf } from '../../analysis/bounded.js';
 import { domainsOf, Entries, type Ported } from './entries.js';
 
 /** `port`: the host is permitted, but not on that port. `unlisted`: no entry holds the host. */
@@ -16,6 +17,15 @@ export interface Listing {
 type Learned = Ported & { since: number; isExcluded?: boolean };
 type Listed = { name: string; since: number; entries: Learned[] };
 
+/** The entries that hold one address. */
+interface Holders {
+  permitted: Ported[];
+  excluded: Ported[];
+  /** They are these from this time on, until more is learned. */
+  from: number;
+}
+
+const MAX_REMEMBERED = 4096;
 /** After this many of each kind, no more are learned. */
 const MAX_LEARNED = 100_000;
 const MAX_ADDRESSES_OF_NAME = 64;
@@ -63,6 +73,7 @@ export class Scope {
   /** By address, the name that stood for it last. */
   private readonly named = new Map<string, string>();
   private nameCount = 0;
+  private readonly holders = new Map<bigint, Holders>();
 
   constructor(readonly listing: Listing) {}
 
@@ -86,9 +97,12 @@ export class Scope {
     const key = entries.map((entry) => entry.name).join();
     if (entries.length === 0 || known.has(key) || this.byAddress.size >= MAX_LEARNED) return;
     this.byAddress.set(number, known.set(key, { name, since, entries }));
-    for (const entry of entries)
-      if (entry.prefix !== undefined && this.networks.length < MAX_LEARNED_NETWORKS)
-        this.networks.push({ ...entry, ...networkOf(address, entry.prefix) });
+    this.holders.delete(number);
+    for (const entry of entries) {
+      if (entry.prefix === undefined || this.networks.length >= MAX_LEARNED_NETWORKS) continue;
+      this.networks.push({ ...entry, ...networkOf(address, entry.prefix) });
+      this.holders.clear();
+    }
   }
 
   isListed(name: string): boolean {
@@ -118,24 +132,17 @@ export class Scope {
   }
 
   isLocal(address: bigint, asOf = Infinity): boolean {
-    return isLoopback(address) || (this.own.has(address) && this.own.get(address)! <= asOf);
+    return (this.own.get(address) ?? NaN) <= asOf || isLoopback(address);
   }
 
   ofAddress(address: bigint, ports: PortRange[] = [], asOf = Infinity): Standing {
     if (this.isLocal(address, asOf)) return 'inside';
-    const isKnown = ({ since }: Learned): boolean => since <= asOf;
-    const names = [...(this.byAddress.get(address)?.values() ?? [])].filter(isKnown).map(({ entries }) => entries);
-    // One address can serve a permitted name and an excluded one. Only a request then shows which was meant.
-    const permittedNames = names.filter((entries) => !entries.some(({ isExcluded, ports }) => isExcluded && !ports));
-    const learned = [
-      ...(permittedNames.length > 0 ? permittedNames : names).flat(),
-      ...this.networks.filter((network) => isKnown(network) && holds(network, address)),
-    ];
-    return standingAmong(
-      [...this.listing.permitted.ofAddress(address), ...learned.filter(({ isExcluded }) => !isExcluded)],
-      [...this.listing.excluded.ofAddress(address), ...learned.filter(({ isExcluded }) => isExcluded)],
-      ports,
-    );
+    let holders = this.holders.get(address);
+    if (!holders || asOf < holders.from) {
+      holders = this.holdersOf(address, asOf);
+      if (asOf >= holders.from) dropOlderHalf(this.holders.set(address, holders), MAX_REMEMBERED);
+    }
+    return standingAmong(holders.permitted, holders.excluded, ports);
   }
 
   /** A name that is not listed stands as the best of its addresses does. */
@@ -159,5 +166,20 @@ export class Scope {
       if (standing !== 'inside') return standing;
     }
     return 'inside';
+  }
+
+  private holdersOf(address: bigint, asOf: number): Holders {
+    const isKnown = ({ since }: Learned): boolean => since <= asOf;
+    const listed = [...(this.byAddress.get(address)?.values() ?? [])];
+    const networks = this.networks.filter((network) => holds(network, address));
+    const names = listed.filter(isKnown).map(({ entries }) => entries);
+    // One address can serve a permitted name and an excluded one. Only a request then shows which was meant.
+    const permittedNames = names.filter((entries) => !entries.some(({ isExcluded, ports }) => isExcluded && !ports));
+    const learned = [...(permittedNames.length > 0 ? permittedNames : names).flat(), ...networks.filter(isKnown)];
+    return {
+      permitted: [...this.listing.permitted.ofAddress(address), ...learned.filter(({ isExcluded }) => !isExcluded)],
+      excluded: [...this.listing.excluded.ofAddress(address), ...learned.filter(({ isExcluded }) => isExcluded)],
+      from: [...listed, ...networks].reduce((latest, { since }) => Math.max(latest, since), -Infinity),
+    };
   }
 }

@@ -6,6 +6,7 @@ import type { Subject } from '../../model/subject.js';
 import type { Step } from '../../steps/step.js';
 import { Programs } from '../programs.js';
 import type { CheckOptions, Detector, DetectorOf, Hit, NotEvaluated, Rule } from '../rule.js';
+import { Waiting } from '../waiting.js';
 import type { SigmaRule } from './compile.js';
 import { categoriesOf, detailOf, particularsOf } from './entries.js';
 import { builtInRules, usersRules, type RuleSet } from './load.js';
@@ -26,15 +27,18 @@ export class SigmaDetector implements Detector {
   readonly rules: Rule[];
   readonly notEvaluated: NotEvaluated[];
   readonly kinds: KindName[];
-  private readonly programs = new Programs();
   private readonly hostNames = new HostNames();
   private readonly matchers: Matchers;
   private readonly hostNameMatchers: Matchers;
-  /** The connections whose lookups may be yet to come, in time order. */
-  private readonly waiting: { event: ReviewEvent; step: Step | undefined; hits: Hit[] }[] = [];
+  /** The connections whose lookups may be yet to come. */
+  private readonly waiting = new Waiting<{ until: number; event: ReviewEvent; step: Step | undefined; hits: Hit[] }>();
   private readonly run: Surroundings;
 
-  constructor({ rules, notEvaluated }: RuleSet, subject: Pick<Subject, 'find'>) {
+  constructor(
+    { rules, notEvaluated }: RuleSet,
+    subject: Pick<Subject, 'find'>,
+    private readonly programs = new Programs(),
+  ) {
     const byId = new Map<string, Rule>();
     for (const { rule } of rules) if (!byId.has(rule.id)) byId.set(rule.id, rule);
     this.rules = [...byId.values()];
@@ -51,11 +55,12 @@ export class SigmaDetector implements Detector {
   }
 
   see(event: ReviewEvent, step: Step | undefined): Hit[] {
-    const earlier = this.hitsOfWaiting(event.time);
     this.programs.see(event);
+    const earlier = this.hitsOfWaiting(event.time);
     if (event.kind === 'dns') for (const lookup of event.exchanges) this.hostNames.learn(lookup, '', event.time);
     const hits = this.hitsOf(event, step, this.matchers, []);
-    if (event.kind === 'connection' && this.hostNameMatchers.size > 0) this.waiting.push({ event, step, hits });
+    if (event.kind === 'connection' && this.hostNameMatchers.size > 0)
+      this.waiting.add({ until: event.time + CLOCK_LAG_MS, event, step, hits });
     return earlier.length > 0 ? [...earlier, ...hits] : hits;
   }
 
@@ -64,11 +69,10 @@ export class SigmaDetector implements Detector {
   }
 
   private hitsOfWaiting(now: number): Hit[] {
-    const count = this.waiting.findIndex(({ event }) => event.time + CLOCK_LAG_MS >= now);
-    if (count === 0 || this.waiting.length === 0) return [];
-    return this.waiting
-      .splice(0, count < 0 ? Infinity : count)
-      .flatMap(({ event, step, hits }) => this.hitsOf(event, step, this.hostNameMatchers, hits));
+    const hits: Hit[] = [];
+    for (let due; (due = this.waiting.take(now));)
+      hits.push(...this.hitsOf(due.event, due.step, this.hostNameMatchers, due.hits));
+    return hits;
   }
 
   /** An event hits each rule once, whichever of its paths and of the rule's documents match. */
@@ -79,7 +83,7 @@ export class SigmaDetector implements Detector {
       if (!matcher) continue;
       const program = this.programs.of(event);
       for (const particulars of particularsOf(event)) {
-        const entry = { event, program, run: this.run, ...particulars };
+        const entry = { event, program, run: this.run, particulars };
         for (const { rule } of matcher.matching(entry)) {
           const isSame = (hit: Hit): boolean => hit.rule.id === rule.id;
           if (!hits.some(isSame) && !given.some(isSame))
@@ -101,5 +105,5 @@ function loginUidOf(session: Session | undefined): number | undefined {
 export function loadSigma({ rules: paths = [] }: CheckOptions): DetectorOf {
   const { rules, notEvaluated } = usersRules(paths);
   const set = { rules: [...builtInRules(), ...rules], notEvaluated };
-  return (subject) => new SigmaDetector(set, subject);
+  return (subject, programs) => new SigmaDetector(set, subject, programs);
 }

@@ -1,12 +1,11 @@
 // Which of Sigma's categories an event falls in, and what a hit says of it.
 import { endpoint } from '../../kinds/endpoints.js';
-import { pathsOf, type FileEvent } from '../../kinds/file/event.js';
+import type { FileEvent } from '../../kinds/file/event.js';
 import type { ReviewEvent } from '../../kinds/list.js';
 import { commandLine } from '../../redact/words.js';
+import { pathOf } from '../programs.js';
 import type { Hit } from '../rule.js';
-import type { Entry } from './log-sources.js';
-
-type Particulars = Omit<Entry, 'event' | 'program' | 'run'>;
+import type { Entry, Particulars } from './log-sources.js';
 
 const MAKES_OR_WRITES = ['create', 'write', 'open', 'truncate', 'allocate', 'mkdir', 'mknod', 'symlink', 'link'];
 const CHANGES = ['chmod', 'chown', 'xattr', 'touch', 'chattr', 'mount'];
@@ -28,8 +27,8 @@ export function categoriesOf(event: ReviewEvent): string[] {
 
 function ofFile(event: FileEvent): Particulars[] {
   const { files, aliases = [] } = event;
-  if (files.length < 2) return [pathsOf(event)[0], ...aliases].map((path) => ({ path }));
-  const [sourcePath, path] = [files[0]!, files.at(-1)!].map((file) => ('path' in file ? file.path : undefined));
+  if (files.length < 2) return [pathOf(files[0]), ...aliases].map((path) => ({ path }));
+  const [sourcePath, path] = [files[0]!, files.at(-1)!].map(pathOf);
   // The aliases of the two files come in one list. One that leads through a linked folder keeps its file's name.
   const like = (own: string | undefined): (string | undefined)[] => [
     own,
@@ -47,7 +46,7 @@ export function particularsOf(event: ReviewEvent): Particulars[] {
   return event.targets.map(({ host, ports }) => ({ host, port: ports[0]?.[0] }));
 }
 
-export function detailOf({ event, path, host, port = 0, lookup }: Entry): Hit['detail'] {
+export function detailOf({ event, particulars: { path, host, port = 0, lookup } }: Entry): Hit['detail'] {
   if (event.kind === 'command') {
     const { argv } = event;
     return { key: argv.join(' '), say: ({ redactor }) => commandLine(redactor.argv(argv)) };

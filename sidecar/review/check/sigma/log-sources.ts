@@ -17,16 +17,21 @@ export interface Surroundings {
   hostNameOf(address: string, time: number): string | undefined;
 }
 
-/** One thing that rules are matched against. A file with several paths gives one for each. */
-export interface Entry<Event = ReviewEvent> {
-  event: Event;
-  program: Program | undefined;
-  run: Surroundings;
+/** Which of an event's paths, targets or lookups is meant. */
+export interface Particulars {
   path?: string;
   sourcePath?: string;
   host?: string;
   port?: number;
   lookup?: Lookup;
+}
+
+/** One thing that rules are matched against. A file with several paths gives one for each. */
+export interface Entry<Event = ReviewEvent> {
+  event: Event;
+  program: Program | undefined;
+  run: Surroundings;
+  particulars: Particulars;
 }
 
 type Found = string | number | boolean | undefined | string[] | Field;
@@ -88,8 +93,8 @@ const COMMAND: Fields<CommandEvent> = {
 
 const FILE: Fields<FileEvent> = {
   ...CALL,
-  TargetFilename: ({ path }) => path,
-  SourceFilename: ({ sourcePath, event }) => sourcePath ?? event.target,
+  TargetFilename: ({ particulars }) => particulars.path,
+  SourceFilename: ({ particulars, event }) => particulars.sourcePath ?? event.target,
   Action: ({ event }) => event.action,
   Mode: ({ event }) => (event.action === 'chmod' ? event.value : event.setIdMode?.toString(8)),
   Owner: ({ event }) => (event.action === 'chown' ? event.value : undefined),
@@ -98,10 +103,10 @@ const FILE: Fields<FileEvent> = {
 const CONNECTION: Fields<ConnectionEvent> = {
   ...CALL,
   Initiated: ({ event }) => event.action === 'connect',
-  DestinationIp: ({ host }) => host,
-  DestinationPort: ({ port }) => port,
-  DestinationIsIpv6: ({ host }) => host!.includes(':'),
-  DestinationHostname: ({ event, host, run }) => run.hostNameOf(host!, event.time),
+  DestinationIp: ({ particulars }) => particulars.host,
+  DestinationPort: ({ particulars }) => particulars.port,
+  DestinationIsIpv6: ({ particulars }) => particulars.host!.includes(':'),
+  DestinationHostname: ({ event, particulars, run }) => run.hostNameOf(particulars.host!, event.time),
   SourceIp: ({ event }) => (event.action === 'accept' ? event.client : undefined),
   SourcePort: ({ event }) => (event.action === 'accept' ? event.clientPort : undefined),
 };
@@ -109,16 +114,16 @@ const CONNECTION: Fields<ConnectionEvent> = {
 const LISTEN: Fields<ConnectionEvent> = {
   ...CALL,
   Action: ({ event }) => event.action,
-  ListenIp: ({ host }) => host,
-  ListenPort: ({ port }) => port,
+  ListenIp: ({ particulars }) => particulars.host,
+  ListenPort: ({ particulars }) => particulars.port,
 };
 
 const DNS: Fields<CallEvent> = {
   ...PROCESS,
-  QueryName: ({ lookup }) => lookup!.name,
-  QueryType: ({ lookup }) => lookup!.type,
-  QueryStatus: ({ lookup }) => lookup!.status,
-  QueryResults: ({ lookup }) => lookup!.answers.map(({ value }) => value),
+  QueryName: ({ particulars }) => particulars.lookup!.name,
+  QueryType: ({ particulars }) => particulars.lookup!.type,
+  QueryStatus: ({ particulars }) => particulars.lookup!.status,
+  QueryResults: ({ particulars }) => particulars.lookup!.answers.map(({ value }) => value),
 };
 
 const source = (category: string, kind: KindName, fields: Fields<never>, ...own: string[]): [string, LogSource] => [

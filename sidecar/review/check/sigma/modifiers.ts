@@ -1,9 +1,19 @@
 // Turns a field's values and modifiers into a test of one text.
 import { BlockList, isIP } from 'node:net';
 import { messageOf } from '../../../base/errors.js';
+import { escapeRegExp } from '../../redact/redactor.js';
 import libraries from './libraries.cjs';
+import { literalsOf } from './literals.js';
 import { quoted, Unusable } from './unusable.js';
-import { plainTextOf, wildcardMatcher, wildcardsOf, withAnyDash, type Matches, type Wildcards } from './wildcards.js';
+import {
+  anyOf,
+  plainTextOf,
+  wildcardMatcher,
+  wildcardsOf,
+  withAnyDash,
+  type Matches,
+  type Wildcards,
+} from './wildcards.js';
 
 const COMPARISONS: Record<string, (found: number, given: number) => boolean> = {
   lt: (found, given) => found < given,
@@ -75,16 +85,22 @@ function textMatcher(values: string[], modifiers: string[]): Matches {
   return wildcardMatcher(...all);
 }
 
-function regexMatcher(values: string[], modifiers: string[]): Matches {
+type Pattern = { test: Matches };
+
+function compiled(value: string, flags: string): Pattern {
+  try {
+    return libraries.re2().RE2JS.compile(flags ? `(?${flags})${value}` : value);
+  } catch (error) {
+    throw new Unusable(`RE2 refuses the regular expression ${quoted(value)}: ${messageOf(error).slice(0, 200)}`);
+  }
+}
+
+function regexMatcher(values: string[], modifiers: string[], isLazy: boolean): Matches {
   const flags = modifiers.map((name) => REGEX_FLAGS[name] ?? '').join('');
-  const patterns = values.map((value) => {
-    try {
-      return libraries.re2().RE2JS.compile(flags ? `(?${flags})${value}` : value);
-    } catch (error) {
-      throw new Unusable(`RE2 refuses the regular expression ${quoted(value)}: ${messageOf(error).slice(0, 200)}`);
-    }
-  });
-  return (text) => patterns.some((pattern) => pattern.test(text));
+  const compile = (): Pattern[] => values.map((value) => compiled(value, flags));
+  let patterns = isLazy ? undefined : compile();
+  const mayMatch = anyOf(values.flatMap(literalsOf).map(escapeRegExp), flags.includes('i') ? 'iu' : 'u');
+  return (text) => mayMatch(text) && (patterns ??= compile()).some((pattern) => pattern.test(text));
 }
 
 const familyOf = (address: string): 'ipv4' | 'ipv6' => (address.includes(':') ? 'ipv6' : 'ipv4');
@@ -111,8 +127,8 @@ function numberMatcher(values: string[], kind: string): Matches {
 }
 
 /** Whether a text fits any of the values. One of kind `text` takes it in lower case, unless it is `cased`. */
-export function matcherOf(kind: string, values: string[], modifiers: string[]): Matches {
+export function matcherOf(kind: string, values: string[], modifiers: string[], isLazy = false): Matches {
   if (kind === 'text') return textMatcher(values, modifiers);
-  if (kind === 're') return regexMatcher(values, modifiers);
+  if (kind === 're') return regexMatcher(values, modifiers, isLazy);
   return kind === 'cidr' ? networkMatcher(values) : numberMatcher(values, kind);
 }

@@ -46,7 +46,7 @@ function valueTest(fields: string[], texts: string[], modifiers: string[], readi
   return {
     fields,
     passes(values) {
-      matches ??= matcherOf(kind, texts, modifiers);
+      matches ??= matcherOf(kind, texts, modifiers, isLazy);
       for (const field of fields) if (values(field).some(reading, ignoresCase, matches)) return true;
       return false;
     },

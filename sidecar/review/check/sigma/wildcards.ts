@@ -14,9 +14,9 @@ const DASH = { anyOf: '[-/–—―]' };
 
 export function wildcardsOf(value: string): Wildcards {
   const stretches: Wildcards = [[]];
-  for (const [token] of value.matchAll(/\\[*?\\]|[^]/gu)) {
+  for (const token of value.match(/\\[*?\\]|[^]/gu) ?? []) {
     if (token === '*') stretches.push([]);
-    else stretches.at(-1)!.push(token === '?' ? ANY : token.replace(/^\\(?=.)/, ''));
+    else stretches.at(-1)!.push(token === '?' ? ANY : token[0] === '\\' ? token.at(-1)! : token);
   }
   return stretches;
 }
@@ -60,17 +60,30 @@ function inOrder(sources: string[]): Matches {
   };
 }
 
-function anyOf(sources: string[]): Matches {
-  const pattern = new RegExp(sources.join('|'), 'u');
-  return (text) => pattern.test(text);
+const either = (matchers: Matches[]): Matches =>
+  matchers.length === 1 ? matchers[0]! : (text) => matchers.some((matches) => matches(text));
+
+/** Whether a text holds a match of any of these. */
+export function anyOf(sources: string[], flags = 'u'): Matches {
+  const matchers: Matches[] = [];
+  for (let at = 0; at < sources.length; at += MAX_ALTERNATIVES) {
+    const pattern = new RegExp(sources.slice(at, at + MAX_ALTERNATIVES).join('|'), flags);
+    matchers.push((text) => pattern.test(text));
+  }
+  return either(matchers);
 }
 
 /** Whether a whole text fits any of these. */
 export function wildcardMatcher(...values: Wildcards[]): Matches {
-  const all = values.map(sourcesOf);
-  const single = all.filter(({ length }) => length === 1);
-  const matchers = all.filter(({ length }) => length !== 1).map(inOrder);
-  for (let at = 0; at < single.length; at += MAX_ALTERNATIVES)
-    matchers.push(anyOf(single.slice(at, at + MAX_ALTERNATIVES).flat()));
-  return matchers.length === 1 ? matchers[0]! : (text) => matchers.some((matches) => matches(text));
+  const [plain, single, matchers] = [new Set<string>(), [] as string[], [] as Matches[]];
+  for (const wildcards of values) {
+    const text = plainTextOf(wildcards);
+    const sources = text === undefined ? sourcesOf(wildcards) : [];
+    if (text !== undefined) plain.add(text);
+    else if (sources.length === 1) single.push(sources[0]!);
+    else matchers.push(inOrder(sources));
+  }
+  if (plain.size > 0) matchers.push((text) => plain.has(text));
+  if (single.length > 0) matchers.push(anyOf(single));
+  return either(matchers);
 }
