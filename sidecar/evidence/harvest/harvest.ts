@@ -1,8 +1,8 @@
-import { existsSync, mkdirSync, realpathSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { UsageError } from '../../base/errors.js';
 import { PartCache } from '../journal-files.js';
-import { FILE_MODE, FOLDER_MODE, isId, isRunId, UNBOUND_RUN } from '../layout.js';
+import { FILE_MODE, FOLDER_MODE, isId, isRunId, LAB_FOLDERS, UNBOUND_RUN } from '../layout.js';
 import { locate, STATE } from '../locate.js';
 import { keyId } from '../signature.js';
 import { printable } from '../../base/printable.js';
@@ -10,10 +10,14 @@ import { pinFile, toPem } from '../verify/keys.js';
 import { summarize } from '../verify/summary.js';
 import { verifyAll, type Verification } from '../verify/verify.js';
 import { Destination } from './destination.js';
+import { Held } from './held.js';
+import { HeldFiles } from './held-file.js';
 import { Installer } from './install.js';
+import type { Listing } from './listing.js';
 import { withScratch } from './scratch.js';
 import type { Origin } from './origin.js';
-import { Download, type Selection } from './download.js';
+import { Download } from './download.js';
+import { foldersToList, type Selection } from './selection.js';
 import { takeTurn } from './turn.js';
 
 export interface Harvest {
@@ -40,6 +44,17 @@ function pinOnFirstUse(stateDir: string, keys: string[]): string[] {
   return keys.map(keyId);
 }
 
+/** Looks at both sides at once. Gives nothing for less than a run, or if the origin cannot be listed. */
+async function compare(
+  { picking }: Origin,
+  { run, session, sessions }: Selection,
+  held: Held,
+): Promise<{ listing: Listing; held: Held } | undefined> {
+  if (!picking || session || sessions) return undefined;
+  const [listing] = await Promise.all([picking.list(foldersToList(run)), held.load(run)]);
+  return listing?.get(run ?? LAB_FOLDERS.journal)?.isFolder ? { listing, held } : undefined;
+}
+
 /** Copies evidence into `<stateDir>/runs/`, as MCP-red lays it out, and verifies it there. */
 export async function harvest(
   origin: Origin,
@@ -53,23 +68,36 @@ export async function harvest(
 
   return withScratch(root, async (scratch) => {
     const download = new Download(origin, scratch, cache);
-    const { downloaded, keys } = await download.fill(selection);
-    if (keys.length === 0 && downloaded.sessions.length === 0) throw download.notFound({});
+    const chain = await download.begin();
+    const repeat = chain ? await compare(origin, selection, new Held(new HeldFiles(stateDir, root, chain))) : undefined;
+    const downloaded = await download.fill(selection, repeat?.listing, repeat?.held.keptOf(repeat.listing));
+    const { evidence, keys, kept } = downloaded;
+    if (keys.length + evidence.sessions.length + kept.sessions.size === 0) throw download.notFound({});
     await takeTurn(scratch);
-    const installer = new Installer(downloaded, new Destination(root, scratch), keys.at(-1), cache);
+    const installer = new Installer(downloaded, new Destination(root, scratch));
     // What a lab with no runs holds has to be kept somewhere too.
-    const runs = downloaded.runs.length > 0 ? downloaded.runs.map(({ run }) => run) : [UNBOUND_RUN];
-    const folders = runs.flatMap((run) => {
-      const { folder, sessions } = installer.run(
-        run,
-        downloaded.sessions.filter(({ place }) => place!.run === run),
-      );
-      return selection.sessions || (selection.session && sessions.length > 0) ? sessions : folder;
-    });
+    const runs = (downloaded.runs.length > 0 ? downloaded.runs : [UNBOUND_RUN]).map((run) => ({
+      run,
+      ...installer.run(run),
+    }));
+    // Removing a link to a file changes its ctime, which is about to be noted.
+    rmSync(download.volume, { recursive: true });
+    const folders = runs.flatMap(({ folder, sessions }) =>
+      selection.sessions || (selection.session && sessions.length > 0) ? sessions : folder,
+    );
     const conflicts = [...installer.conflicts].map((file) => `${file} differs from the lab's, and was left as it is`);
     const problems = [...download.problems, ...conflicts];
     const pinned = pinOnFirstUse(stateDir, keys);
-    const verification = await verifyAll(folders.map((folder) => ({ ...locate(folder), stateDir })));
+
+    const pieces = repeat
+      ? runs.map(({ run, folder, installed }) => repeat.held.restamp(run, folder, installed, repeat.listing))
+      : folders.map((folder) => locate(folder));
+    const confirmed = repeat?.held.confirmed();
+    const verification = await verifyAll(
+      pieces.map((piece) => ({ ...piece, stateDir })),
+      { confirmed, cache },
+    );
+    for (const { run } of runs) repeat?.held.save(run, confirmed!);
     return {
       folders,
       pinned,

@@ -1,79 +1,118 @@
 import { existsSync, renameSync } from 'node:fs';
-import { basename, join, relative } from 'node:path';
+import { basename, dirname, join, relative } from 'node:path';
+import { groupBy } from '../../base/groups.js';
 import { isFile, isFileManagerEntry, listFolder } from '../files.js';
-import { placeOf, type PartCache } from '../journal-files.js';
-import { FILES, JOURNAL_FILE, LAB_FOLDERS, sessionFolder, stampOf, type SessionName } from '../layout.js';
-import type { Evidence, Session } from '../locate.js';
+import { placeOf } from '../journal-files.js';
+import { FILES, JOURNAL_FILE, LAB_FOLDERS, sessionFolder, type SessionName } from '../layout.js';
+import type { Session } from '../locate.js';
 import { displacedName, STATE } from '../runs.js';
 import { GLOBAL_COPIES, isOwnEntry, readSession, sessionEntries } from '../session.js';
 import { keyId, sha256 } from '../signature.js';
 import { fold, twinName } from '../twins.js';
 import { soundHistory } from '../verify/history.js';
 import type { Destination } from './destination.js';
-import { focusOfHarvest, journalFiles, compareCurrentParts } from './journal.js';
+import type { Downloaded } from './download.js';
+import type { Installed } from './held.js';
+import { compareCurrentParts, focusOfHarvest, isOfItsTime, journalFiles } from './journal.js';
+import { entryOf } from './listing.js';
+
+const namesIn = (folder: string): string[] =>
+  listFolder(folder).flatMap((entry) => (entry.isFile() && !isFileManagerEntry(entry) ? entry.name : []));
 
 /** Moves downloaded evidence into a state folder. It adds to what is there, and never takes from it. */
 export class Installer {
   /** Files that were left as they are, although the lab's differ. */
   readonly conflicts = new Set<string>();
 
-  constructor(
-    private readonly downloaded: Evidence,
-    private readonly destination: Destination,
-    /** The lab's current key, unless its journal is missing or damaged. */
-    private readonly key: string | undefined,
-    private readonly cache: PartCache,
-  ) {}
+  /** How often that was found, of any file. */
+  #conflictCount = 0;
+  #installed: Installed = new Map();
+  readonly #volume: string;
 
-  /** Returns the folders of the run and of its sessions. */
-  run(run: string, sessions: Session[]): { folder: string; sessions: string[] } {
+  constructor(
+    private readonly downloaded: Downloaded,
+    private readonly destination: Destination,
+  ) {
+    this.#volume = downloaded.evidence.path;
+  }
+
+  /** Returns the folders of the run and of the sessions that were downloaded. */
+  run(run: string): { folder: string; sessions: string[]; installed: Installed } {
     const { root } = this.destination;
+    const installed = (this.#installed = new Map());
     const folder = this.destination.folder(join(root, this.destination.nameFor(root, run)));
     const lab = this.#lab(join(folder, STATE.labs), run);
     const home = this.destination.folder(join(folder, STATE.sessions));
-    return { folder, sessions: [...new Set(sessions.map((session) => this.#session(session, home, lab)))] };
+    return { folder, sessions: this.#sessions(this.#downloadedOf(run), home, lab), installed };
+  }
+
+  #downloadedOf(run: string): Session[] {
+    return this.downloaded.evidence.sessions.filter(({ place }) => place!.run === run);
+  }
+
+  /** Does the work, and notes whether each of its copies now has all of `from`. */
+  #noting(from: string, work: () => string[]): string[] {
+    const before = this.#conflictCount;
+    const copies = [...new Set(work())];
+    const isWhole = copies.length === 1 && this.#conflictCount === before && !this.downloaded.faulty.has(entryOf(from));
+    for (const copy of copies) this.#installed.set(copy, isWhole ? from : undefined);
+    return copies;
+  }
+
+  #conflict(file: string): void {
+    this.conflicts.add(relative(this.destination.root, file));
+    this.#conflictCount++;
   }
 
   /** A volume that was wiped, or whose journal forked, keeps its key but starts another chain. */
   #labFolder(labs: string): string {
     const chainOf = (lab: string): string | undefined => placeOf(join(lab, JOURNAL_FILE))?.chain;
-    const ours = chainOf(this.downloaded.path) ?? sha256('');
-    const usual = this.destination.folder(join(labs, this.key ? keyId(this.key) : 'unknown'));
+    const ours = chainOf(this.#volume) ?? sha256('');
+    // There is no key if the journal is missing or damaged.
+    const key = this.downloaded.keys.at(-1);
+    const usual = this.destination.folder(join(labs, key ? keyId(key) : 'unknown'));
     return (chainOf(usual) ?? ours) === ours ? usual : `${usual}.${ours.slice(0, 8)}`;
   }
 
   #lab(labs: string, run: string): string {
-    const [volume, lab] = [this.downloaded.path, this.#labFolder(labs)];
-    const { unrecorded, journal, archive, packets, ...copiedWhole } = LAB_FOLDERS;
-    const { history, ends } = soundHistory([volume], focusOfHarvest(this.downloaded, { run }), this.cache);
-    const { plan = { older: [] } } = ends[0] ?? {};
-    // A segment that only the unread parts of the journal could name is not of this run's time.
-    const isOfRunTime = (name: string): boolean =>
-      !history.isPartial || history.segments.has(name) || stampOf(name) > plan.header!.newestSegment;
-    for (const name of Object.values(copiedWhole)) this.#extendAll(join(volume, name), join(lab, name));
-    for (const name of [archive, packets]) this.#extendAll(join(volume, name), join(lab, name), undefined, isOfRunTime);
-    for (const file of journalFiles(volume, plan)) this.#extend(join(volume, file), join(lab, file));
-    this.#extendAll(join(volume, journal), join(lab, journal), undefined, (name) => name !== basename(JOURNAL_FILE));
-    for (const session of this.downloaded.sessions.filter(({ place }) => place!.run === unrecorded)) {
-      this.#session(session, join(lab, unrecorded));
+    const { evidence, kept, cache } = this.downloaded;
+    const [volume, lab] = [this.#volume, this.#labFolder(labs)];
+    const { unrecorded, journal, audit, pacct, archive, packets } = LAB_FOLDERS;
+    const { history, ends } = soundHistory([volume], focusOfHarvest(evidence, { run }, kept), cache);
+    const filesIn = (folder: string): string[] => {
+      this.destination.folder(join(lab, folder));
+      const held = [...kept.files.keys()].filter((file) => dirname(file) === folder);
+      return [...namesIn(join(volume, folder)).map((name) => `${folder}/${name}`), ...held];
+    };
+    const files = [
+      ...[audit, pacct].flatMap(filesIn),
+      ...[archive, packets].flatMap(filesIn).filter((file) => isOfItsTime(basename(file), history)),
+      ...journalFiles(ends[0]?.plan ?? { older: [] }),
+      ...filesIn(journal).filter((file) => file !== JOURNAL_FILE),
+    ];
+    for (const file of files) {
+      // What another run holds is linked from there.
+      const [from, to] = [kept.files.get(file) ?? join(volume, file), join(lab, file)];
+      if (kept.copies.has(to) || !isFile(from)) continue;
+      this.#noting(file, () => {
+        this.#extend(from, to);
+        return [to];
+      });
     }
+    const home = join(lab, unrecorded);
+    const ofOtherRuns = [...kept.sessions].flatMap(([path, attempts]) =>
+      dirname(path) === unrecorded && !kept.copies.has(join(lab, path)) ? attempts : [],
+    );
+    this.#sessions([...this.#downloadedOf(unrecorded), ...ofOtherRuns], home);
     return lab;
-  }
-
-  /** `from` names the files, and `contents` holds the copies to link to. */
-  #extendAll(from: string, to: string, contents = from, wants?: (name: string) => boolean): void {
-    this.destination.folder(to);
-    for (const entry of listFolder(from))
-      if (entry.isFile() && !isFileManagerEntry(entry) && wants?.(entry.name) !== false)
-        this.#extend(join(contents, entry.name), join(to, entry.name));
   }
 
   #extend(from: string, to: string): void {
     const relation = this.destination.relation(from, to);
     const step =
-      relation === 'different' && to.endsWith(JOURNAL_FILE) ? compareCurrentParts(this.downloaded.path, to) : relation;
+      relation === 'different' && to.endsWith(JOURNAL_FILE) ? compareCurrentParts(this.#volume, to) : relation;
     if (step === 'new' || step === 'longer' || step === 'replace') this.destination.put(from, to);
-    else if (step === 'different' || step === 'conflict') this.conflicts.add(relative(this.destination.root, to));
+    else if (step === 'different' || step === 'conflict') this.#conflict(to);
   }
 
   /**
@@ -98,6 +137,12 @@ export class Installer {
     return isTwin && (held.run !== run || held.session !== session) ? twinName(session) : name;
   }
 
+  #sessions(sessions: Session[], home: string, lab?: string): string[] {
+    return [...groupBy(sessions, ({ place }) => `${place!.run}/${place!.session}`)].flatMap(([from, attempts]) =>
+      this.#noting(from, () => attempts.map((attempt) => this.#session(attempt, home, lab))),
+    );
+  }
+
   #session(session: Session, home: string, lab?: string): string {
     const place = session.place!;
     const usual = this.#nameIn(home, place);
@@ -112,7 +157,9 @@ export class Installer {
     if (!isMoved) this.#files(session, folderOf(name), wasSealed);
     for (const [from, to] of lab ? Object.entries(GLOBAL_COPIES) : []) {
       const copy = join(home, name, to);
-      if (!wasSealed || !existsSync(copy)) this.#extendAll(join(this.downloaded.path, from), copy, join(lab!, from));
+      if (wasSealed && existsSync(copy)) continue;
+      this.destination.folder(copy);
+      for (const file of namesIn(join(this.#volume, from))) this.#extend(join(lab!, from, file), join(copy, file));
     }
     return join(home, name);
   }
@@ -125,7 +172,7 @@ export class Installer {
       // After a power cut, the lab seals again what it has left. The earlier copy has more.
       const isRemnant =
         session.end?.reason === 'interrupted' && readSession(folder).opening?.id === session.opening?.id;
-      if (!isRemnant) this.conflicts.add(relative(this.destination.root, join(folder, manifest)));
+      if (!isRemnant) this.#conflict(join(folder, manifest));
       return;
     }
     const files = sessionEntries(session.folder).map(([file]) => file);

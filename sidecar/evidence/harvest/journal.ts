@@ -5,16 +5,18 @@ import { Cursor } from '../readers/cursor.js';
 import { isFile, listFolder } from '../files.js';
 import { indexFile, partFile, placeOf } from '../journal-files.js';
 import type { Focus, JournalPlan } from '../journal-parts.js';
-import { JOURNAL_FILE, LAB_FOLDERS } from '../layout.js';
+import { JOURNAL_FILE, LAB_FOLDERS, stampOf } from '../layout.js';
 import type { Evidence } from '../locate.js';
 import { JournalEntry } from '../schema.js';
+import type { History } from '../verify/history.js';
 import { focusOn } from '../verify/lab.js';
-import type { Selection } from './omissions.js';
+import type { Kept } from './held.js';
+import type { Selection } from './selection.js';
 
 /** The segments in `_audit/` and `_proc-acct/` go with every session, so the lines that sign them do too. */
-export function focusOfHarvest({ path, sessions }: Evidence, { run, session }: Selection): Focus {
+export function focusOfHarvest({ path, sessions }: Evidence, { run, session }: Selection, kept: Kept): Focus {
   const segments = [LAB_FOLDERS.audit, LAB_FOLDERS.pacct].flatMap((folder) => listFolder(join(path, folder)));
-  const own = sessions.filter(({ place }) => place!.run === run);
+  const own = [...sessions, ...[...kept.sessions.values()].flat()].filter(({ place }) => place!.run === run);
   const byRun = !session || own.some(({ opening }) => !opening);
   return focusOn(
     own,
@@ -24,10 +26,15 @@ export function focusOfHarvest({ path, sessions }: Evidence, { run, session }: S
 }
 
 /** The older parts first and the current one last, so that a reader never finds a part named that is not there. */
-export function journalFiles(volume: string, { header, older }: JournalPlan): string[] {
-  const files = [...older.map(({ file }) => file), ...(header ? [indexFile(header.chain)] : []), JOURNAL_FILE];
-  return files.filter((file) => isFile(join(volume, file)));
-}
+export const journalFiles = ({ header, older }: JournalPlan): string[] => [
+  ...older.map(({ file }) => file),
+  ...(header ? [indexFile(header.chain)] : []),
+  JOURNAL_FILE,
+];
+
+/** A segment that only the unread parts of the journal could name is not of the time that was asked about. */
+export const isOfItsTime = (name: string, history: History): boolean =>
+  !history.isPartial || history.segments.has(name) || stampOf(name) > history.ends[0]!.plan.header!.newestSegment;
 
 function typeOf(line: string | undefined): string | undefined {
   try {

@@ -1,19 +1,14 @@
 // What a copy from the lab should have had, and lacks.
+import { basename } from 'node:path';
 import { readAccount, readEvents } from '../account.js';
 import { FILES, LAB_FOLDERS, SEGMENT_FOLDERS, sessionFolder } from '../layout.js';
 import { unownedCopies, type Evidence, type Session } from '../locate.js';
 import { sessionFiles } from '../session.js';
 import type { History } from '../verify/history.js';
+import type { Kept } from './held.js';
+import type { Selection } from './selection.js';
 
 const { unrecorded } = LAB_FOLDERS;
-
-/** With no run, every run. */
-export interface Selection {
-  run?: string;
-  session?: string;
-  /** Of the run's sessions only these, but with all that no session owns. */
-  sessions?: string[];
-}
 
 /** A path that the copy should have had, and the volume's folders that may hold it. */
 export interface Omission {
@@ -44,7 +39,12 @@ function missingFiles({ folder, seal, end, opening }: Session, history: History)
   return Object.values(FILES).filter((file) => !sizes.has(file) && signed.has(file));
 }
 
-export function* omissionsIn(downloaded: Evidence, history: History, selection: Selection): Generator<Omission> {
+export function* omissionsIn(
+  downloaded: Evidence,
+  history: History,
+  selection: Selection,
+  kept: Kept,
+): Generator<Omission> {
   const { run, session, sessions } = selection;
   for (const each of downloaded.sessions) {
     const subfolders = [`${each.place!.run}/${each.place!.session}`];
@@ -52,15 +52,17 @@ export function* omissionsIn(downloaded: Evidence, history: History, selection: 
       yield { path: `${each.label}/${file}`, subfolders, label: each.label, owner: each.opening?.id };
   }
   const labels = new Set(downloaded.sessions.map(({ label }) => label));
+  const keptIds = new Set([...kept.sessions.values()].flat().map(({ opening }) => opening?.id));
   for (const [id, name] of history.sessions) {
     const isWanted = session
       ? name.run === run && name.session === session
       : name.run === unrecorded || (name.run === (run ?? name.run) && sessions?.includes(name.session) !== false);
-    if (isWanted && name.seal && !name.pruned && !labels.has(sessionFolder(name))) {
+    if (isWanted && name.seal && !name.pruned && !keptIds.has(id) && !labels.has(sessionFolder(name))) {
       yield { path: sessionFolder(name), subfolders: [`${name.run}/${name.session}`], owner: id };
     }
   }
   const names = new Set(unownedCopies({ ...downloaded, sessions: [] }).map(({ name }) => name));
+  for (const file of kept.files.keys()) names.add(basename(file));
   for (const [name, { file, dropped }] of session ? [] : history.segments) {
     if (!dropped && !names.has(name)) yield { path: file, subfolders: SEGMENT_FOLDERS, owner: name };
   }

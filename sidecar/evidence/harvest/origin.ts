@@ -1,22 +1,15 @@
-import {
-  chmodSync,
-  constants,
-  copyFileSync,
-  existsSync,
-  lstatSync,
-  mkdirSync,
-  realpathSync,
-  rmSync,
-  statSync,
-} from 'node:fs';
+import { existsSync, realpathSync, rmSync, statSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { execa } from 'execa';
-import { CaptureError, unlessMissing } from '../../base/errors.js';
-import { isFile, listFolder } from '../files.js';
+import { CaptureError } from '../../base/errors.js';
+import { isFile } from '../files.js';
 import { SEND_VERB } from '../follow/protocol.js';
-import { ATTEMPT_FOLDER, FILE_MODE, FILES, FOLDER_MODE, LAB_FOLDERS, OLDER_JOURNAL } from '../layout.js';
+import { ATTEMPT_FOLDER, FILES, LAB_FOLDERS, OLDER_JOURNAL } from '../layout.js';
 import { meantPath } from '../twins.js';
 import { PATHS } from '../../base/paths.js';
+import { shellQuote } from '../../base/quote.js';
+import { LIST_SCRIPT, parseListing, type Listing } from './listing.js';
+import { copyFile, copyPaths, copyTree, isFolderIn } from './copy-tree.js';
 import { linkOrCopy } from './destination.js';
 import { failure, type Outcome } from './tool-errors.js';
 import { unpack, type Target } from './unpack.js';
@@ -32,35 +25,39 @@ export interface Origin {
   sender: string[];
   /** Copies one of the volume's folders. False means that it has no such folder. */
   copy(subfolder: string, target: Target): Promise<boolean>;
+  /** Without these, or where they give nothing, as in a container that has stopped, whole folders are copied. */
+  picking?: {
+    list(folders: string[]): Promise<Listing | undefined>;
+    /** Copies those of these paths that are there. The target stands for the volume. */
+    copy(paths: string[], target: Target): Promise<boolean>;
+  };
 }
 
 /** The command that runs one of this program's verbs. */
 export const ownCommand = (...args: string[]): string[] => [process.execPath, process.argv[1]!, ...args];
 
-type CopyFile = (from: string, to: string) => void;
+/** Gives the command that runs a script in the volume's folder. */
+type Shell = (script: string, ...args: string[]) => string[];
 
-function copyFile(from: string, to: string): void {
-  copyFileSync(from, to, constants.COPYFILE_FICLONE);
-  chmodSync(to, FILE_MODE);
-}
+/** `folder` is a word for the shell. */
+const shIn = (folder: string, script: string, args: string[]): string[] => [
+  'sh',
+  '-c',
+  `cd ${folder} || exit; ${script}`,
+  'sh',
+  ...args,
+];
 
-function copyTree(root: string, target: Target, copy: CopyFile, prefix = ''): void {
-  mkdirSync(target.pathOf(prefix), { recursive: true, mode: FOLDER_MODE });
-  for (const entry of listFolder(join(root, prefix))) {
-    const path = join(prefix, entry.name);
-    if (!target.wants(path)) continue;
-    if (entry.isDirectory()) copyTree(root, target, copy, path);
-    else if (!entry.isFile()) target.refuse(path);
-    // A live volume renames and removes files.
-    else unlessMissing(() => copy(join(root, path), target.pathOf(path)));
-  }
+async function listWith(shell: Shell, folders: string[]): Promise<Listing | undefined> {
+  const [program, ...args] = shell(LIST_SCRIPT, ...folders.map((folder) => (folder === '.' ? folder : `./${folder}`)));
+  const { failed, stdout } = await execa(program!, args, { input: '', reject: false });
+  return failed ? undefined : parseListing(stdout);
 }
 
 export function folderOrigin(volume: string): Origin {
   if (!statSync(volume, { throwIfNoEntry: false })?.isDirectory()) {
     throw new CaptureError('NO_SOURCE', `${volume} is not a folder: give the evidence volume to --from`);
   }
-  const isFolder = (path: string): boolean => lstatSync(path, { throwIfNoEntry: false })?.isDirectory() ?? false;
   return {
     name: volume,
     sender: ownCommand(SEND_VERB, '--', volume),
@@ -68,10 +65,16 @@ export function folderOrigin(volume: string): Origin {
       if (target.folder.startsWith(join(realpathSync(volume), '/'))) {
         throw new CaptureError('BAD_DESTINATION', `the state folder lies inside ${volume}: give another --state-dir`);
       }
-      let folder = `${volume}/.`;
-      if (!subfolder.split('/').every((name) => isFolder((folder += `/${name}`)))) return false;
-      copyTree(folder, target, copyFile);
+      if (!isFolderIn(volume, subfolder)) return false;
+      copyTree(`${volume}/${subfolder}`, target, copyFile);
       return true;
+    },
+    picking: {
+      list: (folders) => listWith((script, ...args) => shIn(shellQuote(volume), script, args), folders),
+      async copy(paths, target) {
+        copyPaths(volume, paths, target);
+        return true;
+      },
     },
   };
 }
@@ -89,6 +92,7 @@ export function mirrorOrigin(volume: string): Origin {
   return {
     ...folderOrigin(volume),
     name: 'the lab',
+    picking: undefined,
     async copy(subfolder, target) {
       const folder = meantPath(join(volume, subfolder));
       if (!existsSync(folder)) return false;
@@ -104,8 +108,12 @@ export function mirrorOrigin(volume: string): Origin {
 }
 
 /** Runs a program that writes a tar archive. An archive that it cut short is an error only if it claims success. */
-async function unpackOutput(program: string, args: string[], target: Target): Promise<Outcome & { damage?: Error }> {
-  const child = execa(program, args, { stdin: 'ignore', buffer: { stdout: false }, reject: false });
+async function unpackOutput(
+  [program, ...args]: string[],
+  target: Target,
+  input = '',
+): Promise<Outcome & { damage?: Error }> {
+  const child = execa(program!, args, { input, buffer: { stdout: false }, reject: false });
   try {
     const damage = await unpack(child.stdout, target);
     return { ...(await child), damage };
@@ -124,6 +132,19 @@ function assertWhole(name: string, subfolder: string, damage: Error | undefined)
   return true;
 }
 
+/** GNU tar exits 1 when a file grew while it was read, as those of open sessions do. */
+const tar = (args: string): string => `tar -cf - --hard-dereference ${args} || [ $? = 1 ]`;
+
+/** A path may have gone since it was listed. The download finds out what its copy lacks. */
+const pickingWith = (shell: Shell): Origin['picking'] => ({
+  list: (folders) => listWith(shell, folders),
+  async copy(paths, target) {
+    const names = paths.map((path) => `./${path}\0`).join('');
+    const { exitCode, damage } = await unpackOutput(shell(tar('--ignore-failed-read --null -T -')), target, names);
+    return exitCode === 0 && !damage;
+  },
+});
+
 /** `docker cp` also reads a container that has stopped. */
 export async function containerOrigin(container: string): Promise<Origin> {
   const name = `container ${container}`;
@@ -134,11 +155,13 @@ export async function containerOrigin(container: string): Promise<Origin> {
     each.startsWith(`${ROOT_VARIABLE}=`),
   );
   const root = setting?.slice(ROOT_VARIABLE.length + 1).trim() || PATHS.captures;
+  const exec = ['docker', 'exec', '--interactive', '--', container];
   return {
     name,
-    sender: ['docker', 'exec', '--interactive', '--', container, 'aptl-capture', SEND_VERB],
+    sender: [...exec, 'aptl-capture', SEND_VERB],
+    picking: pickingWith((script, ...args) => [...exec, ...shIn(shellQuote(root), script, args)]),
     async copy(subfolder, target) {
-      const outcome = await unpackOutput('docker', ['cp', '--', `${container}:${join(root, subfolder)}`, '-'], target);
+      const outcome = await unpackOutput(['docker', 'cp', '--', `${container}:${join(root, subfolder)}`, '-'], target);
       if (outcome.exitCode === 0) return assertWhole(name, subfolder, outcome.damage);
       if (/no such container:path|could not find the file|could not be found/i.test(outcome.stderr)) return false;
       throw failure(name, ['docker', 'cp', `${container}:${join(root, subfolder)}`, '.'], outcome);
@@ -147,10 +170,8 @@ export async function containerOrigin(container: string): Promise<Origin> {
 }
 
 const NO_FOLDER = 44;
-/** GNU tar exits 1 when a file grew while it was read, as those of open sessions do. */
-const TAR_SCRIPT =
-  `cd "\${${ROOT_VARIABLE}:-${PATHS.captures}}" || exit; [ -d "$1" ] || exit ${NO_FOLDER}; ` +
-  'tar -cf - --hard-dereference -C "$1" . || [ $? = 1 ]';
+const FOLDER_SCRIPT = `[ -d "$1" ] || exit ${NO_FOLDER}; ${tar('-C "$1" .')}`;
+const POD_ROOT = `"\${${ROOT_VARIABLE}:-${PATHS.captures}}"`;
 
 export function podOrigin(pod: string, namespace?: string): Origin {
   const name = `pod ${pod}`;
@@ -163,8 +184,10 @@ export function podOrigin(pod: string, namespace?: string): Origin {
   return {
     name,
     sender: ['kubectl', ...exec, '--stdin', '--', 'aptl-capture', SEND_VERB],
+    picking: pickingWith((script, ...args) => ['kubectl', ...exec, '--stdin', '--', ...shIn(POD_ROOT, script, args)]),
     async copy(subfolder, target) {
-      const outcome = await unpackOutput('kubectl', [...exec, '--', 'sh', '-c', TAR_SCRIPT, 'sh', subfolder], target);
+      const command = ['kubectl', ...exec, '--', ...shIn(POD_ROOT, FOLDER_SCRIPT, [subfolder])];
+      const outcome = await unpackOutput(command, target);
       if (outcome.exitCode === 0) return assertWhole(name, subfolder, outcome.damage);
       if (outcome.exitCode === NO_FOLDER) return false;
       throw failure(name, ['kubectl', ...exec, '--', 'tar', '--version'], outcome);

@@ -1,5 +1,5 @@
 import * as fs from 'node:fs';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { Readable } from 'node:stream';
 import t from 'tap';
 import { Header } from 'tar';
@@ -55,7 +55,7 @@ t.test("MCP-red's layout and modes, safe to repeat", async (t) => {
 
   t.equal((await verifyPath(join(at('kali-lab'), fs.readdirSync(at('kali-lab'))[0]))).verdict, 'intact');
 
-  const snapshot = () => tree(state).map((file) => [file, fs.statSync(join(state, file)).ino]);
+  const snapshot = () => tree(at('')).map((file) => [file, fs.statSync(at(file)).ino]);
   const before = snapshot();
   t.match(await take(), { failed: false, pinned: { length: 0 } });
   t.same(snapshot(), before);
@@ -188,9 +188,10 @@ t.test('the command, with stand-ins for docker and kubectl', async (t) => {
       *inspect*" aptl-kali-capture") echo "[\\"APTL_CAPTURE_ROOT=$VOLUME\\"]" ;;
       cp*) path=\${3#*:}; [ -d "$path" ] || { echo 'Error: No such container:path' >&2; exit 1; }
         tar -cf - -C "$(dirname "$path")" "$(basename "$path")" | head -c "\${LIMIT:-9999999}" ;;
+      exec*) [ -z "$STOPPED" ] && shift 4 && exec "$@"; echo 'container is not running' >&2; exit 1 ;;
       *) echo 'Error: No such container' >&2; exit 1 ;;
     esac`,
-    kubectl: `[ "$2 $3 $4" = '--namespace=labs --container=capture pod/lab-0' ] && shift 5 && APTL_CAPTURE_ROOT=$VOLUME exec "$@"`,
+    kubectl: `[ "$2 $3 $4" = '--namespace=labs --container=capture pod/lab-0' ] && while [ "$1" != -- ]; do shift; done && shift && APTL_CAPTURE_ROOT=$VOLUME exec "$@"`,
   };
   fs.mkdirSync(bin);
   for (const [name, script] of Object.entries(programs))
@@ -209,8 +210,25 @@ t.test('the command, with stand-ins for docker and kubectl', async (t) => {
   for (const args of ['run1', '--all', `--all ${pod}`]) {
     t.match(await cli(args), { exitCode: 0, stdout: /Pinned key[^]*Intact: 2 sessions/ }, args);
   }
+  for (const [args, session] of [
+    ['run1', 'new1'],
+    [`run1 ${pod}`, 'new2'],
+  ]) {
+    const env = { APTL_STATE_DIR: newDir() };
+    await cli(args, env);
+    const { folder } = volume.session({ session });
+    const stdout =
+      /Intact: \d sessions, 9 files, .* read now; \d sessions and 1 unowned file unchanged since an earlier/;
+    t.match(await cli(args, env), { exitCode: 0, stdout }, `a repeat of ${args}`);
+    t.ok(fs.existsSync(join(env.APTL_STATE_DIR, 'runs/run1/kali-side', basename(folder), 'manifest.json')));
+    if (args === 'run1')
+      t.match(await cli(args, { ...env, STOPPED: '1' }), {
+        exitCode: 0,
+        stdout: /Intact: 3 sessions, 24 files, \S+ kB; trusted/,
+      });
+  }
   t.match(await cli('run2'), { exitCode: 1, stderr: /has no run run2; its newest are run1/ });
-  t.match(await cli(`run1 c ${pod}`), { exitCode: 1, stderr: /has no session run1\/c; its newest are a, b/ });
+  t.match(await cli(`run1 c ${pod}`), { exitCode: 1, stderr: /has no session run1\/c; its newest are a, b, new1/ });
   t.match(await cli('run1 --container other'), {
     exitCode: 1,
     stderr: /container other: it does not exist.*NO_SOURCE/,
