@@ -152,12 +152,8 @@ export class ChannelSteps {
     // The wrapper's own exec comes before it takes the login uid, so it is the one process that has none.
     if ('program' in actor.command)
       return actor.command.program.startsWith(`${PATHS.runtime}/`) && actor.pid === (this.tree.wrapperPid ?? actor.pid);
-    const isHistory = event.kind === 'file' && pathsOf(event).some((path) => HISTORY.test(path));
-    return (
-      isHistory &&
-      !this.whole &&
-      actor.pid === shell?.pid &&
-      /^\s*(?:exit|logout|$)/.test(this.descent.stepOf(event)?.command ?? '')
-    );
+    if (this.whole || actor.pid !== shell?.pid || event.kind !== 'file') return false;
+    const isHistory = pathsOf(event).some((path) => HISTORY.test(path));
+    return isHistory && /^\s*(?:exit|logout|$)/.test(this.descent.stepOf(event)?.command ?? '');
   }
 }

@@ -19,6 +19,7 @@ export class Effects {
   /** The kind of each, in the order of their times. */
   readonly kinds: KindName[] = [];
   readonly batches: Partial<Record<KindName, Batch[]>> = {};
+  fileChanges = 0;
 
   get length(): number {
     return this.kinds.length;
@@ -30,9 +31,15 @@ export class EffectStore {
   private open: Batch[] = [];
   private heldCount = 0;
 
-  constructor(private readonly store: TextStore) {}
+  /** A step's file changes past `mostFileChanges` are counted, but cannot be read. */
+  constructor(
+    private readonly store: TextStore,
+    private readonly mostFileChanges = Infinity,
+  ) {}
 
   add(effects: Effects, effect: Effect): void {
+    effects.kinds.push(effect.kind);
+    if (effect.kind === 'file' && ++effects.fileChanges > this.mostFileChanges) return;
     const batches = (effects.batches[effect.kind] ??= []);
     let batch = batches.at(-1);
     if (!batch || batch.range) {
@@ -40,15 +47,17 @@ export class EffectStore {
       this.open.push(batch);
     }
     batch.held.push(effect);
-    effects.kinds.push(effect.kind);
     if (++this.heldCount === MAX_HELD) this.flush();
   }
 
   /** In the order in which they were added. */
   *read({ kinds, batches }: Effects, wanted?: readonly KindName[]): Generator<Effect> {
     const readers: Partial<Record<KindName, Iterator<Effect>>> = {};
-    for (const kind of kinds)
-      if (!wanted || wanted.includes(kind)) yield (readers[kind] ??= this.readBatches(batches[kind]!)).next().value;
+    for (const kind of kinds) {
+      if (wanted && !wanted.includes(kind)) continue;
+      const next = (readers[kind] ??= this.readBatches(batches[kind] ?? [])).next();
+      if (!next.done) yield next.value;
+    }
   }
 
   private *readBatches(batches: Batch[]): Generator<Effect> {

@@ -1,33 +1,59 @@
+import { firstIndex } from '../analysis/sorted.js';
 import type { GapEvent } from '../kinds/gap/find.js';
 import type { Step } from './step.js';
 
-function touches(
-  { cause, time, until, session }: GapEvent,
-  { start, end, isUnfinished }: Step,
-  openUntil: number,
-): boolean {
-  // Nothing says in which part of a session a file is damaged or altered.
-  if (cause.type === 'unreadable' || cause.type === 'finding') return session !== null;
-  if (cause.type === 'denied') return false;
-  const to = until ?? (cause.type === 'recorded' ? Math.max(time, openUntil) : time);
-  return start <= to && (time <= end || (isUnfinished === true && session !== null));
+function addTo({ gaps }: Step, gap: GapEvent): void {
+  let at = firstIndex(gaps, ({ time }) => time >= gap.time);
+  for (let other; (other = gaps[at])?.time === gap.time; at++) {
+    const isSame = other.source === gap.source && other.cause.type === gap.cause.type;
+    if (!isSame || (other.session === null) === (gap.session === null)) continue;
+    // The journal repeats what the sessions of that time have, and theirs is kept.
+    if (gap.session) gaps[at] = gap;
+    return;
+  }
+  gaps.splice(at, 0, gap);
 }
 
-const isSame = (a: GapEvent, b: GapEvent): boolean =>
-  a.source === b.source && a.time === b.time && a.cause.type === b.cause.type;
+/** Gives gaps to the steps that they touch. While gaps come in time order, it passes over the steps only once. */
+export class GapPlacer {
+  private readonly byStart: Step[];
+  private time = -Infinity;
+  /** The steps before this one had started by `time`, and those in `open` had not ended. */
+  private next = 0;
+  private open: Step[] = [];
 
-/** Adds a gap to each of these steps that it touches. Returns whether it touches any. One with no end lasts to `openUntil`. */
-export function addGap(gap: GapEvent, steps: Step[], openUntil: number): boolean {
-  const touched = steps.filter((step) => touches(gap, step, openUntil));
-  for (const { gaps } of touched) {
-    // The journal repeats what the sessions of that time have, and theirs is kept.
-    const repeated = gaps.findIndex(
-      (other) => isSame(other, gap) && (other.session === null) !== (gap.session === null),
-    );
-    if (repeated < 0) gaps.push(gap);
-    else if (gap.session) gaps[repeated] = gap;
+  /** The steps must not change while it is in use. */
+  constructor(steps: Step[]) {
+    this.byStart = steps.toSorted((a, b) => a.start - b.start);
   }
-  return touched.length > 0;
+
+  /** Returns the steps that it touches. A gap with no end lasts to `openUntil`. */
+  add(gap: GapEvent, openUntil: number): Step[] {
+    const touched = this.touchedBy(gap, openUntil);
+    for (const step of touched) addTo(step, gap);
+    return touched;
+  }
+
+  private touchedBy({ cause, time, until, session }: GapEvent, openUntil: number): Step[] {
+    // Nothing says in which part of a session a file is damaged or altered.
+    if (cause.type === 'unreadable' || cause.type === 'finding') return session === null ? [] : this.byStart;
+    if (cause.type === 'denied') return [];
+    const to = until ?? (cause.type === 'recorded' ? Math.max(time, openUntil) : time);
+    const steps = this.openAt(time).concat(this.byStart.slice(this.next, this.startedBy(to)));
+    return steps.filter(({ start, end, isUnfinished }) => start <= to && (time <= end || (isUnfinished && session)));
+  }
+
+  private openAt(time: number): Step[] {
+    if (time < this.time) [this.next, this.open] = [0, []];
+    const started = this.byStart.slice(this.next, this.startedBy(time));
+    this.time = time;
+    this.next += started.length;
+    return (this.open = this.open.concat(started).filter(({ end, isUnfinished }) => time <= end || isUnfinished));
+  }
+
+  private startedBy(time: number): number {
+    return firstIndex(this.byStart, ({ start }) => start > time);
+  }
 }
 
 export function removeGap(gap: GapEvent, steps: Step[]): void {

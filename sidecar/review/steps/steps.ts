@@ -9,7 +9,7 @@ import type { Subject } from '../model/subject.js';
 import { ChannelList } from './channel-list.js';
 import { Channels } from './channels.js';
 import { Effects, EffectStore, type Effect } from './effects.js';
-import { addGap, removeGap } from './gaps.js';
+import { GapPlacer, removeGap } from './gaps.js';
 import { Progress } from './progress.js';
 import { Hosts } from './remote.js';
 import type { Step } from './step.js';
@@ -29,6 +29,8 @@ export interface StepOptions {
   unfolded?: boolean;
   /** The steps keep their effects, which are folded. It is the default unless `unfolded` is set, and not for a live run. */
   keepsEffects?: boolean;
+  /** A step's file changes past this many are only counted. */
+  mostFileChanges?: number;
   /** Nothing is read until `update` or `finish` is called. */
   isLive?: boolean;
   /** Told of each event, with its step if it has one, and whether it is the wrapper's doing. */
@@ -60,16 +62,18 @@ export class Steps {
   /** Every event up to this time has been given, but for those whose records come late. */
   completeUpTo = -Infinity;
   private readonly store = new TextStore();
-  private readonly effects = new EffectStore(this.store);
+  private readonly effects: EffectStore;
   private readonly keepsEffects: boolean;
   private readonly channels: Channels;
   private readonly activity: Activity<ReviewEvent>;
   private readonly unplaced: Unplaced;
   private readonly hosts = new Hosts();
+  /** For the steps as they now are: those of each channel, and all. */
+  private readonly gapPlacers = new Map<Step[], GapPlacer>();
   /** An event whose step is not yet certain, and all after it. */
   private held: ReviewEvent[] = [];
   /** The gaps that go on, each with the steps that have it for now. */
-  private unsettled: [gap: GapEvent, steps: Step[]][] = [];
+  private readonly unsettled: [gap: GapEvent, steps: Step[]][] = [];
 
   constructor(
     private readonly subject: Subject,
@@ -78,6 +82,7 @@ export class Steps {
   ) {
     const { kinds = [], unfolded, isLive, keepsEffects = !unfolded } = options;
     this.keepsEffects = keepsEffects;
+    this.effects = new EffectStore(this.store, options.mostFileChanges);
     const progress = isLive ? this.progress : undefined;
     this.unplaced = new Unplaced(subject);
     this.channels = new Channels((attempts) => new ChannelList(attempts, subject, this.store, progress));
@@ -97,11 +102,9 @@ export class Steps {
     const events = this.activity.catchUp(nowMs);
     this.place(events, this.activity.completeUpTo);
     for (const step of this.progress.running()) step.end = Math.max(step.end, this.completeUpTo);
-    this.unsettled = unsettledGaps(subject, this.activity.completeUpTo).map((gap) => {
-      const steps = channels.of(gap.session)?.steps ?? this.list;
-      addGap(gap, steps, Infinity);
-      return [gap, steps];
-    });
+    this.gapPlacers.clear();
+    for (const gap of unsettledGaps(subject, this.activity.completeUpTo))
+      this.unsettled.push([gap, this.addGap(gap, channels.of(gap.session), Infinity)]);
   }
 
   /** Reads the rest, once the evidence has ended. */
@@ -135,6 +138,7 @@ export class Steps {
     const damage: GapEvent[] = [];
     for (const channel of channels.takeDue()) damage.push(...this.readChannel(channel, completeUpTo + SCREEN_LEAD_MS));
     this.held = [];
+    this.gapPlacers.clear();
     for (const list of [held, events, damage]) {
       for (const event of list) {
         const channel = channels.of(event.session);
@@ -184,7 +188,7 @@ export class Steps {
     const first: Session | null = channel?.attempts[0] ?? null;
     if (event.kind === 'gap') {
       const session = this.subject.find(event.session);
-      if (!addGap(event, channel?.steps ?? this.list, session ? lastOf(session) : Infinity))
+      if (this.addGap(event, channel, session ? lastOf(session) : Infinity).length === 0)
         this.unplaced.of(first, event.time, event.until).gaps.push(event);
       return undefined;
     }
@@ -204,6 +208,12 @@ export class Steps {
     }
     if (isEffect) this.addEffect(this.unplaced.of(first, event.time, event.until), event, false);
     return undefined;
+  }
+
+  private addGap(gap: GapEvent, channel: ChannelList | undefined, openUntil: number): Step[] {
+    const steps = channel?.steps ?? this.list;
+    if (!this.gapPlacers.has(steps)) this.gapPlacers.set(steps, new GapPlacer(steps));
+    return this.gapPlacers.get(steps)!.add(gap, openUntil);
   }
 
   private addEffect({ effects }: Step, event: ReviewEvent, isLate: boolean): void {

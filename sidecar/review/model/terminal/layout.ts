@@ -18,6 +18,12 @@ export const PIPE_SIZE: Size = { cols: MAX_SIZE.cols, rows: DEFAULT_SIZE.rows };
 /** A backspace, a sequence that moves or erases, or a carriage return that goes back over text. */
 const NOT_PLAIN = new RegExp(String.raw`\x08|\x1b(?!${INERT})|\r(?=[^\r\n])(?<!(?:^|\n)\r+)`, 'g');
 
+/** A search for one character is many times faster than that for a pattern. */
+function firstMove(output: string, from: number): number | undefined {
+  NOT_PLAIN.lastIndex = from;
+  return ['\r', '\x1b', '\b'].some((sign) => output.includes(sign, from)) ? NOT_PLAIN.exec(output)?.index : undefined;
+}
+
 const bounded = ({ cols, rows }: Size): Size => ({
   cols: Math.max(2, Math.min(cols || DEFAULT_SIZE.cols, MAX_SIZE.cols)),
   rows: Math.max(2, Math.min(rows || DEFAULT_SIZE.rows, MAX_SIZE.rows)),
@@ -127,8 +133,7 @@ export class Layout {
 
   #advance(): void {
     while (this.#held !== '') {
-      NOT_PLAIN.lastIndex = this.#scanned;
-      const move = this.#isDrawing ? 0 : NOT_PLAIN.exec(this.#held)?.index;
+      const move = this.#isDrawing ? 0 : firstMove(this.#held, this.#scanned);
       if (move === undefined) break;
       this.#draw(move);
     }

@@ -1,7 +1,7 @@
 import type { ShownLine, Stream } from './events.js';
 import type { Layout } from './layout.js';
 import { merged } from './order.js';
-import type { JoinedUntil, LineRange, View } from './views.js';
+import type { LineRange, View } from './views.js';
 
 /** How many states of a progress bar are given before only its last is. */
 const MAX_STATES = 8;
@@ -36,21 +36,22 @@ export class ShownLines {
   }
 
   /** As `of`, but neighbours that one chunk began and finished come as one text. */
-  passagesOf(shown: View[]): Generator<ShownLine> {
-    return this.#lines(shown, false, asItIs, (origin) => this.layout.chunks.endAt(origin));
+  *passagesOf(shown: View[]): Generator<ShownLine> {
+    for (const view of shown)
+      for (const passage of view.passages(this.layout.chunks)) yield this.#timed(passage.text, passage, false);
   }
 
-  *#lines(views: View[], erased: boolean, textOf: TextOf, joinedUntil?: JoinedUntil): Generator<ShownLine> {
-    const { stream } = this;
-    const { chunks } = this.layout;
+  *#lines(views: View[], erased: boolean, textOf: TextOf): Generator<ShownLine> {
     for (const view of views) {
       const text = textOf(view);
-      for (const range of view.lines(joinedUntil)) {
-        const { atUs: startUs, offset } = chunks.at(range.first);
-        const { atUs } = chunks.at(range.last);
-        yield { kind: 'line', stream, text: text(range), startUs, atUs, offset, erased };
-      }
+      for (const range of view.lines()) yield this.#timed(text(range), range, erased);
     }
+  }
+
+  #timed(text: string, { first, last }: { first: number; last: number }, erased: boolean): ShownLine {
+    const { chunks } = this.layout;
+    const { atUs: startUs, offset } = chunks.at(first);
+    return { kind: 'line', stream: this.stream, text, startUs, atUs: chunks.at(last).atUs, offset, erased };
   }
 
   /** Leaves out a line editor's state that the next one contains, and the middle of a run in which no letter changes. */

@@ -1,3 +1,5 @@
+import type { Chunks } from './chunks.js';
+
 /** A longer line is given out in parts. */
 export const MAX_LINE = 1 << 20;
 /** The origin of a blank that no character drew. */
@@ -5,7 +7,7 @@ export const NO_ORIGIN = -1;
 
 /** The sequences that change no text where the cursor is at the end of its line. */
 export const INERT = String.raw`\[[\d;:]*m|\[0?K|\([0B]|\[\?(?:7|25)[hl]`;
-const NOT_TEXT = new RegExp(String.raw`\r|\x1b(?:${INERT})`, 'g');
+const INERT_SEQUENCE = new RegExp(String.raw`\x1b(?:${INERT})`, 'g');
 const LEADING = new RegExp(String.raw`(?:\r|\x1b(?:${INERT})){0,64}`, 'y');
 
 /** A line's range in its view's text, and the indices of the output that began and finished it. */
@@ -16,8 +18,12 @@ export interface LineRange {
   last: number;
 }
 
-/** Given where a line begins: the lines that end before this index of the output may be joined to it. */
-export type JoinedUntil = (first: number) => number;
+/** Whole lines without the last one's end, and the indices of the output that began the first and finished the last. */
+export interface Passage {
+  text: string;
+  first: number;
+  last: number;
+}
 
 /** Text as a terminal showed it. Each line ends in a newline, unless it is a part that the next view continues. */
 export interface View {
@@ -27,7 +33,9 @@ export interface View {
   readonly last: number;
   /** Each character's index in the sanitized output that drew it. */
   origins(): ArrayLike<number>;
-  lines(joinedUntil?: JoinedUntil): Iterable<LineRange>;
+  lines(): Iterable<LineRange>;
+  /** The same lines, of which those that one chunk both began and finished may come together. */
+  passages(chunks: Chunks): Iterable<Passage>;
 }
 
 /** One line, read from the emulator's cells. */
@@ -63,23 +71,35 @@ export class LineView implements View {
   lines(): LineRange[] {
     return [{ from: 0, to: this.text.length - Number(this.text.endsWith('\n')), first: this.first, last: this.last }];
   }
+
+  passages(): Passage[] {
+    return this.lines().map(({ to, first, last }) => ({ text: this.text.slice(0, to), first, last }));
+  }
 }
+
+/** A search for one character is many times faster than that for a pattern. */
+const textOf = (output: string): string =>
+  (output.includes('\x1b') ? output.replace(INERT_SEQUENCE, '') : output).replaceAll('\r', '');
 
 /** Output that never moves the cursor back. Nothing is worked out for each character unless it is asked for. */
 export class PlainView implements View {
-  readonly text: string;
   readonly last: number;
+  #text?: string;
   #origins?: Float64Array;
 
   /** `ends` says that no more of the last line follows. */
   constructor(
     private readonly output: string,
     readonly first: number,
-    ends = false,
+    private readonly ends = false,
   ) {
-    const text = output.replace(NOT_TEXT, '');
-    this.text = ends && text !== '' && !text.endsWith('\n') ? `${text}\n` : text;
     this.last = first + output.length - 1;
+  }
+
+  get text(): string {
+    if (this.#text !== undefined) return this.#text;
+    const text = textOf(this.output);
+    return (this.#text = this.ends && text !== '' && !text.endsWith('\n') ? `${text}\n` : text);
   }
 
   origins(): Float64Array {
@@ -95,21 +115,33 @@ export class PlainView implements View {
     return (this.#origins = origins);
   }
 
-  *lines(joinedUntil?: JoinedUntil): Generator<LineRange> {
+  *lines(): Generator<LineRange> {
     const { output, text } = this;
     for (let from = 0, start = 0; from < text.length;) {
-      let [to, end] = [lineEnd(text, from), lineEnd(output, start)];
-      if (output.charCodeAt(start) < 0x20) {
-        LEADING.lastIndex = start;
-        start += LEADING.exec(output)![0].length;
-      }
-      const limit = (joinedUntil?.(this.first + start) ?? 0) - this.first;
-      for (let next; end < limit && (next = output.indexOf('\n', end + 1)) >= 0 && next < limit; end = next)
-        to = text.indexOf('\n', to + 1);
-      yield { from, to, first: this.first + start, last: Math.min(this.first + end, this.last) };
+      const [to, end] = [lineEnd(text, from), lineEnd(output, start)];
+      yield { from, to, first: this.#originFrom(start), last: Math.min(this.first + end, this.last) };
       from = to + 1;
       start = end + 1;
     }
+  }
+
+  *passages(chunks: Chunks): Generator<Passage> {
+    const { output } = this;
+    for (let start = 0, end; start < output.length; start = end + 1) {
+      const first = this.#originFrom(start);
+      const chunkEnd = chunks.endAt(first) - this.first;
+      end = lineEnd(output, start);
+      if (end < chunkEnd && end < output.length) end = output.lastIndexOf('\n', chunkEnd - 1);
+      const text = textOf(output.slice(start, end));
+      if (text !== '' || end < output.length) yield { text, first, last: Math.min(this.first + end, this.last) };
+    }
+  }
+
+  /** Of the first character that the line at this index of the output draws. */
+  #originFrom(start: number): number {
+    if (this.output.charCodeAt(start) >= 0x20) return this.first + start;
+    LEADING.lastIndex = start;
+    return this.first + start + LEADING.exec(this.output)![0].length;
   }
 }
 

@@ -64,10 +64,10 @@ export function gapLines({ describer }: Review, { gaps }: Step): Redacted[] {
 
 /** One effect in a line, without its kind. `isUnplaced` keeps the notes that say whose it may be. */
 export function effectLine({ describer }: Review, effect: Effect, isUnplaced: boolean): Redacted {
-  const { text, notes } = rowOf({ ...effect, late: undefined }, describer, isUnplaced);
-  const all = [...notes, ...(effect.late ? [own('late')] : [])];
+  const { text, notes } = rowOf(effect.late ? { ...effect, late: undefined } : effect, describer, isUnplaced);
+  if (effect.late) notes.push(own('late'));
   const shown = shorten(text, MAX_EFFECT_CHARACTERS);
-  return all.length > 0 ? words`${shown}  (${join(all, ', ')})` : shown;
+  return notes.length > 0 ? words`${shown}  (${join(notes, ', ')})` : shown;
 }
 
 /** The kernel puts a script's interpreter before its path, so both are given. */

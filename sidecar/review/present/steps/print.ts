@@ -7,13 +7,16 @@ import type { Filter } from '../timeline/filter.js';
 import { warnOfDoubts } from '../timeline/print.js';
 import { stepJson } from './json.js';
 import { stepSelector } from './select.js';
-import { numbersOf, stepText } from './text.js';
+import { MAX_EFFECT_LINES, numbersOf, stepText } from './text.js';
 
 export async function printSteps(path: string, options: Filter & { json?: boolean; full?: boolean }): Promise<void> {
   const { json, full = false, ...filter } = options;
   const review = new Review(await Subject.open(path));
-  const { select, search } = stepSelector(review, filter);
-  const steps = review.steps({ kinds: filter.kinds });
+  const { select, search, readsEffects } = stepSelector(review, filter);
+  const steps = review.steps({
+    kinds: filter.kinds,
+    mostFileChanges: json || full || readsEffects ? Infinity : MAX_EFFECT_LINES,
+  });
   const hiddenGaps = new Set(steps.list.flatMap(({ gaps }) => gaps));
   const numbers = numbersOf(steps);
 

@@ -11,7 +11,7 @@ import { selectionOf, type Filter } from '../timeline/filter.js';
 export function stepSelector(
   review: Review,
   filter: Filter,
-): { select(steps: Steps): Generator<Step>; search?: PathSearch } {
+): { select(steps: Steps): Generator<Step>; search?: PathSearch; readsEffects: boolean } {
   const { sessions, since, until, ...ofEffects } = filter;
   const byStep = selectionOf(review, { sessions, since, until });
   const { kinds, hosts, ports, paths } = ofEffects;
@@ -40,5 +40,5 @@ export function stepSelector(
       if (step.effects.length > 0 || isOnHost || (kinds && others.some(matches))) yield step;
     }
   }
-  return { select, search: byEffect?.search };
+  return { select, search: byEffect?.search, readsEffects: Boolean(byEffect ?? sessions) };
 }

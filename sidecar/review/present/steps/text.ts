@@ -9,17 +9,15 @@ import { commandOf, effectLine, factsOf, gapLines, summarizeEffects } from './de
 import { cutOutput, wholeOutput } from './output.js';
 
 const MAX_OUTPUT_CHARACTERS = 2500;
-const MAX_EFFECT_LINES = 12;
+export const MAX_EFFECT_LINES = 12;
 const KIND_WIDTH = 10;
 
 /** Every line of the agent's text gets a margin, so that none can pass for a heading or an effect. */
 function withMargin(text: Redacted, first: Redacted, rest: Redacted): Redacted {
-  const lines = (all: string): string[] => all.replace(/\n$/, '').split('\n');
-  return encoded([text, first, rest], ([all, start, margin]) =>
-    lines(all!)
-      .map((line, index) => `${index === 0 ? start : margin}${line.replace(/[^\t]+/g, printableText)}\n`)
-      .join(''),
-  );
+  return encoded([text, first, rest], ([all, start, margin]) => {
+    const shown = all!.replace(/[^\t\n -~]+/g, printableText);
+    return `${start}${(shown.endsWith('\n') ? shown.slice(0, -1) : shown).split('\n').join(`\n${margin}`)}\n`;
+  });
 }
 
 /** The steps' numbers. They count all of the evidence, so a filter does not change them. */
