@@ -4,7 +4,8 @@ import type { Step } from './step.js';
 
 function addTo({ gaps }: Step, gap: GapEvent): void {
   let at = firstIndex(gaps, ({ time }) => time >= gap.time);
-  for (let other; (other = gaps[at])?.time === gap.time; at++) {
+  for (; gaps[at]?.time === gap.time; at++) {
+    const other = gaps[at]!;
     const isSame = other.source === gap.source && other.cause.type === gap.cause.type;
     if (!isSame || (other.session === null) === (gap.session === null)) continue;
     // The journal repeats what the sessions of that time have, and theirs is kept.

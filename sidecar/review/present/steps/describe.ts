@@ -4,7 +4,7 @@ import type { CommandEvent } from '../../kinds/command/find.js';
 import { exitText } from '../../kinds/describer.js';
 import { endpoint } from '../../kinds/endpoints.js';
 import type { GapEvent } from '../../kinds/gap/find.js';
-import type { KindName } from '../../kinds/list.js';
+import { KIND_NAMES, type KindName } from '../../kinds/list.js';
 import type { Redacted } from '../../redact/redacted.js';
 import { formatDuration, join, listSome, own, plural, shorten, words } from '../../redact/words.js';
 import type { Step } from '../../steps/step.js';
@@ -15,6 +15,7 @@ import { rowOf, textOf } from '../rows.js';
 const MAX_EFFECT_CHARACTERS = 300;
 export const MAX_PROGRAM_CHARACTERS = 80;
 const INTERPRETER = /\/(?:\w*sh|python[\d.]*|perl|ruby|node|php)$/;
+const OFTEN_UNLISTED: readonly KindName[] = ['command', 'connection', 'flow'];
 
 const DELIMITERS = {
   'one-shot': own('one-shot'),
@@ -71,19 +72,37 @@ export function effectLine({ describer }: Review, effect: Effect, isUnplaced: bo
 }
 
 /** The kernel puts a script's interpreter before its path, so both are given. */
-function programOf({ redactor }: Review, argv: string[]): Redacted {
-  const isScript =
-    argv[0]?.startsWith('/') && INTERPRETER.test(argv[0]) && argv[1]?.includes('/') && !argv[1].startsWith('-');
-  return argv.length === 0 ? own('?') : join(redactor.argv(argv.slice(0, isScript ? 2 : 1)), ' ');
+function programWords([first, second]: string[]): string[] {
+  const isScript = first?.startsWith('/') && INTERPRETER.test(first) && second?.includes('/') && second[0] !== '-';
+  return [first, isScript ? second : undefined].filter((word) => word !== undefined);
 }
 
-/** The program of an exec, and the file that ran if that is another. */
-function programLine(review: Review, effect: CommandEvent): Redacted {
-  // Only the first word tells which file ran, and the others would have to be redacted.
-  const { notes } = rowOf({ ...effect, argv: effect.argv.slice(0, 1), parent: undefined }, review.describer, false);
-  const real = notes.find((note) => note.startsWith('runs '));
-  const name = shorten(programOf(review, effect.argv), MAX_PROGRAM_CHARACTERS);
-  return real ? words`${name} (${real})` : name;
+/** Counts execs by their program, and by the file that ran if that is another. */
+class Programs {
+  private readonly counts = new Map<Redacted, number>();
+  private readonly described = new Map<string, Redacted>();
+
+  constructor(private readonly review: Review) {}
+
+  add(exec: CommandEvent): void {
+    const argv = programWords(exec.argv);
+    const key = [exec.exe, exec.cwd, ...argv].join('\0');
+    const name = this.described.get(key) ?? this.describe({ ...exec, argv, parent: undefined });
+    this.described.set(key, name);
+    this.counts.set(name, (this.counts.get(name) ?? 0) + 1);
+  }
+
+  get names(): Redacted[] {
+    return [...this.counts].map(([name, count]) => (count > 1 ? words`${name} ×${count}` : name));
+  }
+
+  private describe(exec: CommandEvent): Redacted {
+    const { describer, redactor } = this.review;
+    const real = rowOf(exec, describer, false).notes.find((note) => note.startsWith('runs '));
+    const name =
+      exec.argv.length === 0 ? own('?') : shorten(join(redactor.argv(exec.argv), ' '), MAX_PROGRAM_CHARACTERS);
+    return real ? words`${name} (${real})` : name;
+  }
 }
 
 export interface EffectSummary {
@@ -114,22 +133,23 @@ export function summarizeEffects(
     if (effect.kind === 'connection') return effect.action !== 'connect' || !withFlows.has(effect.pid);
     return effect.kind === 'flow' ? !explained.has(effect.ref) : !isPlainExec(effect);
   };
-  const programs = new Map<Redacted, number>();
+  const programs = new Programs(review);
+  const kindsWithLines = new Set(KIND_NAMES.filter((kind) => !OFTEN_UNLISTED.includes(kind)));
   let more = step.effects.length;
-  for (const effect of effects(['command', 'connection', 'flow'])) {
-    if (needsLine(effect)) continue;
-    more--;
-    if (effect.kind !== 'command') continue;
-    const shown = programLine(review, effect);
-    programs.set(shown, (programs.get(shown) ?? 0) + 1);
+  for (const effect of effects(OFTEN_UNLISTED)) {
+    if (needsLine(effect)) kindsWithLines.add(effect.kind);
+    else {
+      more--;
+      if (effect.kind === 'command') programs.add(effect);
+    }
   }
   const lines: EffectSummary['lines'] = [];
-  for (const effect of more > 0 ? effects() : []) {
+  for (const effect of more > 0 ? effects([...kindsWithLines]) : []) {
     if (!needsLine(effect)) continue;
     lines.push({ kind: own(effect.kind), text: effectLine(review, effect, isUnplaced) });
     if (--more === 0 || lines.length === most) break;
   }
-  const names = [...programs].map(([name, count]) => (count > 1 ? words`${name} ×${count}` : name));
+  const { names } = programs;
   if (names.length > 0)
     lines.unshift({ kind: own('ran'), text: names.length <= most ? join(names, ', ') : listSome(names, ', ') });
   return { lines, more };
