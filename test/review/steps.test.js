@@ -1,15 +1,18 @@
 // `aptl-capture steps`, on evidence that a release wrote and on made-up runs.
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import fc from 'fast-check';
 import t from 'tap';
 import { Foreground } from '../../sidecar/review/steps/foreground.js';
+import { GapPlacer } from '../../sidecar/review/steps/gaps.js';
 import { Placer } from '../../sidecar/review/steps/placer.js';
 import { at, engagement, range, record } from '../fixtures/engagement.js';
 import { Volume } from '../fixtures/evidence.js';
 import { TARGET } from '../fixtures/kernel-records.js';
 import { runCli } from '../fixtures/lab.js';
+import { holds } from '../fixtures/property.js';
 import { releasedEvidence } from '../fixtures/released.js';
-import { processOf, rowsOf } from '../fixtures/review.js';
+import { openReview, processOf, rowsOf } from '../fixtures/review.js';
 
 const linesIn = (jsonl) => jsonl.split('\n').filter(Boolean).map(JSON.parse);
 const steps = (path, ...options) => runCli(['steps', path, ...options], { reject: true });
@@ -50,6 +53,18 @@ t.test('a run through MCP-red', async (t) => {
       ['pivot exit', 'listener exit', 'main exit'],
       'the only others are those with which MCP-red closes a shell',
     );
+  });
+
+  t.test('one reading tells of unfolded events and keeps the same effects', async (t) => {
+    const review = await openReview(folder);
+    const effects = (options) => {
+      const read = review.steps(options);
+      const rows = read.list.map((step) => [...read.effectsOf(step)].map((each) => ({ ...each, isFolded: undefined })));
+      return JSON.parse(JSON.stringify([refsOf(read.list), rows, refsOf(read.logins)]));
+    };
+    const told = [];
+    t.strictSame(effects({ unfolded: true, keepsEffects: true, onEvent: (event) => told.push(event) }), effects());
+    t.ok(told.length > 1000 && told.every(({ isFolded, exit }) => !isFolded && !exit));
   });
 
   t.test('marks delimit steps, and are left out', async (t) => {
@@ -138,6 +153,88 @@ t.test('a gap is part of the step that it touches', async (t) => {
   t.strictSame(withGaps.stdout.match(/^#\d+/gm), ['#24']);
   t.match(withGaps.stdout, /^ {2}GAP +terminal: 8 bytes lost: sidecar-away$/m);
   t.match(others.stderr, `the filter hides ${touched[0].gaps.length} gaps`);
+});
+
+t.test('gaps find the steps that they overlap, in any order', async (t) => {
+  const intervals = fc.array(fc.tuple(fc.nat(50), fc.nat(10)), { size: 'medium' });
+  holds(t, fc.tuple(intervals, intervals), ([ofSteps, ofGaps]) => {
+    const all = ofSteps.map(([start, length]) => ({ start, end: start + length, gaps: [] }));
+    const gaps = ofGaps.map(([time, length]) => ({ time, until: time + length, cause: {}, session: 's' }));
+    const placer = new GapPlacer(all);
+    for (const gap of gaps) placer.add(gap, Infinity);
+    const overlaps = ({ start, end }, { time, until }) => start <= until && time <= end;
+    return all.every((step) => gaps.every((gap) => step.gaps.includes(gap) === overlaps(step, gap)));
+  });
+});
+
+/** Each session's steps, with their output. */
+async function outputsIn(volume, names) {
+  const read = (await openReview(volume.folder)).steps();
+  return names.map((name) =>
+    read.list
+      .filter((step) => nameOf(step) === name)
+      .map(({ command, output, exit, end, start }) => [command, read.read(output).toString(), exit, end - start]),
+  );
+}
+
+t.test('steps are the same whether lines come in one chunk or in many', async (t) => {
+  const mark = (end) => `___CMD_1_a____${end}`;
+  const marked = `echo "${mark('START_1_f')}"; id; echo "${mark('END_1_f')}:$?"`;
+  const PROMPTS = ['kali@kali:~$ ', '\r\n┌──(kali㉿kali)-[~]\r\n└─$ '];
+  const filler = fc.array(fc.constantFrom('', 'é 圍', 'a $ b', 'ls', '\x1b[32mplain\x1b[0m', 'x'.repeat(50)));
+  const step = fc.tuple(fc.constantFrom('ls', 'pwd', '', marked), filler, fc.boolean());
+  const [volume, names] = [new Volume(t.testdir()), []];
+  fc.sample(fc.array(step, { minLength: 1 }), { seed: 5, numRuns: 24 }).forEach((typed, index) => {
+    const prompt = PROMPTS[index % 2];
+    const chunks = [['O', prompt]];
+    for (const [command, lines, isAhead] of typed) {
+      const printed = command === marked ? [mark('START_1_f'), ...lines, mark('END_1_f:3')] : lines;
+      const output = [command, ...printed].map((line) => `${line}\r\n`).join('') + prompt;
+      if (isAhead && chunks.length > 1)
+        [chunks.at(-2)[1], chunks.at(-1)[1]] = [`${chunks.at(-2)[1]}${command}\r`, chunks.at(-1)[1] + output];
+      else chunks.push(['I', `${command}\r`], ['O', output]);
+    }
+    const inLines = chunks.flatMap(([type, text]) =>
+      type === 'I' ? [[type, text]] : text.split(/(?<=\n)/).map((line, number) => [type, line, Number(number === 0)]),
+    );
+    for (const terminal of [chunks, inLines]) {
+      names.push(`s${names.length}`);
+      volume.session({ session: names.at(-1), terminal });
+    }
+  });
+  const found = await outputsIn(volume, names);
+  t.ok(found.flat().length > 100);
+  t.strictSame(...[0, 1].map((form) => found.filter((_, index) => index % 2 === form)));
+});
+
+t.test("a shell's stderr stays with its command, however much stdout follows", async (t) => {
+  const volume = new Volume(t.testdir());
+  const much = 'output\n'.repeat(5000);
+  const terminal = [
+    ['I', 'ls /none\n'],
+    ['E', 'no such file\n'],
+    ['I', 'cat big\n', 1000],
+    ...range(1, 20).map(() => ['O', much]),
+    ['E', 'cat: done\n'],
+  ];
+  volume.session({ session: 'piped', kind: 'pipes', terminal });
+  const [[[, first], [, second]]] = await outputsIn(volume, ['piped']);
+  t.equal(first, 'no such file\n');
+  t.ok(second === `${much.repeat(20)}cat: done\n`);
+});
+
+t.test('effects that are not listed are counted', async (t) => {
+  const volume = new Volume(t.testdir());
+  const process = processOf(1);
+  const created = range(1, 700).map((number) => process.create(at(0.2 + number / 1000), `/tmp/${number}`));
+  const audit = [process.exec(at(0.1), ['tar', 'x']), ...created];
+  record(volume, { session: 'tar', command: 'tar x', from: 0, to: 2, auditSession: 1, audit });
+  const [{ stdout }, [{ effects }]] = await Promise.all([steps(volume.folder), stepsIn(volume.folder)]);
+  t.match(stdout, /create \/tmp\/12\n +and 688 more effects/);
+  t.strictSame(
+    effects.flatMap(({ paths = [] }) => paths),
+    range(1, 700).map((number) => `/tmp/${number}`),
+  );
 });
 
 t.test('a program is not placed on the line before, which only writes its name', async (t) => {

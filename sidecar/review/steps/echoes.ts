@@ -1,4 +1,5 @@
 // Finds where on the screen each line of input was read.
+import { detached } from '../../base/detached.js';
 import { addTo } from '../../base/groups.js';
 import type { Entry, Line } from './channel.js';
 import { marksIn, type MarkPair } from './marks.js';
@@ -181,8 +182,8 @@ function typedAtPrompt(input: Input, line: Line): Echo {
   const { prompt, exact, echoed } = input;
   const padded = line.text.padEnd(prompt.length);
   const hasPrompt = padded.startsWith(prompt);
-  // After Up or Tab only the screen tells what was read. A slice that is not copied keeps all the output around it in memory.
-  const text = exact || !hasPrompt || !echoed ? input.text : structuredClone(line.text.slice(prompt.length));
+  // After Up or Tab only the screen tells what was read.
+  const text = exact || !hasPrompt || !echoed ? input.text : detached(line.text.slice(prompt.length));
   const shown = line.text.trimEnd();
   // On a dumb terminal readline scrolls a long line sideways.
   const isWhole =

@@ -1,20 +1,23 @@
+import { pack, unpack, weigh } from '../analysis/packing.js';
 import type { KindName, ReviewEvent } from '../kinds/list.js';
 import type { ByteRange, TextStore } from './text-store.js';
 
 /** An event as one step's. It is `late` if it came after the step had ended. */
 export type Effect = ReviewEvent;
 
-/** Of all steps together. More than this go to the store. */
-const MAX_HELD = 512;
+/** Of all steps together. More than this goes to the store. */
+const MAX_HELD_BYTES = 512 * 1024;
+/** Most effects are file changes, and the kernel bounds the length of a path. */
+const FILE_CHANGE_BYTES = 1024;
 
 /** Effects of one step and one kind. */
 interface Batch {
   held: Effect[];
-  /** Where they are, as JSON, once they are no longer held. */
+  /** Where they are, packed, once they are no longer held. */
   range?: ByteRange;
 }
 
-/** A step's effects. Each kind is kept apart, so that a reader of connections need not parse the file changes. */
+/** A step's effects. Each kind is kept apart, so that a reader of connections need not unpack the file changes. */
 export class Effects {
   /** The kind of each, in the order of their times. */
   readonly kinds: KindName[] = [];
@@ -29,7 +32,7 @@ export class Effects {
 /** Keeps any number of effects, with few of them in memory. */
 export class EffectStore {
   private open: Batch[] = [];
-  private heldCount = 0;
+  private heldBytes = 0;
 
   /** A step's file changes past `mostFileChanges` are counted, but cannot be read. */
   constructor(
@@ -47,7 +50,8 @@ export class EffectStore {
       this.open.push(batch);
     }
     batch.held.push(effect);
-    if (++this.heldCount === MAX_HELD) this.flush();
+    this.heldBytes += effect.kind === 'file' ? FILE_CHANGE_BYTES : weigh(effect);
+    if (this.heldBytes >= MAX_HELD_BYTES) this.flush();
   }
 
   /** In the order in which they were added. */
@@ -61,16 +65,15 @@ export class EffectStore {
   }
 
   private *readBatches(batches: Batch[]): Generator<Effect> {
-    for (const { held, range } of batches)
-      yield* range ? (JSON.parse(this.store.read([range]).toString()) as Effect[]) : held;
+    for (const { held, range } of batches) yield* range ? (unpack(this.store.read([range])) as Effect[]) : held;
   }
 
   private flush(): void {
     for (const batch of this.open) {
-      batch.range = this.store.add(JSON.stringify(batch.held));
+      batch.range = this.store.add(pack(batch.held));
       batch.held = [];
     }
     this.open = [];
-    this.heldCount = 0;
+    this.heldBytes = 0;
   }
 }

@@ -1,4 +1,5 @@
 // MCP-red sends `echo "<start>"; COMMAND; echo "<end>:$?"`, and reads what is printed between the two marks.
+import { detached } from '../../base/detached.js';
 import type { ByteRange } from './text-store.js';
 
 export const MARK_START = '___CMD_';
@@ -37,7 +38,6 @@ export function printedMark(text: string, [, end]: ByteRange, time: number): Pri
   const match = text.includes(MARK_START) ? PRINTED.exec(text.slice(-160)) : null;
   if (!match) return undefined;
   const [mark, id, startSerial, endSerial, exit] = match;
-  // A template would keep all the output that its parts were cut from in memory.
-  const key = [id, startSerial ?? endSerial].join(' ');
+  const key = detached(`${id} ${startSerial ?? endSerial}`);
   return { key, exit: exit === undefined ? undefined : Number(exit), range: [end - mark.length - 1, end], time };
 }

@@ -19,7 +19,7 @@ export function sliceRanges(ranges: ByteRange[], from: number, to: number): Byte
   });
 }
 
-/** Holds any amount of text in bounded memory, and gives back any range of it. */
+/** Holds any amount of text or bytes in bounded memory, and gives back any range of it. */
 export class TextStore {
   private readonly held = Buffer.allocUnsafe(HELD_BYTES);
   private heldBytes = 0;
@@ -30,15 +30,16 @@ export class TextStore {
     return this.writtenBytes + this.heldBytes;
   }
 
-  add(text: string): ByteRange {
+  add(text: string | Buffer): ByteRange {
     const start = this.size;
-    const most = text.length * MAX_BYTES_OF_A_CHARACTER;
+    const most = typeof text !== 'string' ? text.length : text.length * MAX_BYTES_OF_A_CHARACTER;
     if (this.heldBytes > 0 && this.heldBytes + most > HELD_BYTES) {
       this.write(this.held.subarray(0, this.heldBytes));
       this.heldBytes = 0;
     }
     if (most > HELD_BYTES) this.write(Buffer.from(text));
-    else this.heldBytes += this.held.write(text, this.heldBytes);
+    else if (typeof text === 'string') this.heldBytes += this.held.write(text, this.heldBytes);
+    else this.heldBytes += text.copy(this.held, this.heldBytes);
     return [start, this.size];
   }
 

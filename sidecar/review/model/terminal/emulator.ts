@@ -2,11 +2,7 @@
 // uses its private API, which is why package.json pins its version.
 import type { IUnicodeVersionProvider, Terminal } from '@xterm/headless';
 import loadXterm from './load-xterm.cjs';
-
-export interface Size {
-  cols: number;
-  rows: number;
-}
+import type { Size } from './size.js';
 
 /** No colour is ever passed on, so a cell's foreground holds the low 32 bits of its origin. */
 interface Attributes {

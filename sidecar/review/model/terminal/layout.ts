@@ -1,33 +1,23 @@
 import { Chunks } from './chunks.js';
-import type { Size } from './emulator.js';
 import type { Kept } from './keeper.js';
+import { firstMove, PlainView } from './plain.js';
 import { Sanitizer } from './sanitize.js';
 import { Screen } from './screen.js';
-import { boundaryNear, INERT, MAX_LINE, PlainView, type View } from './views.js';
+import { bounded, type Size } from './size.js';
+import { boundaryNear, MAX_LINE, type View } from './views.js';
 
-/** A frame is due after this much output. Each chunk counts for a little more than its text. */
 const FRAME = 512 * 1024;
+/** Each chunk counts for a little more than its text. */
 const CHUNK_WEIGHT = 16;
 /** What stays behind when a part of an endless line is given out. */
 const HELD = 16 * 1024;
-const MAX_SIZE: Size = { cols: 1024, rows: 256 };
-/** What programs assume of a terminal that has no size. */
-const DEFAULT_SIZE: Size = { cols: 80, rows: 24 };
-export const PIPE_SIZE: Size = { cols: MAX_SIZE.cols, rows: DEFAULT_SIZE.rows };
 
-/** A backspace, a sequence that moves or erases, or a carriage return that goes back over text. */
-const NOT_PLAIN = new RegExp(String.raw`\x08|\x1b(?!${INERT})|\r(?=[^\r\n])(?<!(?:^|\n)\r+)`, 'g');
-
-/** A search for one character is many times faster than that for a pattern. */
-function firstMove(output: string, from: number): number | undefined {
-  NOT_PLAIN.lastIndex = from;
-  return ['\r', '\x1b', '\b'].some((sign) => output.includes(sign, from)) ? NOT_PLAIN.exec(output)?.index : undefined;
+export interface LayoutOptions {
+  /** A frame is due after this much output. */
+  frameLength?: number;
+  /** A pipe's text is made fit to be written to a terminal. */
+  addsReturns?: boolean;
 }
-
-const bounded = ({ cols, rows }: Size): Size => ({
-  cols: Math.max(2, Math.min(cols || DEFAULT_SIZE.cols, MAX_SIZE.cols)),
-  rows: Math.max(2, Math.min(rows || DEFAULT_SIZE.rows, MAX_SIZE.rows)),
-});
 
 /** What became of the output since the last frame. */
 export interface Frame extends Kept {
@@ -57,15 +47,15 @@ export class Layout {
   #emptiedAt = 0;
   #oldest = 0;
 
-  /** `firstSize` is not asked for unless it matters. `addsReturns` makes a pipe's text fit to be written to a terminal. */
+  /** `firstSize` is not asked for unless it matters. */
   constructor(
     private readonly isPipe: boolean,
     private readonly firstSize: () => Size,
-    private readonly addsReturns = false,
+    private readonly options: LayoutOptions = {},
   ) {}
 
   get isDue(): boolean {
-    return this.#weight >= FRAME;
+    return this.#weight >= this.#frameLength;
   }
 
   /** No later frame has an origin before this. */
@@ -81,7 +71,7 @@ export class Layout {
   add({ bytes, atUs, offset }: { bytes: Buffer; atUs: number; offset: number }): string {
     const sanitized = this.#sanitizer.push(bytes);
     // A terminal's driver adds the carriage return, and a pipe has none.
-    const text = this.addsReturns ? sanitized.replaceAll('\n', '\r\n') : sanitized;
+    const text = this.isPipe && this.options.addsReturns ? sanitized.replaceAll('\n', '\r\n') : sanitized;
     if (text === '') return text;
     this.chunks.add({ start: this.length, atUs, offset, enters: this.#enters });
     this.#held += text;
@@ -103,7 +93,11 @@ export class Layout {
   /** Gives out the finished lines without waiting for them to scroll away. One that then changes comes again. */
   giveFinished(): void {
     this.#advance();
-    if (this.#screen || this.#held.includes('\n')) this.#drawAll().giveFinished();
+    // No line editor will go back over a pipe's lines, so they need not be drawn.
+    const plainEnd = this.isPipe ? this.#held.lastIndexOf('\n') + 1 : 0;
+    if (plainEnd > 0) this.#givePlain(plainEnd);
+    else if (this.isPipe) this.#screen?.giveFinished();
+    else if (this.#screen || this.#held.includes('\n')) this.#drawAll().giveFinished();
   }
 
   /** The chunks of a frame's views can be looked up until a later frame `forgets` them. */
@@ -112,7 +106,8 @@ export class Layout {
     this.#advance();
     if (this.isDue) this.#giveScrolled();
     if (this.isDue) this.#giveParts();
-    this.#weight = 0;
+    // Each frame searches all that is held, so frames grow with an endless line.
+    this.#weight = Math.min(0, this.#frameLength - this.#held.length);
     const pending = this.#screen?.pending() ?? [];
     if (this.#held !== '') pending.push(new PlainView(this.#held, this.#base, true));
     const { shown, erased, aliases } = this.#kept;
@@ -125,6 +120,10 @@ export class Layout {
     if (this.#isDrawing) return this.#screen!.unfinished();
     const start = this.#held.lastIndexOf('\n') + 1;
     return new PlainView(this.#held.slice(start), this.#base + start);
+  }
+
+  get #frameLength(): number {
+    return this.options.frameLength ?? FRAME;
   }
 
   get #base(): number {

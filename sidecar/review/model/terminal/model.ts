@@ -15,6 +15,8 @@ export type { EnteredLine, ShownLine, TextBlock } from './events.js';
 const STREAMS = ['stdout', 'stderr'] as const;
 /** Entered lines wait for the output around them, but no more than this many. */
 const MAX_ENTERED = 4096;
+/** V8 maps fresh memory for each string of over 128 KiB. */
+const LAYOUT = { frameLength: 48 * 1024 };
 
 interface Batch {
   entered: EnteredLine[];
@@ -35,7 +37,7 @@ export class TerminalModel {
   constructor(session: Session, limitOf?: LimitOf) {
     this.#recording = new Recording(session, limitOf);
     this.#input = new InputLines(!this.#recording.isPipe);
-    const [stdout, stderr] = [this.#recording.newLayout(false), this.#recording.newLayout(false)];
+    const [stdout, stderr] = [this.#recording.newLayout(LAYOUT), this.#recording.newLayout(LAYOUT)];
     this.#layouts = { stdout, stderr };
     this.#lines = { stdout: new ShownLines(stdout, 'stdout'), stderr: new ShownLines(stderr, 'stderr') };
   }
@@ -111,7 +113,10 @@ export class TerminalModel {
 
   #cut(isLast: boolean): Batch {
     const streams = STREAMS.map((stream) => {
-      const { shown, erased, pending } = this.#layouts[stream].cut();
+      const layout = this.#layouts[stream];
+      // Otherwise a few lines of stderr would wait behind all that stdout prints later.
+      if (this.#recording.isPipe && !isLast) layout.giveFinished();
+      const { shown, erased, pending } = layout.cut();
       return { stream, shown: isLast ? shown.concat(pending) : shown, erased };
     });
     return { entered: this.#input.take(), streams };

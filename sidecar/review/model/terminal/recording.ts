@@ -7,8 +7,9 @@ import { endOf, TerminalReader, type TerminalEvent as Recorded } from '../../../
 import type { Session } from '../../../evidence/session.js';
 import type { Damage } from './damage.js';
 import type { Stream } from './events.js';
-import { Layout, PIPE_SIZE } from './layout.js';
+import { Layout, type LayoutOptions } from './layout.js';
 import { Salvage } from './salvage.js';
+import { PIPE_SIZE } from './size.js';
 
 export type { Recorded };
 
@@ -31,10 +32,9 @@ export class Recording {
     return this.session.opening?.kind === 'pipes';
   }
 
-  /** Text that is only read needs no carriage returns. */
-  newLayout(isForTerminal = true): Layout {
+  newLayout(options: LayoutOptions = { addsReturns: true }): Layout {
     const size = () => readAccount(this.session.folder).opening ?? { cols: 0, rows: 0 };
-    return new Layout(this.isPipe, this.isPipe ? () => PIPE_SIZE : size, this.isPipe && isForTerminal);
+    return new Layout(this.isPipe, this.isPipe ? () => PIPE_SIZE : size, options);
   }
 
   /** What has been recorded since the last call. A call that is not `live` is the last. */

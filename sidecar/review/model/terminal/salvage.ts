@@ -1,10 +1,11 @@
-import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { readAccount } from '../../../evidence/account.js';
+import { sizeOf } from '../../../evidence/files.js';
 import { FILES } from '../../../evidence/layout.js';
 import { Cursor, type LimitOf } from '../../../evidence/readers/cursor.js';
-import type { Damage } from './damage.js';
 import { parseTiming } from '../../../formats/terminal.js';
+import type { Damage } from './damage.js';
+import type { Size } from './size.js';
 
 /** Two entries are longer than this, and one is not. */
 const ENTRY_BYTES = 24;
@@ -16,7 +17,7 @@ export interface Entry {
   atUs: number;
   offset: number;
   length: number;
-  size?: { cols: number; rows: number };
+  size?: Size;
 }
 
 /** Works out what can still be shown of a recording that TerminalReader could not read to its end. */
@@ -74,7 +75,7 @@ export class Salvage {
 
   #sizeOf(name: string): number {
     const file = join(this.folder, name);
-    return Math.min(statSync(file, { throwIfNoEntry: false })?.size ?? 0, this.limitOf?.(file) ?? Infinity);
+    return Math.min(sizeOf(file), this.limitOf?.(file) ?? Infinity);
   }
 
   *#entries(): Generator<Entry> {

@@ -1,8 +1,8 @@
 import { Budget, TEXT_COST } from './budget.js';
 import { Editor, SLOW_CELL } from './editor.js';
-import type { Size } from './emulator.js';
 import { Grid, NEVER } from './grid.js';
 import { Keeper, type EnteredBetween, type Kept } from './keeper.js';
+import type { Size } from './size.js';
 import type { View } from './views.js';
 
 /** Draws sanitized output, whose sequences are all whole and known. */
