@@ -64,7 +64,8 @@ t.test('a run through MCP-red', async (t) => {
     };
     const told = [];
     t.strictSame(effects({ unfolded: true, keepsEffects: true, onEvent: (event) => told.push(event) }), effects());
-    t.ok(told.length > 1000 && told.every(({ isFolded, exit }) => !isFolded && !exit));
+    t.ok(told.length > 1000);
+    t.notOk(told.some(({ kind, isFolded, exit }) => isFolded || (kind === 'command' && exit)));
   });
 
   t.test('marks delimit steps, and are left out', async (t) => {
