@@ -21,7 +21,7 @@ export interface AuditEvent {
 export const STAMP_OPENER = ' msg=audit(';
 /** Whatever type a program gives its own message, that is a single record. */
 export const MESSAGE_OPENER = " msg='";
-const HEADER = /(?:node=[^ ]* )?type=[^ ]* msg=audit\(\d+\.\d+:\d+\)/y;
+const HEADER = /(?:node=[^ ]* )?type=([^ ]*) msg=audit\((\d+\.\d+:\d+)\):?/y;
 /** Programs send these as single records; the kernel ends every system call's event with PROCTITLE. */
 const LAST_RECORD = /^(?:PROCTITLE$|EOE$|USER|CRED_|DAEMON_|SERVICE_|SYSTEM_|ADD_|DEL_|GRP_|ACCT_|CRYPTO_|VIRT_)/;
 /** The types of nearly all records. A literal is quicker to compare than a slice of a line. */
@@ -36,11 +36,6 @@ export function timeOf({ stamp }: AuditEvent): number {
 }
 
 export const serialOf = (stamp: string): number => digitsAt(stamp, stamp.indexOf(':') + 1, 10);
-
-function usualTypeOf(line: string, from: number, to: number): string | undefined {
-  for (const type of USUAL_TYPES) if (type.length === to - from && line.startsWith(type, from)) return type;
-  return undefined;
-}
 
 /** Whether a write that a full disk cut short has run into the next. Only a program's own message can hold a space. */
 export function isTwoLines(line: string): boolean {
@@ -67,14 +62,12 @@ export class EventAssembler {
   /** Returns false for a line that is no audit record. */
   push(line: string): boolean {
     HEADER.lastIndex = 0;
-    if (!HEADER.test(line)) return false;
-    const stampEnd = HEADER.lastIndex - 1;
-    const typeAt = (line[0] === 'n' ? line.indexOf(' ') + 1 : 0) + 'type='.length;
-    const typeEnd = line.indexOf(' ', typeAt);
-    const stamp = line.slice(typeEnd + STAMP_OPENER.length, stampEnd);
-    const usual = usualTypeOf(line, typeAt, typeEnd);
-    const type = usual ?? detached(line.slice(typeAt, typeEnd));
-    const record = { type, line, fieldsAt: stampEnd + (line[stampEnd + 1] === ':' ? 2 : 1), parsed: undefined };
+    const header = HEADER.exec(line);
+    if (!header) return false;
+    const stamp = header[2]!;
+    const usual = USUAL_TYPES.find((each) => each === header[1]);
+    const type = usual ?? detached(header[1]!);
+    const record = { type, line, fieldsAt: HEADER.lastIndex, parsed: undefined };
     this.pendingBytes += line.length;
 
     const { newest, older } = this;

@@ -7,6 +7,7 @@ import { syscallFieldsOf, type Caller } from './records.js';
 import { signalCallOf, type SignalCall } from './signal-call.js';
 import { isExecCall, SOCKET_CALLS } from './syscalls.js';
 import { decodeInteger, digitsAt } from './values.js';
+import { lacksCallRecord } from './whole.js';
 
 export type SocketAddress =
   | { family: 'inet'; host: string; port: number }
@@ -52,8 +53,6 @@ export interface DecodedEvent {
 
 const AF = { unix: 1, inet: 2, inet6: 10 };
 
-/** These records come only with a SYSCALL record. */
-const FOLLOWER = /^(?:EXECVE|CWD|PATH|SOCKADDR|PROCTITLE)$/;
 /** Room for any `struct sockaddr_storage`. */
 const bytes = Buffer.alloc(128);
 
@@ -135,7 +134,7 @@ export function decodeEvent(event: AuditEvent): DecodedEvent {
     signal: call && signalCallOf(event, call, syscall ?? ''),
     address: address && decodeAddress(field(address, 'saddr')),
     claim: call ? undefined : claimOf(main),
-    incomplete: fields ? pathCount < (fields.items ?? Infinity) : FOLLOWER.test(main.type),
+    incomplete: fields ? pathCount < (fields.items ?? Infinity) : lacksCallRecord(event),
   };
   if (syscall === 'socketcall') unwrapSocketCall(decoded, event);
   if (recordOf(event, 'EXECVE')) addArguments(decoded, event);

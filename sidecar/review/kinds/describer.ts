@@ -30,9 +30,18 @@ export type Describe<Event> = (event: Event, describer: Describer) => Descriptio
 export const exitText = ({ code, signal }: { code: number | null; signal: Redacted | null }): Redacted =>
   signal ? words`killed by ${signal}` : words`exit ${code ?? 0}`;
 
+function remember(texts: Map<string, Redacted>, key: string, text: Redacted): Redacted {
+  dropOlderHalf(texts.set(key, text), MAX_REMEMBERED);
+  return text;
+}
+
 /** Redacts the parts that many events share, each once. */
 export class Describer {
-  private readonly remembered = new Map<string, Redacted>();
+  private readonly terms = new Map<string, Redacted>();
+  private readonly texts = new Map<string, Redacted>();
+  private readonly names = new Map<string, Redacted>();
+  /** By the ref of their execs. */
+  private readonly commands = new Map<string, Redacted>();
   /** Left out of the names of sessions, where there is one run. */
   private readonly runPrefix: string | undefined;
 
@@ -48,17 +57,21 @@ export class Describer {
   term(text: string): Redacted;
   term(text: string | undefined): Redacted | undefined;
   term(text: string | undefined): Redacted | undefined {
-    return text === undefined ? undefined : this.remember(`term ${text}`, () => this.redactor.ownText(text));
+    if (text === undefined) return undefined;
+    return this.terms.get(text) ?? remember(this.terms, text, this.redactor.ownText(text));
   }
 
   /** A text that comes again and again, such as a session's label or a working folder. */
   text(text: string): Redacted {
-    return this.remember(`text ${text}`, () => this.redactor.text(text));
+    return this.texts.get(text) ?? remember(this.texts, text, this.redactor.text(text));
   }
 
   /** A session's label for people, without the run where that is the only one. */
-  readonly name = (label: string): Redacted =>
-    this.text(this.runPrefix && label.startsWith(this.runPrefix) ? label.slice(this.runPrefix.length) : label);
+  readonly name = (label: string): Redacted => {
+    const { names, runPrefix = '' } = this;
+    const known = names.get(label);
+    return known ?? remember(names, label, this.text(label.slice(label.startsWith(runPrefix) ? runPrefix.length : 0)));
+  };
 
   /** The names that addresses had at this time. */
   namesAt(time: number): NameOf {
@@ -69,10 +82,12 @@ export class Describer {
   }
 
   /** The command line that a process runs, shortened. */
-  command({ command, ref }: Actor): Redacted {
+  command({ command, ref = '' }: Actor): Redacted {
     if ('program' in command) return this.text(command.program);
-    const line = (): Redacted => shorten(commandLine(this.redactor.argv(argvOf(command))), MAX_ACTOR_CHARACTERS);
-    return this.remember(`command ${ref}`, line);
+    const known = this.commands.get(ref);
+    if (known !== undefined) return known;
+    const line = shorten(commandLine(this.redactor.argv(argvOf(command))), MAX_ACTOR_CHARACTERS);
+    return ref ? remember(this.commands, ref, line) : line;
   }
 
   actor(actor: Actor | undefined): JsonObject | undefined {
@@ -84,20 +99,18 @@ export class Describer {
   }
 
   /** Adds what every audited call has. */
-  call(event: CallEvent, { text, fields, notes = [], ...rest }: Description): Description {
+  call(event: CallEvent, { text, shown, fields, notes, hidesDuration }: Description): Description {
     const { syscall, pid, uid, incomplete } = event;
     const error = this.term(event.error);
     return {
       text,
-      fields: { syscall: this.term(syscall), pid, uid, error, incomplete, ...fields },
-      notes: [error && words`failed: ${error}`, ...notes, incomplete && words`records are missing`],
-      ...rest,
+      shown,
+      fields: Object.assign({ syscall: this.term(syscall), pid, uid, error, incomplete }, fields),
+      notes:
+        error || incomplete
+          ? [error && words`failed: ${error}`, ...(notes ?? []), incomplete && words`records are missing`]
+          : notes,
+      hidesDuration,
     };
-  }
-
-  private remember(key: string, make: () => Redacted): Redacted {
-    let text = this.remembered.get(key);
-    if (text === undefined) dropOlderHalf(this.remembered.set(key, (text = make())), MAX_REMEMBERED);
-    return text;
   }
 }

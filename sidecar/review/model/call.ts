@@ -38,10 +38,16 @@ function auditEventAt({ file, offset }: Position): DecodedEvent | undefined {
   return first && decodeEvent(first);
 }
 
+/** A command's events come together, and each may ask for its arguments. */
+let lastRead: { at: Position; argv: string[] } | undefined;
+
 export function argvOf(command: Exclude<Command, { program: string }>): string[] {
   if ('argv' in command) return command.argv;
-  const exec = auditEventAt(command.execAt);
-  return exec ? execArgv(exec) : ['?'];
+  if (lastRead?.at !== command.execAt) {
+    const exec = auditEventAt(command.execAt);
+    lastRead = { at: command.execAt, argv: exec ? execArgv(exec) : ['?'] };
+  }
+  return lastRead.argv;
 }
 
 /** Each call asks for the same few keys several times, and a map is quicker with a string that it has seen. */

@@ -61,13 +61,15 @@ export class Calls {
     const readers = this.ofSessions.get(session.folder) ?? this.readersFor(session);
     this.ofSessions.set(session.folder, isFinal ? null : readers);
     const { exits } = readers;
-    exits.read(subject.filesOf(session, FILES.pacct), isFinal);
+    exits.read(subject.pathsOf(session, FILES.pacct), isFinal);
     const exitOf: Call['exitOf'] = (pid, time) => exits.find(pid, time) ?? unowned.exits.find(pid, time);
-    const owner = attributionTo(session);
-    for (const event of eventsOf(readers, subject.filesOf(session, FILES.audit), isFinal)) {
-      this.give(event, owner, session.opening?.format ?? subject.formatAt(event.time), exitOf);
-    }
+    this.giveAll(eventsOf(readers, subject.pathsOf(session, FILES.audit), isFinal), session, exitOf);
     if (isFinal) this.listener.sessionEnded(session);
+  }
+
+  private giveAll(events: Iterable<StoredAuditEvent>, session: Session, exitOf: Call['exitOf']): void {
+    const [owner, format] = [attributionTo(session), session.opening?.format];
+    for (const event of events) this.give(event, owner, format ?? this.subject.formatAt(event.time), exitOf);
   }
 
   private readersFor(session: Session | undefined): Readers {

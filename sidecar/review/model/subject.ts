@@ -118,9 +118,15 @@ export class Subject {
     });
   }
 
-  /** One of a session's files, as a list that is empty if it has none. */
-  filesOf({ folder }: Session, name: string): string[] {
-    return [join(folder, name)].filter((path) => isFile(path) && !this.trust.wasAdded(path));
+  /** Where one of a session's files would be, as a list that is empty if the file there is no part of the evidence. */
+  pathsOf({ folder }: Session, name: string): string[] {
+    const path = join(folder, name);
+    return this.trust.wasAdded(path) ? [] : [path];
+  }
+
+  /** The same, and empty too if there is no such file. */
+  filesOf(session: Session, name: string): string[] {
+    return this.pathsOf(session, name).filter(isFile);
   }
 
   pcapsOf({ folder }: Session): string[] {

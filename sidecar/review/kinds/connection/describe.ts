@@ -27,9 +27,10 @@ export const describeConnection: Describe<ConnectionEvent> = (event, describer) 
   }
   const client = event.action === 'accept' ? code(event.client) : undefined;
   const names = describer.namesAt(event.time);
+  const hasNames = event.targets.some(({ host }) => names(host)) || (client !== undefined && names(client));
   return describer.call(event, {
     text: textOf(event, NO_NAMES),
-    shown: textOf(event, names),
+    shown: hasNames ? textOf(event, names) : undefined,
     fields: { client, targets: targetsJson(event.targets, names), count: event.count },
     notes: [client && own('timed from when it began to wait')],
   });

@@ -20,7 +20,7 @@ function textOf(event: FileEvent, files: Redacted[], describer: Describer): Reda
   if (action === 'io_uring') return own('io_uring set up: audit cannot see the work that goes through it');
   const verb = action === 'other' ? words`system call ${describer.term(syscall)}` : own(action);
   const named = target === undefined ? files : [...files, describer.redactor.text(target)];
-  return words`${verb} ${join(named, ' -> ')}${suffixOf(event)}`;
+  return words`${verb} ${named.length === 1 ? named[0]! : join(named, ' -> ')}${suffixOf(event)}`;
 }
 
 export const describeFile: Describe<FileEvent> = (event, describer) => {

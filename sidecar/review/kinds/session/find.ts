@@ -13,9 +13,18 @@ export interface SessionEvent extends EventBase<'session'> {
   exit?: Exit;
 }
 
+const captureRefs = new WeakMap<Session, string>();
+
 /** A session's name may be too long for an id, or look like a secret. This is neither. */
-export const captureRef = (session: Session): string =>
-  `capture-${sha256(`${sessionFolder(session)} ${session.opening?.id}`).slice(0, 16)}`;
+export function captureRef(session: Session): string {
+  let ref = captureRefs.get(session);
+  if (ref) return ref;
+  captureRefs.set(
+    session,
+    (ref = `capture-${sha256(`${sessionFolder(session)} ${session.opening?.id}`).slice(0, 16)}`),
+  );
+  return ref;
+}
 
 export function sessionEvent(session: Session): SessionEvent {
   const { opening, end, folder, label } = session;
