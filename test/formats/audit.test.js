@@ -1,10 +1,13 @@
-import { join } from 'node:path';
+import { join, posix } from 'node:path';
 import fc from 'fast-check';
 import t from 'tap';
 import { EventAssembler } from '../../sidecar/formats/audit/assemble.js';
 import { decodeEvent } from '../../sidecar/formats/audit/decode.js';
 import { field, pathItemsOf, textField } from '../../sidecar/formats/audit/fields.js';
+import { absolutePath, joinPath } from '../../sidecar/formats/audit/join-path.js';
+import { syscallFieldsOf } from '../../sidecar/formats/audit/records.js';
 import { readAuditLog } from '../../sidecar/evidence/readers/audit.js';
+import { CommandReader } from '../../sidecar/evidence/readers/commands.js';
 import { auditEvent, auditProcess, hex } from '../fixtures/kernel-records.js';
 import { holds } from '../fixtures/property.js';
 
@@ -162,4 +165,45 @@ t.test('the reader joins an event across files, and names what it cannot read', 
   );
   t.hasStrict(events.slice(300), [{ argv: ['split'], incomplete: false }, { incomplete: true }]);
   t.match(reports, [/b line 6 is not an audit record/, /b line 7 is not/, /b line 8 has no end/]);
+});
+
+t.test("a call's fields are found whichever others are absent or unknown", async (t) => {
+  const [header, ...fields] = linesOf(shell().call(T, 'openat', 'aptl_fs', { exit: -13 }))[0].split(/ (?!msg=)/);
+  holds(t, fc.subarray(fields), (kept) => {
+    const [record] = assemble([header, 'per=400000', ...kept, 'new=1'].join(' '))[0].records;
+    const { exit, items, caller } = syscallFieldsOf(record);
+    return Object.entries({ exit, items, ...caller }).every(
+      ([name, value]) => value?.toString() === field(record, name)?.replaceAll('"', ''),
+    );
+  });
+});
+
+t.test('paths are joined as node:path joins them', async (t) => {
+  const path = fc.array(fc.constantFrom('/', '/', '.', 'a'), { maxLength: 8 }).map((parts) => parts.join(''));
+  holds(
+    t,
+    fc.tuple(path, path),
+    ([cwd, name]) =>
+      absolutePath(`/${cwd}`, name) === posix.resolve(`/${cwd}`, name) &&
+      joinPath(posix.resolve('/', cwd), name) === posix.join(posix.resolve('/', cwd), name, '.'),
+    { numRuns: 2000 },
+  );
+});
+
+t.test('reading only the commands finds all that reading every event does', async (t) => {
+  const bash = shell();
+  const exec = (...records) => bash.call(T, 'execve', 'aptl_exec', { more: records.map((each) => ['EXECVE', each]) });
+  const pieces = Array.from({ length: 100 }, (_, index) => ` a1[${index}]=${hex('x'.repeat(3500))}`);
+  const log = [
+    exec('argc=1 a0="it\'s"'),
+    bash.claim(T, 'op=x cmd=6C73'),
+    exec('argc=2 a0="long" a1_len=700000', ...pieces),
+    ...Array.from({ length: 2000 }, (_, index) => exec(`argc=2 a0="XECVE" a1="${index}"`)),
+    auditEvent(T, [['USER_TTY', 'pid=20 uid=0 ses=7 data=6C730A']]),
+  ].join('');
+  const files = [join(t.testdir({ 'audit.log': log }), 'audit.log')];
+  const sorted = (commands) => commands.map((command) => JSON.stringify(command)).sort();
+  const expected = [...readAuditLog(files, t.fail)].map(({ argv, claim }) => argv ?? claim);
+  t.equal(expected.length, 2004);
+  t.equal(sorted([...new CommandReader().readAll(files)]).join(), sorted(expected).join());
 });

@@ -2,8 +2,11 @@ import { appendFileSync, cpSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import t from 'tap';
+import { RecentMap } from '../../sidecar/review/analysis/bounded.js';
 import { Folding } from '../../sidecar/review/analysis/folding.js';
+import { pack, unpack } from '../../sidecar/review/analysis/packing.js';
 import { Sorter } from '../../sidecar/review/analysis/sorter.js';
+import { ValueSorter } from '../../sidecar/review/analysis/value-sorter.js';
 import { Exits } from '../../sidecar/review/model/exits.js';
 import { CaptureMerge } from '../../sidecar/review/model/packets.js';
 import { at, engagement, range, record } from '../fixtures/engagement.js';
@@ -233,6 +236,43 @@ t.test('the sorter gives the same order when it spills to disk', async (t) => {
       return ordered && small.length === items.length && JSON.stringify(small) === JSON.stringify(large);
     },
     { numRuns: 100 },
+  );
+});
+
+t.test('equal values keep their order, however many are held', async (t) => {
+  const item = fc.record({ time: fc.nat(20), text: fc.string({ maxLength: 200, size: 'max' }) });
+  const byTime = (a, b) => a.time - b.time;
+  holds(
+    t,
+    fc.tuple(fc.constantFrom(1, 500, 10_000, 1e6), fc.array(item, { maxLength: 200, size: 'max' })),
+    ([held, items]) => {
+      const sorter = new ValueSorter(byTime, held);
+      for (const each of items) sorter.add(each);
+      return JSON.stringify([...sorter.sorted()]) === JSON.stringify(items.toSorted(byTime));
+    },
+    { numRuns: 40 },
+  );
+});
+
+t.test('packed values come back as JSON would give them', async (t) => {
+  const key = fc.constantFrom('a', 'b', 'c', '1', '__proto__', 'constructor');
+  const values = [fc.constantFrom(0, 1.5, '', 'x', '\ud800', true, null, undefined)];
+  holds(
+    t,
+    fc.array(fc.anything({ key, values, maxDepth: 3, maxKeys: 4 })),
+    (items) => JSON.stringify(unpack(pack([...items, ...items]))) === JSON.stringify([...items, ...items]),
+    { numRuns: 300 },
+  );
+  const manyKeys = range(0, 99).map((number) => ({ [`key${number % 50}`]: number }));
+  t.strictSame(unpack(pack(manyKeys)), manyKeys);
+});
+
+t.test('a full map forgets what was used longest ago', async (t) => {
+  const map = new RecentMap(4);
+  for (const key of [...'abcdae']) map.use(key, key);
+  t.strictSame(
+    [...'abcde'].flatMap((key) => map.get(key) ?? []),
+    [...'ade'],
   );
 });
 

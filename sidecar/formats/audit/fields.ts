@@ -56,10 +56,6 @@ export function cwdOf(event: AuditEvent): string | undefined {
 
 export const numberIn = (record: AuditRecord, name: string): number => Number(field(record, name));
 
-/** A number from the event's SYSCALL record, or else from its first. */
-export const numberOf = (event: AuditEvent, name: string): number =>
-  numberIn(recordOf(event, 'SYSCALL') ?? event.records[0]!, name);
-
 export const callName = (call: AuditRecord): string | undefined => syscallFieldsOf(call).name;
 
 export interface PathItem {

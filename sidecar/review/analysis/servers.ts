@@ -1,8 +1,8 @@
 import { posix } from 'node:path';
+import { firstIndex } from '../../base/sorted.js';
 import { processKey, type Call } from '../model/call.js';
 import type { Server } from '../model/event.js';
 import { dropOlderHalf, RecentMap } from './bounded.js';
-import { firstIndex } from './sorted.js';
 
 /** Past any of these, the older half is forgotten. */
 const MAX_PROCESSES = 40_000;

@@ -1,8 +1,8 @@
 import { addTo } from '../../../base/groups.js';
+import { firstIndex } from '../../../base/sorted.js';
 import type { Session } from '../../../evidence/locate.js';
 import type { ToolCall } from '../../../evidence/readers/mcp.js';
 import { readCommand, startOf } from '../../../evidence/session.js';
-import { firstIndex } from '../../analysis/sorted.js';
 import { byRule, identified, oneOf, UNTIED, type Attribution } from '../../model/event.js';
 
 /** MCP-red keeps time by the host's clock. The wider allowance is tried only if the narrower finds nothing. */
