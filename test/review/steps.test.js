@@ -224,6 +224,38 @@ t.test("a shell's stderr stays with its command, however much stdout follows", a
   t.ok(second === `${much.repeat(20)}cat: done\n`);
 });
 
+t.test('a line that is entered after a second hop is not said to have run on the first host', async (t) => {
+  const volume = new Volume(t.testdir());
+  const lines = [
+    ['ssh second', 'b@second:~$ '],
+    ['id', 'b@second:~$ '],
+    ['exit', 'a@first:~$ '],
+    ['pwd', ''],
+  ];
+  const typed = lines.flatMap(([command, prompt]) => [
+    ['I', `${command}\r`, 1000],
+    ['O', `${command}\r\n${prompt}`],
+  ]);
+  const process = processOf(1);
+  const audit = [process.exec(at(0.1), ['ssh', TARGET]), process.connect(at(0.2), TARGET, 22)];
+  const terminal = [['O', 'a@first:~$ ', 500], ...typed];
+  record(volume, {
+    session: 'hop',
+    command: `ssh ${TARGET}`,
+    kind: 'pty',
+    from: 0,
+    to: 9,
+    auditSession: 1,
+    audit,
+    terminal,
+  });
+  const [, ...entered] = (await openReview(volume.folder)).steps().list;
+  t.strictSame(
+    entered.map(({ host }) => host),
+    [TARGET, undefined, undefined, TARGET],
+  );
+});
+
 t.test('effects that are not listed are counted', async (t) => {
   const volume = new Volume(t.testdir());
   const process = processOf(1);

@@ -80,6 +80,6 @@ export class ChannelList {
     const isOnlyInTerminal = parent && !this.own.descent.witnessed.has(draft);
     const altered = this.subject.trust.isAltered(this.subject.find(session)!);
     const drawn = { session, at, start, end, command, exit, delimitedBy, parent, unechoedLines, isUnfinished, output };
-    return Object.assign(step, drawn, { isOnlyInTerminal, altered });
+    return Object.assign(step, drawn, { promptHost: draft.promptHost, isOnlyInTerminal, altered });
   }
 }

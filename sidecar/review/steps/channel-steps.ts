@@ -39,7 +39,7 @@ function oneShot(attempts: Session[], command: string): Draft {
 }
 
 /** What reads a channel until it has ended. */
-interface Reader {
+interface OpenChannel {
   terminal: ChannelTerminal;
   reader: ScreenReader;
   foreground: Foreground;
@@ -55,7 +55,7 @@ export class ChannelSteps {
   /** The one step of a one-shot. */
   whole: Draft | undefined;
   readonly damage: ChannelTerminal['damage'];
-  private reading: Reader | undefined;
+  private open: OpenChannel | undefined;
   private treeVersion = -1;
   /** The screen has been read up to this time. */
   private upTo = -Infinity;
@@ -70,27 +70,27 @@ export class ChannelSteps {
     const [command, foreground] = [readCommand(attempts[0]!), new Foreground(tree)];
     const terminal = new ChannelTerminal(attempts, store, limitOf);
     const ofShell = this.isPipes ? new PipeReadings(foreground) : new Readings(foreground);
-    this.reading = { terminal, reader: command === null ? ofShell : new Readings(undefined), foreground, command };
+    this.open = { terminal, reader: command === null ? ofShell : new Readings(undefined), foreground, command };
     this.damage = terminal.damage;
   }
 
   get hasEnded(): boolean {
-    return this.reading === undefined;
+    return this.open === undefined;
   }
 
   /** The kernel's records are complete up to this time. Returns whether the drafts, or what descends from them, are new. */
   update(completeUpTo: number): boolean {
-    const { attempts, tree, reading } = this;
+    const { attempts, tree, open } = this;
     // The sidecar can take up a channel whose recording ended in any other way.
-    const upTo = (this.upTo = !reading || endedCleanly(attempts.at(-1)!) ? Infinity : completeUpTo);
+    const upTo = (this.upTo = !open || endedCleanly(attempts.at(-1)!) ? Infinity : completeUpTo);
     tree.findExits(upTo === Infinity);
     const hasTreeChanged = tree.version !== this.treeVersion;
     this.treeVersion = tree.version;
-    if (hasTreeChanged || upTo === Infinity) reading?.foreground.update(completeUpTo < Infinity);
-    const hasRead = reading !== undefined && this.read(reading, upTo);
+    if (hasTreeChanged || upTo === Infinity) open?.foreground.update(completeUpTo < Infinity);
+    const hasRead = open !== undefined && this.read(open, upTo);
     if (!hasRead && !hasTreeChanged) return false;
-    if (reading) this.draft(reading, upTo);
-    if (upTo === Infinity) this.reading = undefined;
+    if (open) this.draft(open, upTo);
+    if (upTo === Infinity) this.open = undefined;
     this.descent = new Descent(tree, this.drafts, this.whole);
     if (this.hasEnded && this.whole && this.drafts.steps.length === 0 && completeUpTo < Infinity) tree.prune();
     return true;
@@ -98,9 +98,8 @@ export class ChannelSteps {
 
   /** Whether no line that has yet to be read can change the event's step. */
   isSure(event: ReviewEvent): boolean {
-    const { reading, upTo } = this;
-    const unreadSince =
-      reading && event.source !== 'mcp' && event.kind !== 'gap' ? reading.reader.unreadSince : Infinity;
+    const { open, upTo } = this;
+    const unreadSince = open && event.source !== 'mcp' && event.kind !== 'gap' ? open.reader.unreadSince : Infinity;
     if (unreadSince > event.time + MAX_LAG_MS + CLOCK_ERROR_MS) return true;
     const time = this.descent.doubtfulTimeOf(event);
     if (time === undefined) return true;
@@ -112,8 +111,8 @@ export class ChannelSteps {
     return this.attempts[0]!.opening?.kind === 'pipes';
   }
 
-  private read(reading: Reader, upTo: number): boolean {
-    const { terminal, reader, command } = reading;
+  private read(open: OpenChannel, upTo: number): boolean {
+    const { terminal, reader, command } = open;
     const { attempts } = this;
     const isOver = (attempt: number): boolean =>
       upTo === Infinity || attempts[attempt]!.seal !== undefined || isLongPast(attempts[attempt + 1], upTo);
@@ -123,14 +122,12 @@ export class ChannelSteps {
     const end = terminal.range[1];
     for (const passage of terminal.passages(isOver, upTo)) takeLines(passage, reader);
     const hasPaused = reader.pause(terminal, upTo);
-    const before = reading.attempts;
-    reading.attempts = String(attempts.map(({ seal }) => !seal));
-    return (
-      upTo === Infinity || hasPaused || entries.length > 0 || terminal.range[1] > end || reading.attempts !== before
-    );
+    const before = open.attempts;
+    open.attempts = String(attempts.map(({ seal }) => !seal));
+    return upTo === Infinity || hasPaused || entries.length > 0 || terminal.range[1] > end || open.attempts !== before;
   }
 
-  private draft({ terminal, reader, command }: Reader, upTo: number): void {
+  private draft({ terminal, reader, command }: OpenChannel, upTo: number): void {
     const last = this.attempts.at(-1)!;
     const screen = reader.screen(upTo);
     const repeats = screen.repeats.concat(terminal.foreign);

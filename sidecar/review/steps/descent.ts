@@ -23,14 +23,14 @@ const END_ERROR_MS = 100;
 const LOGIN_MS = 500;
 
 /** A shell on Kali that reads steps: the session's own, or one that a step started. */
-interface Reader {
+interface ReadingShell {
   placer: Placer;
   /** Whose a deed is that none of its steps did. */
   otherwise: Draft | undefined;
 }
 
 /** Where the shell forked a process. `step` is absent if only each of its events can be placed, by its own words. */
-type Birth = { reader: Reader; time: number; step?: Draft; isPlaced: boolean; isOrphan: boolean };
+type Birth = { reader: ReadingShell; time: number; step?: Draft; isPlaced: boolean; isOrphan: boolean };
 
 function wordsOf(event: ReviewEvent): string[] {
   if (event.kind === 'command') return event.argv;
@@ -51,7 +51,7 @@ export class Descent {
   readonly login: Draft | undefined;
   /** The steps that a shell on Kali read, so that the kernel's records are split by them. */
   readonly witnessed = new Set<Draft>();
-  private readonly readers = new Map<Process, Reader>();
+  private readonly readers = new Map<Process, ReadingShell>();
   private readonly births = new Map<Process, Birth>();
   private readonly inner = new Map<Draft | undefined, Draft[]>();
 

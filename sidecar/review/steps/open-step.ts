@@ -1,5 +1,6 @@
 import { wasSent, type Input } from './echoes.js';
 import { withoutMarks, type PrintedMark } from './marks.js';
+import { hostIn } from './prompt.js';
 import { earliestFork, type Reading, type ReadScreen } from './screen.js';
 import { syntaxOf } from './shell-syntax.js';
 import type { Draft } from './step.js';
@@ -50,6 +51,7 @@ export class OpenStep {
       exit: null,
       output: [],
       delimitedBy: marks ? 'marks' : first.prompt === '' ? 'input' : 'prompt',
+      promptHost: hostIn(first.prompt),
       unechoedLines: 0,
       earliest: earliestFork(first),
       latest: Infinity,

@@ -13,6 +13,7 @@ export const isShellLike = (text: string): boolean => /[$#%] $/.test(text);
 export const asksForMore = (text: string): boolean => /^[\w ]*> $/.test(text);
 /** The first of the two lines of Kali's own prompt. */
 export const isPromptHeading = (line: string): boolean => line.startsWith('┌──');
+export const hostIn = (prompt: string): string | undefined => /\w@([\w.-]+)/.exec(prompt)?.[1];
 
 /** The places in a line at which a prompt may end. */
 export function promptEnds(line: string): number[] {

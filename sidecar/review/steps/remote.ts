@@ -80,8 +80,14 @@ export class Hosts {
       const { folded, lines } = this.ofParents.get(parent)!;
       const early = new Connections();
       for (const event of isFinal ? [] : (this.early.get(parent) ?? [])) early.add(event);
-      for (const line of lines)
-        line.host = line.isOnlyInTerminal ? (folded.hostOf(line) ?? early.hostOf(line)) : undefined;
+      const promptHosts = new Map<string, string | undefined>();
+      for (const line of lines) {
+        const host = line.isOnlyInTerminal ? (folded.hostOf(line) ?? early.hostOf(line)) : undefined;
+        const firstNamed = host && (promptHosts.get(host) ?? line.promptHost);
+        if (host) promptHosts.set(host, firstNamed);
+        // After a second hop the connection is the same, but the prompt names another host.
+        line.host = (line.promptHost ?? firstNamed) === firstNamed ? host : undefined;
+      }
     }
     this.changed.clear();
   }

@@ -32,6 +32,8 @@ export interface Step {
   isOnlyInTerminal?: boolean;
   /** The other end of that program's one connection. */
   host?: string;
+  /** The host that its prompt named, as in `user@host`. */
+  promptHost?: string;
   /** Lines that were sent to it and never appeared on the screen, such as a password. They are not shown. */
   unechoedLines: number;
   /** Its session had not ended when the evidence did, and nothing shows that the step had. */
@@ -47,7 +49,10 @@ export interface Step {
 }
 
 /** A step as the terminal shows it, before the kernel's records have been joined to it. */
-export interface Draft extends Pick<Step, 'session' | 'at' | 'start' | 'end' | 'command' | 'exit' | 'delimitedBy'> {
+export interface Draft extends Pick<
+  Step,
+  'session' | 'at' | 'start' | 'end' | 'command' | 'exit' | 'delimitedBy' | 'promptHost'
+> {
   /** Its first line. A one-shot has none. */
   input?: Input;
   /** On a live channel: its command is not whole, or the shell may not have read it yet. */

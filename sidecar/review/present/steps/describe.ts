@@ -1,7 +1,7 @@
 // What every form of a step says of it, in words.
 import { addTo } from '../../../base/groups.js';
 import type { CommandEvent } from '../../kinds/command/find.js';
-import { exitText } from '../../kinds/describer.js';
+import { exitText, type Description } from '../../kinds/describer.js';
 import { endpoint } from '../../kinds/endpoints.js';
 import type { GapEvent } from '../../kinds/gap/find.js';
 import { KIND_NAMES, type KindName } from '../../kinds/list.js';
@@ -64,8 +64,18 @@ export function gapLines({ describer }: Review, { gaps }: Step): Redacted[] {
 }
 
 /** One effect in a line, without its kind. `isUnplaced` keeps the notes that say whose it may be. */
-export function effectLine({ describer }: Review, effect: Effect, isUnplaced: boolean): Redacted {
-  const { text, notes } = rowOf(effect.late ? { ...effect, late: undefined } : effect, describer, isUnplaced);
+export function effectLine(
+  { describer }: Review,
+  effect: Effect,
+  isUnplaced: boolean,
+  description?: Description,
+): Redacted {
+  const { text, notes } = rowOf(
+    effect.late ? { ...effect, late: undefined } : effect,
+    describer,
+    isUnplaced,
+    description,
+  );
   if (effect.late) notes.push(own('late'));
   const shown = shorten(text, MAX_EFFECT_CHARACTERS);
   return notes.length > 0 ? words`${shown}  (${join(notes, ', ')})` : shown;

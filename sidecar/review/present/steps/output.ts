@@ -9,6 +9,8 @@ import type { Review } from '../review.js';
 /** A secret is told by what stands near it, so this much more is read than is shown: more than the longest private key. */
 const CONTEXT_BYTES = 16 * 1024;
 const BLOCK_BYTES = 1024 * 1024;
+/** PEM's, and PuTTY's. */
+const KEY_STARTS = ['-----BEGIN ', 'Private-Lines: '];
 /** A cut moves to a line's end if one is this near. */
 const LINE_SEARCH = 200;
 
@@ -54,8 +56,9 @@ export function cutOutput({ redactor }: Review, steps: Steps, { output }: Step, 
 
 /** Where a block can end without cutting a line, a character or a private key. */
 function blockEnd(bytes: Buffer): number {
-  const key = bytes.lastIndexOf('-----BEGIN ');
-  const lineEnd = bytes.lastIndexOf('\n', key > bytes.length - CONTEXT_BYTES ? key : bytes.length) + 1;
+  const tailAt = bytes.length - CONTEXT_BYTES;
+  const key = Math.max(...KEY_STARTS.map((start) => bytes.subarray(tailAt).lastIndexOf(start)));
+  const lineEnd = bytes.lastIndexOf('\n', key >= 0 ? tailAt + key : bytes.length) + 1;
   const wordEnd = lineEnd > 0 ? lineEnd : bytes.lastIndexOf(' ') + 1;
   return wordEnd > 0 ? wordEnd : bytes.findLastIndex((byte) => (byte & 0xc0) !== 0x80) || bytes.length;
 }
