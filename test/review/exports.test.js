@@ -1,4 +1,5 @@
 // The exports of a whole run, read with the parsers that their users have.
+import { generateKeyPairSync } from 'node:crypto';
 import { appendFileSync, cpSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parse } from 'csv-parse/sync';
@@ -155,11 +156,15 @@ t.test('a session, and a volume with no steps, are exported under ids of their o
 });
 
 t.test('--key names the key to trust', async (t) => {
-  const folder = volumeOf(t.testdir(), [{ command: 'id' }]);
+  const folder = volumeOf(join(t.testdir(), 'volume'), [{ command: 'id', output: 'uid=0\n' }]);
   const key = ['--key', join(folder, PUBLIC_KEY_FILE)];
   t.match((await allOf(folder)).markdown, 'no trusted key');
   t.match(cli(['export', folder, '--format', 'markdown', ...key]).stdout, /Verdict: intact[^]*; trusted key /);
-  t.match(cli(['export', join(folder, 'run1/s0'), '--format', 'text', ...key]).stderr, '--key goes with --format');
+  const text = ['export', join(folder, 'run1/s0'), '--format', 'text'];
+  t.match(cli([...text, ...key]), { stdout: /^uid=0\n$/, stderr: /^$/ });
+  const otherKey = join(folder, '../other.pem');
+  writeFileSync(otherKey, generateKeyPairSync('ed25519').publicKey.export({ type: 'spki', format: 'pem' }));
+  t.match(cli([...text, '--key', otherKey]).stderr, /altered/i);
 });
 
 t.test('each says that evidence is altered, and shows no secret', async (t) => {

@@ -102,7 +102,10 @@ t.test('a secret that is recognised anywhere in a run is hidden everywhere in it
   const whole = join(state, 'runs/run1');
   mkdirSync(join(whole, 'mcp-side'));
   const call = { time: volume.now, tool_name: 'login', duration_ms: 1, args: { user: 'u', password: 'Vq28call' } };
-  appendFileSync(join(whole, 'mcp-side/tool-calls.jsonl'), `${JSON.stringify(call)}\n`);
+  // MCP-red takes this argument for a secret.
+  const close = { ...call, tool_name: 'close', args: { session_id: '[REDACTED]' }, session_id: 'shell' };
+  for (const each of [call, close])
+    appendFileSync(join(whole, 'mcp-side/tool-calls.jsonl'), `${JSON.stringify(each)}\n`);
 
   const [alone, all] = await Promise.all([found(before), found(whole)]);
   t.same(alone('terminal'), sayings.map(hidden), 'also when one session is named');
@@ -121,6 +124,7 @@ t.test('a secret that is recognised anywhere in a run is hidden everywhere in it
     const leaked = secrets.filter((secret) => text.includes(secret));
     t.same([text.includes('[REDACTED]'), leaked], [true, []], verbs[index]?.join(' ') ?? 'report');
   }
+  t.match(results[1].stdout, JSON.stringify('close: {"session_id":"shell"}'));
 });
 
 const DECLARED = lines(`

@@ -15,7 +15,7 @@ export function define(command: Command): void {
       forOption('--format', choiceOf(FORMAT_NAMES)),
     )
     .option('-o, --output <file>', 'write this file, and not stdout')
-    .option('--key <file>', 'with a format of a whole run: the public key to trust, as for verify')
+    .option('--key <file>', 'the public key to trust, as for verify')
     .option(
       '--max-size <size>',
       'with markdown: shorten outputs, and then effects, to fit a size such as 200kB',

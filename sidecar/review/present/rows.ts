@@ -55,31 +55,41 @@ export function rowOf(
   return { text: shown, notes };
 }
 
-export function jsonOf(
-  event: ReviewEvent,
-  describer: Describer,
-  { text, fields } = describe(event, describer),
-): JsonObject {
-  const { until, session, server } = event;
-  const labels = (names: string[] | undefined): Redacted[] | undefined => names?.map((name) => describer.text(name));
+const labelsOf = (labels: string[] | undefined, describer: Describer): Redacted[] | undefined =>
+  labels?.map((label) => describer.text(label));
+
+/** Whose it is, and how that is known. */
+export const tieOf = ({ session, tie, basis, candidates }: EventBase, describer: Describer): JsonObject => ({
+  session: session === null ? null : describer.text(session),
+  tie: own(tie),
+  basis: describer.term(basis),
+  candidates: labelsOf(candidates, describer),
+});
+
+export const serverOf = ({ server }: EventBase, describer: Describer): JsonObject | undefined =>
+  server && {
+    socket: describer.text(server.socket),
+    session: describer.text(server.session),
+    clients: labelsOf(server.clients, describer),
+  };
+
+export function jsonOf(event: ReviewEvent, describer: Describer): JsonObject {
+  const { text, fields } = describe(event, describer);
+  const { session, tie, basis, candidates } = tieOf(event, describer);
   return {
     ref: code(event.ref),
     time: formatTime(event.time),
-    until: until === undefined ? undefined : formatTime(until),
+    until: event.until === undefined ? undefined : formatTime(event.until),
     kind: own(event.kind),
     source: own(event.source),
-    session: session === null ? null : describer.text(session),
-    tie: own(event.tie),
-    basis: describer.term(event.basis),
-    candidates: labels(event.candidates),
+    session,
+    tie,
+    basis,
+    candidates,
     text,
     ...fields,
     actor: describer.actor(event.actor),
-    server: server && {
-      socket: describer.text(server.socket),
-      session: describer.text(server.session),
-      clients: labels(server.clients),
-    },
+    server: serverOf(event, describer),
     offset: event.offset,
     late: event.late,
     altered: event.altered,

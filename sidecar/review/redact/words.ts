@@ -1,5 +1,6 @@
 // The ways to make `Redacted` text without the redactor: from literals, from numbers, and from text that is so already.
 import * as amounts from '../../base/amounts.js';
+import { detached as copyOf } from '../../base/detached.js';
 import { printable as escapeControls, printableJson } from '../../base/printable.js';
 import { shellQuote } from '../../base/quote.js';
 import type { Redacted } from './redacted.js';
@@ -44,6 +45,7 @@ export const plural = <Noun extends string>(count: number, noun: Literal<Noun>):
 export const formatBytes = amounts.formatBytes as (bytes: number) => Redacted;
 export const formatDuration = amounts.formatDuration as (ms: number) => Redacted;
 export const formatTime = amounts.formatTime as (ms: number) => Redacted;
+export const detached = copyOf as (text: Redacted) => Redacted;
 export const printable = (text: Redacted): Redacted => escapeControls(text) as Redacted;
 
 export const slice = (text: Redacted, start: number, end?: number): Redacted => text.slice(start, end) as Redacted;
@@ -53,8 +55,7 @@ export const padStart = (text: Redacted, width: number): Redacted => text.padSta
 /** Cuts between characters. Only redacted text may be cut: half a secret is not recognised. */
 export function shorten(text: Redacted, length: number): Redacted {
   if (text.length <= length) return text;
-  // A mere slice would keep the whole alive.
-  return structuredClone(`${text.slice(0, length - 1).replace(/[\ud800-\udbff]$/, '')}…`) as Redacted;
+  return copyOf(`${text.slice(0, length - 1).replace(/[\ud800-\udbff]$/, '')}…`) as Redacted;
 }
 
 /** As a shell would take it. */

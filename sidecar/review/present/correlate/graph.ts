@@ -1,6 +1,7 @@
 import serialize from 'canonicalize';
 import type { Session } from '../../../evidence/locate.js';
-import { Sorter } from '../../analysis/sorter.js';
+import { compareTexts } from '../../analysis/sorter.js';
+import { ValueSorter } from '../../analysis/value-sorter.js';
 import type { Describer } from '../../kinds/describer.js';
 import type { Tie } from '../../model/event.js';
 import type { Redacted } from '../../redact/redacted.js';
@@ -20,7 +21,7 @@ export interface Link {
 
 /** All of an edge but its two ends. Many edges share one. */
 interface EdgeType {
-  index: number;
+  /** Its fields, joined by a space, which sorts before every character of an id. */
   key: string;
   /** Its members come before those of the ends, so this is its JSON without the last brace. */
   opening: Redacted;
@@ -29,27 +30,30 @@ interface EdgeType {
 // The package's types declare an ES default export, which its CommonJS code does not have.
 export const canonical = (value: Json): Redacted => encoded(value, serialize as unknown as (value: unknown) => string);
 
-/**
- * The lists of APTL's projection, each kept in its order. A space sorts before every character of an id, so joined
- * fields sort as they do one by one. A ref has no character that JSON escapes.
- */
+/** The lists of APTL's projection, each kept in its order. A ref has no character that JSON escapes. */
 export class Graph {
-  private readonly nodes = new Sorter<[ref: Redacted, kind: Redacted]>();
-  private readonly edges = new Sorter<[from: Redacted, to: Redacted, type: number]>();
-  private readonly edgeTypes = new Map<string, EdgeType>();
+  private readonly nodes = new ValueSorter<{ ref: Redacted; kind: Redacted }>(
+    (a, b) => compareTexts(a.ref, b.ref) || compareTexts(a.kind, b.kind),
+  );
+  private readonly edges = new ValueSorter<{ from: Redacted; to: Redacted; type: number }>(
+    (a, b) =>
+      compareTexts(a.from, b.from) ||
+      compareTexts(a.to, b.to) ||
+      compareTexts(this.types[a.type]!.key, this.types[b.type]!.key),
+  );
+  private readonly types: EdgeType[] = [];
+  private readonly typeByKey = new Map<string, number>();
   readonly clocks = new Map<string, Record<keyof ProjectedClock, Redacted | null>>();
   readonly disclosures = new Set<Redacted>();
 
   constructor(private readonly describer: Describer) {}
 
   addNode(ref: Redacted, kind: NodeKind): void {
-    this.nodes.add(`${ref} ${kind}`, [ref, own(kind)]);
+    this.nodes.add({ ref, kind: own(kind) });
   }
 
   addEdge(method: Tie, status: string, link: Link): void {
-    const { from, to } = link;
-    const { key, index } = this.edgeTypeOf(method, status, link);
-    this.edges.add(`${from} ${to} ${key}`, [from, to, index]);
+    this.edges.add({ from: link.from, to: link.to, type: this.typeOf(method, status, link) });
   }
 
   addRule(rule: string, link: Link): void {
@@ -72,20 +76,20 @@ export class Graph {
 
   /** Each as RFC 8785 JSON. They can be read once. */
   *sortedNodes(): Generator<Redacted> {
-    for (const [ref, kind] of this.nodes.sorted()) yield words`{"ref":"${ref}","ref_kind":"${kind}"}`;
+    for (const { ref, kind } of this.nodes.sorted()) yield words`{"ref":"${ref}","ref_kind":"${kind}"}`;
   }
 
   *sortedEdges(): Generator<Redacted> {
-    const types = [...this.edgeTypes.values()];
-    for (const [from, to, type] of this.edges.sorted())
-      yield words`${types[type]!.opening},"source_ref":"${from}","target_ref":"${to}"}`;
+    for (const { from, to, type } of this.edges.sorted())
+      yield words`${this.types[type]!.opening},"source_ref":"${from}","target_ref":"${to}"}`;
   }
 
-  private edgeTypeOf(method: Tie, status: string, { rule, clock, disclosures = [] }: Link): EdgeType {
+  /** Its index in `types`. */
+  private typeOf(method: Tie, status: string, { rule, clock, disclosures = [] }: Link): number {
     const clockId = clock && clockRef(...clock);
     const key = [method, rule, clockId, status, ...disclosures.toSorted()].join(' ');
-    const known = this.edgeTypes.get(key);
-    if (known) return known;
+    const known = this.typeByKey.get(key);
+    if (known !== undefined) return known;
     if (clock && !this.clocks.has(clockId!)) this.addClock(unmeasuredClock(...clock));
     const members = canonical({
       association_method: own(method),
@@ -94,8 +98,7 @@ export class Graph {
       confidence_or_status: this.describer.term(status),
       disclosure_refs: this.disclose(disclosures).sort(),
     });
-    const type = { index: this.edgeTypes.size, key, opening: slice(members, 0, -1) };
-    this.edgeTypes.set(key, type);
-    return type;
+    this.typeByKey.set(key, this.types.length);
+    return this.types.push({ key, opening: slice(members, 0, -1) }) - 1;
   }
 }

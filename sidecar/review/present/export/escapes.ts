@@ -11,14 +11,17 @@ const CLOSES_ANY_FENCE = new RegExp(`^([ \\t]*)\`(?=\`{${MAX_FENCE - 1}})`, 'gm'
 const MARGIN = '  ';
 /** Nothing in these is markup, or is made a link. */
 const PLAIN_WORDS = /^(?:[A-Za-z0-9][A-Za-z0-9 ,-]*|\d+\.\d s)$/;
+const UNUSUAL = /[^\t\n -~]+/g;
 /** Python's dates end with the year 9999. */
 const LATEST_MS = Date.UTC(10_000, 0) - 1;
 
 export const importableTime = (ms: number): Redacted => formatTime(Math.min(ms, LATEST_MS));
 
 /** Keeps line ends and tabs. Half of a surrogate pair, which strict JSON readers refuse, is replaced. */
-export const printableLines = (text: Redacted): Redacted =>
-  encoded(text, (all) => all.replace(/[^\t\n -~]+/g, (run) => printable(run).replace(/\p{Cs}/gu, '\ufffd')));
+export function printableLines(text: Redacted): Redacted {
+  if (text.search(UNUSUAL) < 0) return text;
+  return encoded(text, (all) => all.replace(UNUSUAL, (run) => printable(run).replace(/\p{Cs}/gu, '\ufffd')));
+}
 
 export const codeInLine = (text: Redacted): Redacted =>
   words`\`${encoded(printableLines(text), (all) => printable(all).replaceAll('`', '\\x60') || ' ')}\``;

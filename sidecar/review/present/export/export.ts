@@ -8,10 +8,7 @@ import { FORMAT_NAMES, FORMATS, type FormatName } from './formats.js';
 
 export type ExportOptions = FormatOptions & { format: FormatName; output?: string; key?: string };
 
-function checkOptions({ format, output, key, ...given }: ExportOptions): void {
-  const ofRun = FORMAT_NAMES.filter((name) => 'ofRun' in FORMATS[name]);
-  if (key !== undefined && !ofRun.includes(format))
-    throw new UsageError('BAD_USAGE', `--key goes with --format ${ofRun.join(' or ')}`);
+function checkOptions({ format, output, key: _key, ...given }: ExportOptions): void {
   for (const option of Object.keys(given) as (keyof FormatOptions)[]) {
     const takers = FORMAT_NAMES.filter((name) => FORMATS[name].takes?.includes(option));
     if (!takers.includes(format))
@@ -35,7 +32,7 @@ export async function exportEvidence(path: string, options: ExportOptions): Prom
     await deliver(review, format.ofRun(review, options), options.output);
     return review.warnIfAltered();
   }
-  const { subject, session } = await openRecording(path, !options.window);
+  const { subject, session } = await openRecording(path, !options.window, options.key);
   const review = new Review(subject);
   await deliver(review, format.ofSession(review, session, options), options.output);
   warnIfIncomplete(review, session);

@@ -20,7 +20,8 @@ const COLUMNS = [
 /** Python's reader refuses a whole file if one cell is over 131,072. */
 const MAX_CELL_BYTES = 128_000;
 const FORMULA = /^(?:\t|\s*[=+\-@])/;
-const NOT_ASCII = /[^\0-\x7f]/gu;
+/** With the `u` flag, the search would take several times as long. */
+const NOT_ASCII = /[^\0-\x7f](?:(?<=[\ud800-\udbff])[\udc00-\udfff])?/g;
 
 type Row = Partial<Record<(typeof COLUMNS)[number], Redacted>>;
 
@@ -38,14 +39,19 @@ const plain = (text: Redacted): Redacted =>
       .replace(FORMULA, "'$&"),
   );
 
+const paragraphOf = (line: Redacted): Redacted =>
+  words`<p>${encoded(htmlText(line), (text) => text.replace(NOT_ASCII, (character) => `&#${character.codePointAt(0)};`))}</p>`;
+
 /** A cell that Ghostwriter shows as HTML, as it does `description` and `comments`. */
 function rich(lines: Redacted[]): Redacted {
+  // A list that is too long is tried at many lengths.
+  const paragraphs: Redacted[] = [];
   const render = (some: Redacted[]): Redacted =>
-    encoded(some.map(htmlText), (texts) =>
-      texts
-        .map((text) => `<p>${text}</p>`)
-        .join('')
-        .replace(NOT_ASCII, (character) => `&#${character.codePointAt(0)};`),
+    join(
+      some.map((line, index) =>
+        line === lines[index] ? (paragraphs[index] ??= paragraphOf(line)) : paragraphOf(line),
+      ),
+      '',
     );
   return fitLines(lines, MAX_CELL_BYTES, render) ?? render([words`${plural(lines.length, 'line')} left out`]);
 }

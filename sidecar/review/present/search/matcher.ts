@@ -2,6 +2,7 @@ import { createContext, Script } from 'node:vm';
 import { codeOf, messageOf, UsageError } from '../../../base/errors.js';
 import type { Redacted } from '../../redact/redacted.js';
 import { escapeRegExp } from '../../redact/redactor.js';
+import { detached } from '../../redact/words.js';
 
 /** An ordinary pattern takes a millisecond for one batch. */
 const LIMIT_MS = 2000;
@@ -45,7 +46,7 @@ export class Matcher {
     this.context.run = (): void => {
       for (const item of batch) {
         const index = item.text.search(this.pattern);
-        if (index >= 0) found.push({ ...item, index });
+        if (index >= 0) found.push({ ...item, text: detached(item.text), index });
       }
     };
     try {

@@ -1,7 +1,7 @@
 import type { Session } from '../../../evidence/locate.js';
 import { readCommand, startOf } from '../../../evidence/session.js';
 import type { Exchange } from '../../../formats/protocols/exchange.js';
-import { Sorter, timeKey } from '../../analysis/sorter.js';
+import { ValueSorter } from '../../analysis/value-sorter.js';
 import { Subject } from '../../model/subject.js';
 import type { Redacted } from '../../redact/redacted.js';
 import { formatTime, jsonLine, own, plural, shorten, slice, words } from '../../redact/words.js';
@@ -100,9 +100,12 @@ function* printed(hits: Iterable<Hit>, { describer }: Review, json: boolean | un
 export async function search(pattern: string, path: string, options: SearchOptions): Promise<number> {
   const matcher = new Matcher(pattern, options);
   const review = new Review(await Subject.open(path));
-  const [haystack, hits] = [new Haystack(review), new Sorter<Hit>()];
+  const [haystack, hits] = [new Haystack(review), new ValueSorter<Hit>((a, b) => a.time - b.time)];
   let count = 0;
-  for (const hit of matcher.filter(haystack.lines())) hits.add(`${timeKey(hit.time)} ${timeKey(count++)}`, hit);
+  for (const hit of matcher.filter(haystack.lines())) {
+    hits.add(hit);
+    count++;
+  }
   await writeOut({ text: printed(hits.sorted(), review, options.json) });
   if (haystack.gaps > 0)
     warn(words`matches may be missing, as this evidence has ${plural(haystack.gaps, 'gap')}: see timeline --kind gap`);
