@@ -45,7 +45,7 @@ export const plural = <Noun extends string>(count: number, noun: Literal<Noun>):
 export const formatBytes = amounts.formatBytes as (bytes: number) => Redacted;
 export const formatDuration = amounts.formatDuration as (ms: number) => Redacted;
 export const formatTime = amounts.formatTime as (ms: number) => Redacted;
-export const detached = copyOf as (text: Redacted) => Redacted;
+export const detached = (text: Redacted): Redacted => copyOf(text) as Redacted;
 export const printable = (text: Redacted): Redacted => escapeControls(text) as Redacted;
 
 export const slice = (text: Redacted, start: number, end?: number): Redacted => text.slice(start, end) as Redacted;

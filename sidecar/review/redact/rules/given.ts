@@ -1,6 +1,8 @@
 import { matchesOf } from '../ranges.js';
 import {
   atEnd,
+  BEFORE_EQUALS,
+  BEFORE_NEXT_ITEM,
   list,
   pattern,
   QUOTED,
@@ -37,7 +39,7 @@ export const GIVEN_RULES: Rule[] = [
   {
     name: 'long-option',
     example: 'wget --http-password «hunter2» http://target/',
-    ...secretNameCues('-cred', 'bearer'),
+    ...secretNameCues(raw`(?<=-\w{1,32})[= \t]`, '-cred', 'bearer'),
     pattern: pattern(raw`(?<![^\s'"])${OPTION}(?:=|[ \t]{1,16}(?!-))(${WORD})`),
     acrossWords: true,
   },
@@ -61,7 +63,7 @@ export const GIVEN_RULES: Rule[] = [
   {
     name: 'option-in-list',
     example: '["mysql","--password","«hunter2»"]',
-    ...secretNameCues('-cred', 'bearer'),
+    ...secretNameCues(BEFORE_NEXT_ITEM, '-cred', 'bearer'),
     pattern: pattern(raw`['"](?:${OPTION}|sshpass\\?['"], ?\\?['"]-p)\\?['"] {0,8}, {0,8}(?!\\?['"]-)(${STRING})`),
   },
   {
@@ -143,6 +145,7 @@ export const GIVEN_RULES: Rule[] = [
     name: 'piped',
     example: 'echo «hunter2» | sudo -S id',
     cues: READER_CUES,
+    atCue: atEnd(/(?<=\|[^\n]{0,256}?)/y),
     pattern: pattern(
       raw`\b(?:echo|printf|yes) +(?:-[ne]{1,2} +|['"]%s(?:\\n)?['"] +)?(${QUOTED}|[^\s|;]{1,256}) *\| *${READER}`,
       '',
@@ -167,7 +170,7 @@ export const GIVEN_RULES: Rule[] = [
   {
     name: 'assignment',
     example: "DB_PASSWORD=«hunter2» curl -d 'user=a&password=«hunter3»&next=1' http://target/",
-    ...secretNameCues(),
+    ...secretNameCues(BEFORE_EQUALS),
     pattern: pattern(raw`=(?<=${SECRET_NAME}(?:\]|%5D)?=)(?!=)(${WORD})`),
   },
   {

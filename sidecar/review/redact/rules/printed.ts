@@ -124,7 +124,9 @@ export const PRINTED_RULES: Rule[] = [
   {
     name: 'named-hash',
     example: '  * NTLM     : «0cb6948805f797bf2a82807973b89537»',
-    cues: list('ntlm nt: lm: hash sha1 dpapi key _hmac -cts- des-cbc des_cbc nl$km mscache').concat('nt  ', 'lm  '),
+    cues: list(
+      'ntlm nt: lm: hash sha1 dpapi masterkey bootkey aes128 aes256 rc4_ des-cbc des_cbc nl$km mscache',
+    ).concat('nt  ', 'lm  '),
     pattern: pattern(
       raw`(?:\b(?:NTLM|NT|LM|NT ?hash|ntlm-? ?\d{1,2}|MsCacheV2|DPAPI|MasterKey|NL\$KM|bootKey|dpapi_\w{1,16}key)|\* SHA1|` +
         raw`\b(?:aes(?:128|256)[\w-]{0,24}|rc4_\w{1,16}|des[_-]cbc[\w-]{0,8})(?: {1,16}\(\d{1,6}\))?)` +

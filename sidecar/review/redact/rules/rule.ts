@@ -90,13 +90,16 @@ export const SECRET_NAME =
   raw`(?:${SECRET_WORD}|_key(?<!(?:public|pub|primary|foreign|sort)_key)|_pw|pwd|sess(?:ion_?)?id(?<!(?:APTL|XDG|TERM)_SESSION_ID)|_auth|` +
   raw`(?<![\w-])(?<! )(?:key|pw)|(?<=[ \t])key(?!="))\d?`;
 
-/** The cues of a rule that looks for such a name, or for one of `more`. */
-export const secretNameCues = (...more: string[]): Pick<WithCues, 'cues' | 'atCue'> => ({
-  cues: [...NAME_CUES, ...more],
-  atCue: endsName,
-});
 const NAME_CUES = [
   ...list('pass secret token credential jwt key hash psk pwd _pw -pw bindpw rootpw sessid sessionid session_id _auth'),
   ...[...'=]%0123456789'].map((next) => `pw${next}`),
 ];
-const endsName = atEnd(/(?<![a-z])|(?:word|wd|phrase|code|e?s|material)?\d?(?![a-z\d])/iy);
+
+/** The cues of a rule in which the pattern `next` follows such a name, or one that ends in one of `more`. */
+export const secretNameCues = (next: string, ...more: string[]): Pick<WithCues, 'cues' | 'atCue'> => ({
+  cues: [...NAME_CUES, ...more],
+  atCue: atEnd(new RegExp(raw`(?:word|wd|phrase|code|e?s|d|material)?\d?(?:${next})`, 'iy')),
+});
+/** Values for `next`. The cues of a bare `pw` hold its sign. */
+export const BEFORE_EQUALS = raw`[=\]%]|(?<=pw[=\]%])`;
+export const BEFORE_NEXT_ITEM = raw`\\?['"] {0,8},`;

@@ -1,5 +1,17 @@
 import { privateKeyBodies } from './private-key.js';
-import { atEnd, list, pattern, raw, SECRET_NAME, SECRET_WORD, secretNameCues, STRING, type Rule } from './rule.js';
+import {
+  atEnd,
+  BEFORE_EQUALS,
+  BEFORE_NEXT_ITEM,
+  list,
+  pattern,
+  raw,
+  SECRET_NAME,
+  SECRET_WORD,
+  secretNameCues,
+  STRING,
+  type Rule,
+} from './rule.js';
 
 const HEADER = raw`(?:authorization|x-api-key|x-auth-token)`;
 const SCHEME = raw`(?:basic|bearer|digest|negotiate|ntlm|token|apikey)`;
@@ -13,13 +25,13 @@ export const STORED_RULES: Rule[] = [
   {
     name: 'line-of-settings',
     example: 'DB_PASSWORD=«p<ss;1&»',
-    ...secretNameCues(),
+    ...secretNameCues(BEFORE_EQUALS),
     pattern: pattern(raw`^(?:export )?[\w.-]{0,64}?${SECRET_NAME}=(?!['"]|\S*[&;]\w+=)(\S+)(?<!;)\s*$`),
   },
   {
     name: 'quoted-field',
     example: '{"user": "a", "jwt": "«hunter2»"}',
-    ...secretNameCues('_salt', '"auth"'),
+    ...secretNameCues(raw`(?:\\?['"])?\]?[ \t]{0,32}[:=]`, '_salt', '"auth'),
     pattern: pattern(
       raw`(?:${NAME}|(?<=")auth(?="))(?:\\?['"])?\]?[ \t]{0,32}(?::=?|=>|(?<=[ \t'"\]])=|=(?=[ \t]))[ \t]{0,32}(${STRING})`,
     ),
@@ -27,7 +39,7 @@ export const STORED_RULES: Rule[] = [
   {
     name: 'field',
     example: 'password:«hunter2»',
-    ...secretNameCues(),
+    ...secretNameCues(raw`(?: content|-data)?[ \t]{0,33}[:=]`),
     pattern: pattern(
       raw`(?<![/\\]\w{0,16})(?:pass(?:word|phrase|code)|(?<![a-z])(?:passwd|pass|pwd|psk)(?<!ask-pass)|requirepass|secret|token|jwt|` +
         raw`(?:api|access|secret|auth|private)[_ -]?key|key content|client-key-data)(?<!NOPASSWD)` +
@@ -49,7 +61,7 @@ export const STORED_RULES: Rule[] = [
   {
     name: 'constant',
     example: "define('DB_PASSWORD', '«hunter2»');",
-    ...secretNameCues('_salt'),
+    ...secretNameCues(BEFORE_NEXT_ITEM, '_salt'),
     pattern: pattern(raw`\( ?\\?['"][\w.-]{0,64}?${NAME}\\?['"] {0,8}, {0,32}(${STRING}) ?\)`),
   },
   {
@@ -64,7 +76,7 @@ export const STORED_RULES: Rule[] = [
   {
     name: 'element',
     example: '<password>«hunter2»</password>',
-    ...secretNameCues('_salt'),
+    ...secretNameCues(raw`(?: [^<>\n]{0,128})?>`, '_salt'),
     pattern: pattern(
       raw`<(?:[\w:.-]{0,32}?(?:${NAME}|keyMaterial))(?: [^<>\n]{0,128})?>(?:<value>|<!\[CDATA\[)?([^<\n]{1,4096}?)(?:\]\]>)?</`,
     ),
