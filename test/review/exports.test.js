@@ -164,7 +164,7 @@ t.test('--key names the key to trust', async (t) => {
   t.match(cli([...text, ...key]), { stdout: /^uid=0\n$/, stderr: /^$/ });
   const otherKey = join(folder, '../other.pem');
   writeFileSync(otherKey, generateKeyPairSync('ed25519').publicKey.export({ type: 'spki', format: 'pem' }));
-  t.match(cli([...text, '--key', otherKey]).stderr, /altered/i);
+  t.match(cli([...text, '--key', otherKey]).stderr, 'is not confirmed');
 });
 
 t.test('each says that evidence is altered, and shows no secret', async (t) => {

@@ -1,6 +1,8 @@
 import { UsageError } from '../../../base/errors.js';
+import { isUnconfirmed } from '../../../evidence/verify/findings.js';
 import { Subject } from '../../model/subject.js';
-import { isTerminal, writeOut, writeOutputFile, type Content } from '../output.js';
+import { own } from '../../redact/words.js';
+import { isTerminal, warn, writeOut, writeOutputFile, type Content } from '../output.js';
 import { openRecording, warnIfIncomplete } from '../recording.js';
 import { Review } from '../review.js';
 import type { FormatOptions } from './format.js';
@@ -36,4 +38,6 @@ export async function exportEvidence(path: string, options: ExportOptions): Prom
   const review = new Review(subject);
   await deliver(review, format.ofSession(review, session, options), options.output);
   warnIfIncomplete(review, session);
+  if (isUnconfirmed(subject.examination.verification.findings))
+    warn(own('this session is not confirmed, as its key or format is not a known one: verify says which'));
 }
