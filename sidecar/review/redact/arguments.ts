@@ -49,11 +49,14 @@ function readArguments(rule: ProgramRule, text: string, from: number, limit: num
 const IN_NAME = /[\w.-]/;
 const startsName: Cued['atCue'] = (text, start) => !IN_NAME.test(text.charAt(start - 1));
 
-/** A name alone would be found in many a word, so its cues have what can follow it in a command. */
+/** A short name is found in many a word, so its cues have what can follow it in a command. */
+function cuesOf(name: string): string[] {
+  if (name.endsWith('*')) return [name.slice(0, -1)];
+  return name.length > 3 ? [name] : [...` \t'"`].map((next) => name + next);
+}
+
 export const programCues = ({ programs }: ProgramRule): Cued => ({
-  cues: programs
-    .map((name) => name.toLowerCase())
-    .flatMap((name) => (name.endsWith('*') ? name.slice(0, -1) : [...` \t'"`].map((next) => name + next))),
+  cues: programs.flatMap((name) => cuesOf(name.toLowerCase())),
   atCue: startsName,
 });
 
