@@ -1,8 +1,9 @@
 import fc from 'fast-check';
 import t from 'tap';
 import { decodePacket } from '../../sidecar/formats/packets/decode.js';
+import { PcapParser } from '../../sidecar/formats/packets/pcap-file.js';
 import { frame, TCP } from '../fixtures/kernel-records.js';
-import { holds } from '../fixtures/property.js';
+import { cutAt, cuts, holds } from '../fixtures/property.js';
 
 const v4 = { from: ['10.0.0.1', 40000], to: ['10.0.0.2', 80] };
 const v6 = { from: ['fd00::1', 40000], to: ['fd00::2', 80] };
@@ -54,4 +55,32 @@ t.test('damaged packets never throw', async (t) => {
     },
     { numRuns: 3000 },
   );
+});
+
+t.test('a packet is decoded without the bytes around it', async (t) => {
+  holds(t, fc.constantFrom(v4, v6), fc.nat(80), (ends, length) => {
+    const bytes = frame({ ...ends, acknowledged: 7 }).subarray(0, length);
+    const chunk = Buffer.concat([Buffer.alloc(9, 0xff), bytes, Buffer.alloc(80, 0xff)]);
+    const amid = decodePacket(276, chunk, 9, 9 + bytes.length);
+    if (amid.kind === 'ip') amid.payloadAt -= 9;
+    return JSON.stringify(amid) === JSON.stringify(decodePacket(276, bytes));
+  });
+});
+
+t.test('a pcap of either byte order gives the same packets, however it is cut', async (t) => {
+  const packet = fc.record({ seconds: fc.nat(2 ** 32 - 1), micros: fc.nat(999_999), bytes: fc.uint8Array() });
+  holds(t, fc.array(packet), fc.boolean(), cuts, (packets, isBig, shares) => {
+    const words = (...values) => Buffer.from(Uint32Array.from(values).buffer)[isBig ? 'swap32' : 'subarray']();
+    const file = Buffer.concat([
+      words(0xa1b2c3d4, isBig ? 0x00020004 : 0x00040002, 0, 0, 262_144, 113),
+      ...packets.flatMap(({ seconds, micros, bytes }) => [words(seconds, micros, bytes.length, 1500), bytes]),
+    ]);
+    const [parser, found] = [new PcapParser(), []];
+    for (const chunk of cutAt(file, shares)) {
+      parser.push(chunk);
+      for (let next; (next = parser.next(''));) found.push([next.timeUs, next.linkType, next.length, ...next.bytes]);
+    }
+    const expected = packets.map(({ seconds, micros, bytes }) => [seconds * 1e6 + micros, 113, 1500, ...bytes]);
+    return parser.wholeBytes === file.length && JSON.stringify(found) === JSON.stringify(expected);
+  });
 });

@@ -2,7 +2,13 @@ import { cpSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import t from 'tap';
-import { at, engagement, probes, range } from '../fixtures/engagement.js';
+import { FILES } from '../../sidecar/evidence/layout.js';
+import { recordHeader } from '../../sidecar/formats/packets/pcap.js';
+import { reversed } from '../../sidecar/review/kinds/flow/ends.js';
+import { newFlow } from '../../sidecar/review/kinds/flow/flow.js';
+import { OpenFlows } from '../../sidecar/review/kinds/flow/open-flows.js';
+import { at, engagement, probes, range, record } from '../fixtures/engagement.js';
+import { Volume } from '../fixtures/evidence.js';
 import { frame, KALI, TARGET, TCP, tcpExchange } from '../fixtures/kernel-records.js';
 import { pair, processOf, rowsOf, ties } from '../fixtures/review.js';
 
@@ -159,6 +165,58 @@ t.test('a connect scan is one row of calls and one of flows, also past the size 
   const folded = { session: 'run1/a', count: 10_000, targets: [{ host: TARGET, ports: [[1, 10_000]] }] };
   t.hasStrict(rows, [folded, { ...folded, packets: 20_000 }]);
   t.equal(rows.length, 2);
+});
+
+t.test('the ARP of a sweep goes with the connect that needs it', async (t) => {
+  const [a, b, lasts] = [processOf(1), processOf(2), range(11, 20)];
+  const connects = (seconds) => lasts.map((last) => a.connect(at(seconds), `10.0.0.${last}`, 80));
+  function whoHas(last) {
+    const link = frame({ from: [KALI, 0], to: [TARGET, 0] })
+      .fill(6, 1, 2)
+      .subarray(0, 20);
+    const unset = Array(6).fill(0);
+    const bytes = Buffer.of(...link, 0, 1, 8, 0, 6, 4, 0, 1, ...unset, 10, 0, 0, 2, ...unset, 10, 0, 0, last);
+    return [recordHeader(at(2) * 1000, bytes.length, bytes.length), bytes];
+  }
+  async function tiesOf(t, audit, pacct) {
+    const volume = new Volume(t.testdir());
+    const pcap = { [FILES.pcap]: Buffer.concat(lasts.flatMap(whoHas)) };
+    const withArp = { session: (options) => volume.session({ ...options, files: { ...options.files, ...pcap } }) };
+    record(withArp, {
+      session: 'a',
+      from: 0,
+      to: 9,
+      auditSession: 1,
+      audit: [a.exec(at(0.9), ['nc']), ...audit],
+      pacct,
+    });
+    record(withArp, { session: 'b', from: 0.5, to: 9, auditSession: 2, audit: [b.socket(at(1.5), 'packet')] });
+    return ties(await rowsOf(volume.folder, 'flow'));
+  }
+  const ended = [{ pid: 10, comm: 'nc', start: at(0.9), elapsed: 20 }];
+  const cases = {
+    'also if the hosts are tried again': ['run1/a flow-matches-connect', [...connects(2), ...connects(2.5)]],
+    'an old one has rivals': ['run1/a,run1/b simultaneous-calls', connects(1)],
+    'one of a process that has ended explains none': ['run1/b flow-from-only-socket', connects(1), ended],
+  };
+  for (const [name, [expected, ...setup]] of Object.entries(cases))
+    t.test(name, async (t) => t.strictSame(await tiesOf(t, ...setup), [expected]));
+});
+
+t.test('open flows are found from either end, however many share a bucket', async (t) => {
+  const [open, stored] = [new OpenFlows(), { timeUs: 0, file: '', offset: 0 }];
+  const packetOf = (number) => ({
+    ...{ protocol: number % 2 ? 'tcp' : 'udp', source: KALI, sourcePort: 40_000 },
+    ...{ destination: `10.0.1.${number >> 9}`, destinationPort: (number >> 1) % 256 },
+  });
+  const packets = range(0, 20_000).map(packetOf);
+  const flows = packets.map((packet) => newFlow(packet, stored));
+  flows.forEach((flow, index) => open.add(flow, packets[index]));
+  const kept = flows.map((flow, index) => (index % 3 === 0 ? open.delete(flow) : flow));
+  t.ok(packets.every((packet, index) => open.find(packet) === kept[index]));
+  t.ok(packets.every((packet, index) => open.find(reversed(packet)) === kept[index]));
+  const inOrder = open.oldestFirst();
+  t.ok(inOrder.length === open.size && kept.filter(Boolean).every((flow, index) => flow === inOrder[index]));
 });
 
 t.test('two pings to one host are two flows', async (t) => {

@@ -6,7 +6,7 @@ import { SegmentReader, type SegmentRecords } from './segments.js';
 /** Chunks grow from this, because thousands of captures may each be waiting at their first packet. */
 const FIRST_CHUNK_BYTES = 512;
 /** Small, because many captures are merged in step and each holds one chunk. */
-const MAX_CHUNK_BYTES = 128 * 1024;
+const MAX_CHUNK_BYTES = 64 * 1024;
 
 /** Reads a chunk only when the packets of the one before have been taken. */
 export class PcapReader extends SegmentReader<PcapPacket> {

@@ -31,13 +31,23 @@ export class Unfinished {
     return this.store.subarray(0, this.length);
   }
 
+  /** Nothing until that byte has come. */
+  byteAt(index: number): number | undefined {
+    return index < this.length ? this.store[index] : undefined;
+  }
+
+  /** The big-endian number in these bytes, or 0 until they have all come. */
+  numberAt(index: number, size: number): number {
+    return index + size <= this.length ? this.store.readUIntBE(index, size) : 0;
+  }
+
   /** False if a limit kept some of them out. */
   append(bytes: Buffer): boolean {
     const needed = Math.min(this.most, this.length + bytes.length);
     const size = Math.min(this.most, 2 * needed);
     if (needed > this.store.length && this.budget.take(size - this.store.length)) {
-      const earlier = this.bytes;
-      earlier.copy((this.store = Buffer.alloc(size)));
+      const earlier = this.store;
+      (this.store = Buffer.alloc(size)).set(earlier);
     }
     const copied = bytes.copy(this.store, this.length);
     this.length += copied;

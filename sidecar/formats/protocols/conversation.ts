@@ -31,6 +31,24 @@ const mayBeLength = (byte: number): boolean => byte < 0x14 && byte !== 0x0a && b
 const hasPort = ({ sourcePort, destinationPort }: IpPacket, port: number): boolean =>
   sourcePort === port || destinationPort === port;
 
+class DnsDatagrams implements Conversation {
+  readonly isDone = false;
+
+  constructor(private readonly lookups: Lookups) {}
+
+  add(_side: number, { fragmentId }: IpPacket, { bytes, length, stamp }: Payload): void {
+    this.lookups.add(bytes, stamp, fragmentId !== undefined ? 'limit' : bytes.length < length ? 'missing' : undefined);
+  }
+
+  unanswered(): Exchange[] {
+    return this.lookups.unanswered();
+  }
+
+  finish(): void {
+    this.lookups.finish();
+  }
+}
+
 /** Nothing unless the flow's first datagram shows it to be DNS. */
 export function udpConversation(
   first: IpPacket,
@@ -40,15 +58,7 @@ export function udpConversation(
 ): Conversation | undefined {
   if (!hasPort(first, DNS_PORT) && (BROADCAST_PORTS.includes(first.destinationPort) || !isPlainQuery(bytes)))
     return undefined;
-  const lookups = new Lookups((lookup) => emit(lookup, true), budget);
-  return {
-    isDone: false,
-    add(_side, { fragmentId }, { bytes, length, stamp }) {
-      lookups.add(bytes, stamp, fragmentId !== undefined ? 'limit' : bytes.length < length ? 'missing' : undefined);
-    },
-    unanswered: () => lookups.unanswered(),
-    finish: () => lookups.finish(),
-  };
+  return new DnsDatagrams(new Lookups((lookup) => emit(lookup, true), budget));
 }
 
 export class TcpConversation implements Conversation {
@@ -70,19 +80,20 @@ export class TcpConversation implements Conversation {
     private readonly emit: OnExchange,
     private readonly budget: Budget,
   ) {
-    this.streams = [0, 1].map((side) => new TcpStream(this.readerFor(side), budget));
+    this.streams = [new TcpStream(this.readerFor(0), budget), new TcpStream(this.readerFor(1), budget)];
     if (clientStart !== undefined) this.streams[0]!.startAt(clientStart);
     const requests: Requests = new Requests((request) => {
       this.isDirect ||= request.start.timeUs === this.firstUs;
       emit(request, this.isDirect && requests.clientSide === 0 && !requests.isTunnel && !isForProxy(request));
     }, budget);
     this.requests = requests;
-    this.readers = [0, 1].map((side) => new HttpStream(requests.listenerFor(side), budget));
+    this.readers = [new HttpStream(requests.listenerFor(0), budget), new HttpStream(requests.listenerFor(1), budget)];
   }
 
   add(side: number, { flags, serial, acknowledged }: IpPacket, payload: Payload): void {
     if (flags & rst) return;
-    const [stream, other] = [this.streams[side]!, this.streams[1 - side]!];
+    const stream = this.streams[side]!;
+    const other = this.streams[1 - side]!;
     const sequence = flags & syn ? serial + 1 : serial;
     if (flags & syn) stream.startAt(sequence);
     if (payload.length === 0 && !(flags & fin)) return;

@@ -38,7 +38,8 @@ function textOf(record: Answer): string {
 /** A record starts as a question does. */
 function readQuestion(bytes: Buffer, at: number): [Question, number] {
   const question = parts.question.decode(bytes, at);
-  question.type = (NEWER_TYPES[question.type] ?? question.type.replace('UNKNOWN_', 'TYPE')) as Question['type'];
+  if (question.type.startsWith('UNKNOWN_'))
+    question.type = (NEWER_TYPES[question.type] ?? question.type.replace('UNKNOWN_', 'TYPE')) as Question['type'];
   return [question, at + parts.question.decode.bytes];
 }
 
@@ -59,7 +60,8 @@ function readRecord(bytes: Buffer, start: number, into: DnsRecord[]): number {
 /** Nothing unless it has a header that a message can have. */
 export function decodeDns(bytes: Buffer): DnsMessage | undefined {
   if (bytes.length < DNS_HEADER_BYTES) return undefined;
-  const [flags, questions] = [bytes.readUInt16BE(2), bytes.readUInt16BE(4)];
+  const flags = bytes.readUInt16BE(2);
+  const questions = bytes.readUInt16BE(4);
   const operation = (flags >> 11) & 0xf;
   if (operation >= OPERATIONS.length || questions > MAX_QUESTIONS) return undefined;
   const message: DnsMessage = {
@@ -68,6 +70,7 @@ export function decodeDns(bytes: Buffer): DnsMessage | undefined {
     operation: OPERATIONS[operation],
     status: STATUSES[flags & 0xf] ?? `RCODE ${flags & 0xf}`,
     isTruncated: (flags & dnsPacket.TRUNCATED_RESPONSE) !== 0,
+    question: undefined,
     answers: [],
     // An update has its conditions there.
     answerCount: flags >= 0x8000 && operation === 0 ? bytes.readUInt16BE(6) : 0,

@@ -11,7 +11,7 @@ const QUESTION_BYTES = 512;
 const LENGTH_BYTES = 2;
 const ZONE_TRANSFERS = ['AXFR', 'IXFR'];
 
-function lookupOf(message: DnsMessage | undefined, stamp: Stamp): Lookup {
+function lookupOf(message: DnsMessage | undefined, stamp: Stamp, flaw?: Flaw): Lookup {
   const { name, type } = message?.question ?? {};
   const operation = message?.operation;
   return {
@@ -21,8 +21,10 @@ function lookupOf(message: DnsMessage | undefined, stamp: Stamp): Lookup {
     name,
     type,
     operation,
+    status: undefined,
     answers: [],
     answerCount: 0,
+    flaw,
   };
 }
 
@@ -40,7 +42,7 @@ export class Lookups {
   add(bytes: Buffer, stamp: Stamp, cut?: Flaw): void {
     const message = decodeDns(bytes);
     const flaw = message?.isWhole ? undefined : (cut ?? 'malformed');
-    if (!message) return this.emit({ ...lookupOf(message, stamp), flaw });
+    if (!message) return this.emit(lookupOf(message, stamp, flaw));
     const { id, question } = message;
     const known = this.waiting.get(id);
     const isSame =
@@ -50,8 +52,7 @@ export class Lookups {
     if (known && isSame && known.status === undefined) return;
     if (known) this.release(id);
     if (this.waiting.size >= MAX_UNANSWERED) this.release(this.waiting.keys().next().value!, 'limit');
-    const lookup = lookupOf(message, stamp);
-    lookup.flaw = flaw;
+    const lookup = lookupOf(message, stamp, flaw);
     if (this.budget.take(QUESTION_BYTES)) this.waiting.set(id, lookup);
     else this.emit({ ...lookup, flaw: 'limit' });
   }
@@ -124,8 +125,7 @@ export class DnsStream implements StreamReader {
   }
 
   private get due(): number {
-    const { length, bytes } = this.message;
-    return LENGTH_BYTES + (length < LENGTH_BYTES ? 0 : bytes.readUInt16BE(0)) - length;
+    return LENGTH_BYTES + this.message.numberAt(0, LENGTH_BYTES) - this.message.length;
   }
 
   private stop(flaw: Flaw): void {

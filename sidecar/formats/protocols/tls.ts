@@ -18,9 +18,9 @@ export const mayStartHello = (bytes: Buffer): boolean =>
   (bytes[2] ?? 0) <= 4 &&
   (bytes[5] ?? HELLO.client) === HELLO.client;
 
-/** The extensions of a hello, as far as it goes. `isWhole` is false if its lengths do not add up. */
-function extensionsOf(hello: Buffer): { found: Map<number, Buffer>; isWhole: boolean } {
-  const found = new Map<number, Buffer>();
+/** A hello's first extension of this type, as far as it goes. `isWhole` is false if the hello's lengths do not add up. */
+function extensionOf(hello: Buffer, type: number): { found: Buffer | undefined; isWhole: boolean } {
+  let found: Buffer | undefined;
   const short = (at: number): number => (at + 2 <= hello.length ? hello.readUInt16BE(at) : hello.length);
   // A version and 32 random bytes, and then the session's id.
   let at = HELLO.headerBytes + 34;
@@ -32,7 +32,7 @@ function extensionsOf(hello: Buffer): { found: Map<number, Buffer>; isWhole: boo
   } else at += 3;
   if (at === hello.length) return { found, isWhole: true };
   for (at += 2; at + 4 <= hello.length; at += 4 + short(at + 2))
-    if (!found.has(short(at))) found.set(short(at), hello.subarray(at + 4, at + 4 + short(at + 2)));
+    if (short(at) === type) found ??= hello.subarray(at + 4, at + 4 + short(at + 2));
   return { found, isWhole: at === hello.length };
 }
 
@@ -62,21 +62,20 @@ class Hello {
   add(bytes: Buffer): void {
     this.type ??= bytes[0];
     for (let at = 0; at < bytes.length && !this.state;) {
-      const piece = bytes.subarray(at, at + (Math.min(this.recordLeft, this.due) || 1));
-      at += piece.length;
-      if ((this.taken += piece.length) > MAX_HELLO_BYTES) this.state = 'limit';
-      if (this.recordLeft === 0) this.addToHeader(piece[0]!);
+      const length = Math.min(this.recordLeft, this.due, bytes.length - at) || 1;
+      if ((this.taken += length) > MAX_HELLO_BYTES) this.state = 'limit';
+      if (this.recordLeft === 0) this.addToHeader(bytes[at]!);
       else {
-        this.recordLeft -= piece.length;
-        if (!this.message.append(piece)) this.state = 'limit';
+        this.recordLeft -= length;
+        if (!this.message.append(bytes.subarray(at, at + length))) this.state = 'limit';
         else if (this.due === 0) this.state = 'whole';
       }
+      at += length;
     }
   }
 
   private get due(): number {
-    const { length, bytes } = this.message;
-    return HELLO.headerBytes + (length < HELLO.headerBytes ? 0 : bytes.readUIntBE(1, 3)) - length;
+    return HELLO.headerBytes + this.message.numberAt(1, 3) - this.message.length;
   }
 
   private addToHeader(byte: number): void {
@@ -89,15 +88,14 @@ class Hello {
   }
 }
 
-function statusOf({ type, message: { bytes } }: Hello): string | undefined {
+function answerOf({ type, message: { bytes } }: Hello): string | undefined {
   if (type === undefined) return undefined;
   if (type === RECORD.alert) return 'alert';
   if (type !== RECORD.handshake) return 'not TLS';
   if (bytes[0] !== HELLO.server) return UNREADABLE;
   // TLS 1.3 says 1.2 in the hello itself.
-  const { found, isWhole } = extensionsOf(bytes);
-  const [major, minor = -1] =
-    found.get(EXTENSION.supportedVersions) ?? (isWhole ? bytes.subarray(HELLO.headerBytes) : []);
+  const { found, isWhole } = extensionOf(bytes, EXTENSION.supportedVersions);
+  const [major, minor = -1] = found ?? (isWhole ? bytes.subarray(HELLO.headerBytes) : []);
   return major === 0x7f ? 'TLS 1.3 draft' : (major === 3 && VERSIONS[minor]) || UNREADABLE;
 }
 
@@ -116,9 +114,9 @@ export class HandshakeReader {
 
   /** What began like a hello has turned out to be none. */
   get isMistaken(): boolean {
-    const { bytes } = this.client.message;
-    const isCut = this.client.state !== undefined && this.client.state !== 'limit' && bytes.length === 0;
-    return isCut || (bytes[0] ?? HELLO.client) !== HELLO.client || (bytes[HELLO.headerBytes] ?? 3) !== 3;
+    const { message, state } = this.client;
+    if (message.length === 0) return state !== undefined && state !== 'limit';
+    return message.byteAt(0) !== HELLO.client || (message.byteAt(HELLO.headerBytes) ?? 3) !== 3;
   }
 
   get isDone(): boolean {
@@ -139,13 +137,12 @@ export class HandshakeReader {
   finish(): Handshake | undefined {
     const { client, server, start, untilUs } = this;
     client.state ??= 'unfinished';
-    const { found, isWhole } = extensionsOf(client.message.bytes);
-    const list = found.get(EXTENSION.serverName);
+    const { found: list, isWhole } = extensionOf(client.message.bytes, EXTENSION.serverName);
     const name = list && nameIn(list);
     let flaw: Flaw | undefined = client.state === 'whole' ? undefined : client.state;
     if (!isWhole || (list && !name)) flaw ??= 'malformed';
     if (server.state === 'missing' || server.state === 'limit') flaw ??= server.state;
-    const handshake: Handshake = { kind: 'tls', start, untilUs, name, status: statusOf(server), flaw };
+    const handshake: Handshake = { kind: 'tls', start, untilUs, name, status: answerOf(server), flaw };
     const { isMistaken } = this;
     client.message.clear();
     server.message.clear();

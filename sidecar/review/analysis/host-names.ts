@@ -1,4 +1,5 @@
-import { isIP } from 'node:net';
+import { isIPv4 } from 'node:net';
+import { detached } from '../../base/detached.js';
 import { addTo } from '../../base/groups.js';
 import type { Interval } from '../../evidence/verify/history.js';
 import { ANY_ADDRESS } from '../../formats/address.js';
@@ -71,7 +72,7 @@ class Namings {
       this.count++;
       // The copy lets go of the line that the name was cut from.
       const naming = {
-        name: structuredClone(name),
+        name: detached(name),
         address,
         from: time,
         until: Infinity,
@@ -160,7 +161,7 @@ export class HostNames {
 
   private add(sign: Sign, name: string, given: string[], time: number, isAlias = false): void {
     const addresses = given.filter((address) => !ANY_ADDRESS.includes(address));
-    if (addresses.length === 0 || !HOST_NAME.test(name) || isIP(name)) return;
+    if (addresses.length === 0 || !HOST_NAME.test(name) || isIPv4(name)) return;
     const namings = this.bySign[sign];
     // A search for virtual hosts sends thousands of names to one address, which keeps the name that it had.
     const shown = sign === 'request' ? namings.latest(addresses[0]!, time + OVERLAP_MS) : undefined;

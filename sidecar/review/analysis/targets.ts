@@ -1,10 +1,20 @@
-import { mergePorts } from '../../base/port-ranges.js';
 import type { Target } from '../model/event.js';
 
 const HOST_WEIGHT = 10;
 
 export const hasPortIn = ({ ports }: Target, [from, to]: [number, number]): boolean =>
   ports.some(([low, high]) => low <= to && from <= high);
+
+/** `ports` are in order. */
+function rangesOf(ports: number[]): Target['ports'] {
+  const ranges: Target['ports'] = [];
+  for (const port of ports) {
+    const last = ranges.at(-1);
+    if (last?.[1] === port - 1) last[1] = port;
+    else ranges.push([port, port]);
+  }
+  return ranges;
+}
 
 /** A set of hosts and ports. Port 0 stands for a protocol that has none. */
 export class TargetSet {
@@ -28,10 +38,10 @@ export class TargetSet {
   }
 
   list(): Target[] {
-    const numbers = (ports: Set<number>): number[] => [...ports].filter((port) => port !== 0).sort((a, b) => a - b);
+    const numbers = (ports: Set<number>): number[] => [...Uint16Array.from(ports).sort()].filter((port) => port !== 0);
     return [...this.hosts].map(([host, { ports, answered }]) => ({
       host,
-      ports: mergePorts(numbers(ports).map((port) => [port, port])),
+      ports: rangesOf(numbers(ports)),
       answered: answered && numbers(answered),
     }));
   }

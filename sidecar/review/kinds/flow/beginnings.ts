@@ -6,6 +6,7 @@ import type { Endpoint } from '../../analysis/socket-calls.js';
 import { singleTarget } from '../../analysis/targets.js';
 import { sessionsOf } from '../../model/event.js';
 import { ownerByConnect } from './attribution.js';
+import { Deadlines } from './deadlines.js';
 import type { FlowEvent } from './event.js';
 import { REORDER_MS } from './flow-table.js';
 import { eventOf, groupKey, isHousekeeping, MIN_SWEEP_HOSTS } from './grouping.js';
@@ -20,8 +21,8 @@ const MAX_UNEXPLAINED_PEERS = 4096;
 const peerOf = ({ host, port }: Endpoint): string => `${host} ${port}`;
 
 export class Beginnings {
-  /** The flows whose SYN may only have been overtaken, oldest first. */
-  private readonly lackingSyn = new Set<Flow>();
+  /** The flows whose SYN may only have been overtaken. */
+  private readonly lackingSyn = new Deadlines();
   /** The first flow to each host, until they are enough for a sweep. */
   private readonly sweeps = new Map<string, { until: number; flows: Map<string, Flow> | undefined }>();
   /** By peer. Audit logs a connect that blocks only when it returns, so its SYN can be stored long before it. */
@@ -40,7 +41,7 @@ export class Beginnings {
     if (flow.hasBegun || flow.protocol === 'fragment') return;
     flow.hasBegun = true;
     const { actor, uninvited } = flow.owner;
-    if (flow.lacksSyn) this.lackingSyn.add(flow);
+    if (flow.lacksSyn) this.lackingSyn.add(flow, flow.time + REORDER_MS);
     else if (isHousekeeping(flow)) this.addToSweep(flow);
     else if (this.blockedAt && flow.protocol === 'tcp' && !actor && !uninvited) this.findCaller(flow);
     else this.give(flow);
@@ -56,12 +57,7 @@ export class Beginnings {
   }
 
   advance(time: number): void {
-    if (this.lackingSyn.size === 0) return;
-    for (const flow of this.lackingSyn) {
-      if (time <= flow.time + REORDER_MS) return;
-      this.lackingSyn.delete(flow);
-      this.give(flow);
-    }
+    for (let next; (next = this.lackingSyn.take(time)); ) this.give(next.flow);
   }
 
   end(flow: Flow): void {

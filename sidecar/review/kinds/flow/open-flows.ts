@@ -41,17 +41,20 @@ export class OpenFlows {
   private readonly buckets = new Array<Flow | undefined>(2 ** BUCKET_BITS).fill(undefined);
   /** It may still have some that were deleted. */
   private inOrder: Flow[] = [];
+  /** A packet is most often of the same flow as the one before it. */
+  private latest: Flow | undefined;
 
   find(packet: IpPacket): Flow | undefined {
+    if (this.latest && belongsTo(packet, this.latest)) return this.latest;
     let flow = this.buckets[bucketOf(packet)];
     while (flow && !belongsTo(packet, flow)) flow = flow.nextInBucket;
-    return flow;
+    return (this.latest = flow);
   }
 
   add(flow: Flow, firstPacket: IpPacket): void {
     flow.bucket = bucketOf(firstPacket);
     flow.nextInBucket = this.buckets[flow.bucket];
-    this.buckets[flow.bucket] = flow;
+    this.latest = this.buckets[flow.bucket] = flow;
     if (this.inOrder.push(flow) > 2 * ++this.size) this.oldestFirst();
   }
 
@@ -63,7 +66,7 @@ export class OpenFlows {
       before.nextInBucket = flow.nextInBucket;
     }
     flow.bucket = -1;
-    flow.nextInBucket = undefined;
+    this.latest = flow.nextInBucket = undefined;
     this.size--;
   }
 

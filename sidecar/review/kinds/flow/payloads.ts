@@ -10,6 +10,7 @@ import {
 import type { Exchange } from '../../../formats/protocols/exchange.js';
 import type { Context } from '../../analysis/finder.js';
 import { MAX_APART, tallyIn } from '../../analysis/tally.js';
+import { Deadlines } from './deadlines.js';
 import { isSynAck } from './ends.js';
 import type { PacketEvent } from './event.js';
 import { singleExchange } from './exchanges.js';
@@ -36,9 +37,8 @@ const questionOf = (exchange: Exchange): string =>
 export class Payloads {
   private readonly buffers = new Budget(MAX_BUFFERED_BYTES);
   private readonly keeping = new Budget(MAX_KEPT_CHARACTERS);
-  /** With `unfolded`: the flows that may have a question waiting, in the order of the times at which that is due. */
-  private readonly asking = new Map<Flow, number>();
-  private nextDue = Infinity;
+  /** With `unfolded`: the flows that may have a question waiting. */
+  private readonly asking = new Deadlines();
   /** A flow's questions that were given without their answers. */
   private readonly givenEarly = new WeakMap<Flow, Set<string>>();
 
@@ -57,18 +57,12 @@ export class Payloads {
     const side = isFromItsServer(packet, flow) ? 1 : 0;
     conversation?.add(side, packet, { bytes, length, stamp: stored });
     if (conversation?.isDone) flow.conversation = null;
-    else if (conversation && length > 0 && this.context.selection.unfolded) this.expect(flow, stored.timeUs / 1000);
+    else if (conversation && length > 0 && this.context.selection.unfolded) this.asking.add(flow, stored.timeUs / 1000 + ANSWER_MS);
   }
 
   /** Gives the questions that have waited too long by this time. */
   advance(time: number): void {
-    if (time < this.nextDue) return;
-    this.nextDue = Infinity;
-    for (const [flow, due] of this.asking) {
-      if (due > time) return void (this.nextDue = due);
-      this.asking.delete(flow);
-      this.giveUnanswered(flow, due);
-    }
+    for (let next; (next = this.asking.take(time)); ) this.giveUnanswered(next.flow, next.due);
   }
 
   finish(flow: Flow): void {
@@ -78,18 +72,12 @@ export class Payloads {
     for (const { kept } of flow.tallies ?? []) for (const { exchange } of kept) this.keeping.giveBack(sizeOf(exchange));
   }
 
-  private expect(flow: Flow, time: number): void {
-    if (this.asking.has(flow)) return;
-    this.asking.set(flow, time + ANSWER_MS);
-    this.nextDue = Math.min(this.nextDue, time + ANSWER_MS);
-  }
-
   private giveUnanswered(flow: Flow, time: number): void {
     for (const [index, exchange] of flow.conversation?.unanswered().entries() ?? []) {
       const given = this.givenEarly.get(flow) ?? new Set();
       if (given.has(questionOf(exchange)) || !this.context.selection.kinds.includes(exchange.kind)) continue;
       // One that was asked since then gets its own wait.
-      if (exchange.start.timeUs / 1000 > time - ANSWER_MS / 2) return this.expect(flow, time);
+      if (exchange.start.timeUs / 1000 > time - ANSWER_MS / 2) return this.asking.add(flow, time + ANSWER_MS);
       this.givenEarly.set(flow, given.add(questionOf(exchange)));
       this.emit(singleExchange(exchange, flow, flow.exchangeCount + index));
     }
