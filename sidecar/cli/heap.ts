@@ -1,6 +1,9 @@
 import { setFlagsFromString } from 'node:v8';
 
-/** With memory to spare, V8 lets a heap grow to four times what is live. Reading large evidence would fill all of that. */
+/** Sets V8 up for reading evidence. */
 export function limitHeapGrowth(): void {
+  // With memory to spare, V8 lets a heap grow to four times what is live. Large evidence would fill all of that.
   setFlagsFromString('--heap-growing-percent=50');
+  // Node 20 spends a third of a small job optimising code that is about to end. Later ones lack this flag.
+  if (process.versions.node.startsWith('20.')) setFlagsFromString('--interrupt-budget=300000');
 }

@@ -24,8 +24,7 @@ export class Copies {
   /** The path without links in its folders, and then where it leads if it is a link itself. */
   resolve(path: string): [own: string, followed: string] {
     if (!path.startsWith('/')) return [path, path];
-    const { path: own, isLink } = this.tree.find(path, false);
-    return [own, isLink ? this.tree.find(own, true).path : own];
+    return [this.tree.find(path, false).path, this.tree.find(path, true).path];
   }
 
   /** Where a name leads whose folder may be unknown. */
@@ -36,9 +35,8 @@ export class Copies {
   /** The paths that lead to a file's content, from the first to this one. */
   historyOf(path: string): string[] {
     if (path.startsWith(IN_MEMORY)) return [...this.inMemory, `/${path.slice(IN_MEMORY.length)}`, path];
-    const own = this.tree.find(path, false);
-    if (!own.node) return [path];
-    const { path: followed, node } = own.isLink ? this.tree.find(path, true) : own;
+    if (!this.tree.find(path, false).node) return [path];
+    const { path: followed, node } = this.tree.find(path, true);
     return [...(node?.earlier ?? [followed]).filter((one) => one !== path), path];
   }
 

@@ -38,35 +38,13 @@ export class FileTree {
   /** Each in the order in which they were made. */
   private readonly links = new Set<Node>();
   private readonly copies = new Set<Node>();
+  /** Several detectors ask about each event's path. */
+  private latest: { given: string; place: Place } | undefined;
 
   /** Where a path leads. Without `followsLast`, a link at its end is itself what is meant. */
   find(path: string, followsLast: boolean): Place {
-    const rest = path.split('/').reverse();
-    const names: string[] = [];
-    const nodes: (Node | undefined)[] = [this.root];
-    let followed = 0;
-    let isPlain = true;
-    let isLink = false;
-    if (path.startsWith('/')) rest.pop();
-    for (let name; (name = rest.pop()) !== undefined;) {
-      if (name === '' || name === '.' || name === '..') {
-        if (name === '..' && names.pop() !== undefined) nodes.pop();
-        isPlain = false;
-        continue;
-      }
-      const node = nodes[names.length]?.children?.get(name);
-      const target = node?.target ?? systemTarget(names, name);
-      if (target === undefined || (rest.length === 0 && !followsLast) || ++followed > MAX_FOLLOWED) {
-        names.push(name);
-        nodes.push(node);
-        isLink = target !== undefined;
-        continue;
-      }
-      if (target.startsWith('/')) [names.length, nodes.length] = [0, 1];
-      rest.push(...target.split('/').reverse());
-      isPlain = false;
-    }
-    return { path: isPlain ? path : `/${names.join('/')}`, node: nodes[names.length], isLink };
+    if (this.latest?.given !== path) this.latest = { given: path, place: this.walk(path, false) };
+    return followsLast && this.latest.place.isLink ? this.walk(path, true) : this.latest.place;
   }
 
   addLink(path: string, target: string): void {
@@ -102,10 +80,40 @@ export class FileTree {
     if (!node?.parent) return;
     const folder = node.parent!;
     folder.children!.delete(node.name);
+    this.latest = undefined;
     const vacant = this.nodeAt(destination.path, false);
     vacant.parent!.children!.set(vacant.name, Object.assign(node, { name: vacant.name, parent: vacant.parent }));
     this.size--;
     this.prune(folder);
+  }
+
+  private walk(path: string, followsLast: boolean): Place {
+    const rest = path.split('/').reverse();
+    const names: string[] = [];
+    const nodes: (Node | undefined)[] = [this.root];
+    let followed = 0;
+    let isPlain = true;
+    let isLink = false;
+    if (path.startsWith('/')) rest.pop();
+    for (let name; (name = rest.pop()) !== undefined;) {
+      if (name === '' || name === '.' || name === '..') {
+        if (name === '..' && names.pop() !== undefined) nodes.pop();
+        isPlain = false;
+        continue;
+      }
+      const node = nodes[names.length]?.children?.get(name);
+      const target = node?.target ?? systemTarget(names, name);
+      if (target === undefined || (rest.length === 0 && !followsLast) || ++followed > MAX_FOLLOWED) {
+        names.push(name);
+        nodes.push(node);
+        isLink = target !== undefined;
+        continue;
+      }
+      if (target.startsWith('/')) [names.length, nodes.length] = [0, 1];
+      rest.push(...target.split('/').reverse());
+      isPlain = false;
+    }
+    return { path: isPlain ? path : `/${names.join('/')}`, node: nodes[names.length], isLink };
   }
 
   private nodeAt(path: string, followsLast: boolean): Node {
@@ -116,6 +124,7 @@ export class FileTree {
       if (!parent.children?.has(part)) this.size++;
       (parent.children ??= new Map()).set(node.name, node);
     }
+    this.latest = undefined;
     return node;
   }
 
@@ -150,6 +159,7 @@ export class FileTree {
 
   /** Removes a node that holds nothing, and the folders above that held only it. */
   private prune(node: Node): void {
+    this.latest = undefined;
     while (node.parent && node.target === undefined && !node.earlier && !node.children?.size) {
       const { parent } = node;
       parent.children!.delete(node.name);
