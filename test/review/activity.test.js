@@ -272,7 +272,7 @@ t.test('a full map forgets what was used longest ago', async (t) => {
   for (const key of [...'abcdae']) map.use(key, key);
   t.strictSame(
     [...'abcde'].flatMap((key) => map.get(key) ?? []),
-    [...'ade'],
+    [...'acde'],
   );
 });
 

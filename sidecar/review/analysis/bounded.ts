@@ -3,7 +3,7 @@ export function dropOlderHalf<Key>(entries: Map<Key, unknown> | Set<Key>, most: 
   if (entries.size > most) for (const key of [...entries.keys()].slice(0, most / 2)) entries.delete(key);
 }
 
-/** A map that forgets the half of its entries that were used longest ago, once it has more than `most`. */
+/** A map that forgets the eighth of its entries that were used longest ago, once it has more than `most`. */
 export class RecentMap<Key, Value> {
   private readonly entries = new Map<Key, { value: Value; usedAt: number }>();
   private uses = 0;
@@ -27,7 +27,7 @@ export class RecentMap<Key, Value> {
       entry.usedAt = this.uses++;
     } else if (this.entries.set(key, { value, usedAt: this.uses++ }).size > this.most) {
       const oldestFirst = [...this.entries].sort((a, b) => a[1].usedAt - b[1].usedAt);
-      for (const [old] of oldestFirst.slice(0, Math.ceil(this.most / 2))) this.entries.delete(old);
+      for (const [old] of oldestFirst.slice(0, Math.ceil(this.most / 8))) this.entries.delete(old);
     }
     return value;
   }

@@ -4,7 +4,7 @@ import { processKey, type Call } from '../model/call.js';
 import type { Server } from '../model/event.js';
 import { dropOlderHalf, RecentMap } from './bounded.js';
 
-/** Past any of these, the older half is forgotten. */
+/** Past any of these, the oldest are forgotten. */
 const MAX_PROCESSES = 40_000;
 const MAX_SOCKETS = 4096;
 const MAX_CONNECTS_OF_A_SOCKET = 4096;

@@ -8,8 +8,8 @@ import { changedNothing, type ChangedFile, type FileEvent } from './event.js';
 import { format1Change } from './format1.js';
 import { Places, type Place } from './places.js';
 
-/** Past this many audit sessions, what is known of the older half is forgotten. A live run's calls interleave. */
-const MAX_SESSIONS = { finished: 12, live: 512 };
+/** Past this many audit sessions, what is known of the oldest is forgotten. A live run's calls interleave. */
+const MAX_SESSIONS = { finished: 8, live: 512 };
 const SET_ID = 0o6000;
 
 function filesOf({ descriptor }: FileCall, places: Place[]): ChangedFile[] {
