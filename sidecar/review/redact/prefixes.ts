@@ -5,8 +5,18 @@ const BLOCK = 32 * 1024;
 /** A loop over bytes is several times as fast as one over a string. `skip` reads two words past a block's end. */
 const bytes = Buffer.alloc(BLOCK + 8);
 const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
-/** A short text is searched for cues and then for secrets, and copying it is most of the work. */
+/** Below this length, a call into Node takes longer than a loop. */
+const MIN_NATIVE_COPY = 64;
+/** A text is searched for cues and then for secrets. */
 let inBytes = '';
+
+/** Keeps the low byte of each character, so indices stay as they are. */
+function load(block: string): void {
+  if (block === inBytes) return;
+  inBytes = block;
+  if (block.length >= MIN_NATIVE_COPY) bytes.write(block, 'latin1');
+  else for (let at = 0; at < block.length; at++) bytes[at] = block.charCodeAt(at);
+}
 
 // A word is four characters, with the first in its low byte. Three choose one of 2^14 slots, and the last a bit in it.
 // The numbers are written out because the bundler makes a variable of a constant, which the loop would load each time.
@@ -46,8 +56,7 @@ export class Prefixes {
     const slots = this.#slots;
     for (let start = 0; start < text.length; start += BLOCK) {
       const block = text.length > BLOCK ? text.slice(start, start + BLOCK + MIN_PREFIX_LENGTH) : text;
-      // Latin-1 keeps the low byte of each character, so indices stay as they are.
-      if (block !== inBytes) bytes.write((inBytes = block), 'latin1');
+      load(block);
       const end = Math.min(BLOCK, block.length - MIN_PREFIX_LENGTH + 1);
       for (let at = 0; (at = skip(slots, view, at, end)) < end;) {
         for (const stop = at + 4; at < stop; at++) {

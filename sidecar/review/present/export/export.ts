@@ -10,7 +10,7 @@ import { FORMAT_NAMES, FORMATS, type FormatName } from './formats.js';
 
 export type ExportOptions = FormatOptions & { format: FormatName; output?: string; key?: string };
 
-function checkOptions({ format, output, key: _key, ...given }: ExportOptions): void {
+function checkOptions({ format, output, ...given }: Omit<ExportOptions, 'key'>): void {
   for (const option of Object.keys(given) as (keyof FormatOptions)[]) {
     const takers = FORMAT_NAMES.filter((name) => FORMATS[name].takes?.includes(option));
     if (!takers.includes(format))
@@ -26,15 +26,15 @@ function checkOptions({ format, output, key: _key, ...given }: ExportOptions): v
 const deliver = ({ subject }: Review, content: Content, output: string | undefined): Promise<void> =>
   output ? writeOutputFile(output, subject.evidence, content) : writeOut(content);
 
-export async function exportEvidence(path: string, options: ExportOptions): Promise<void> {
+export async function exportEvidence(path: string, { key, ...options }: ExportOptions): Promise<void> {
   checkOptions(options);
   const format = FORMATS[options.format];
   if ('ofRun' in format) {
-    const review = new Review(await Subject.open(path, { keyFile: options.key }));
+    const review = new Review(await Subject.open(path, { keyFile: key }));
     await deliver(review, format.ofRun(review, options), options.output);
     return review.warnIfAltered();
   }
-  const { subject, session } = await openRecording(path, !options.window, options.key);
+  const { subject, session } = await openRecording(path, !options.window, key);
   const review = new Review(subject);
   await deliver(review, format.ofSession(review, session, options), options.output);
   warnIfIncomplete(review, session);

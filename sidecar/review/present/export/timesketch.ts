@@ -130,7 +130,7 @@ function* lines(review: Review): Generator<Redacted> {
     if (event.kind === 'gap') givenGaps.add(event.ref);
     rows.add({ time: event.time, text: eventLine(review, event, step?.ref) });
   };
-  const steps = review.steps({ onEvent });
+  const steps = review.steps({ onEvent, mostFileChanges: 0 });
   // Damage to a recording is found only when it is read for steps.
   for (const gap of gapsOf(steps)) if (!givenGaps.has(gap.ref)) onEvent(gap);
   const numbers = numbersOf(steps);
