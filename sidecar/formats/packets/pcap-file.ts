@@ -56,10 +56,16 @@ export class PcapParser {
   private chunk = NO_BYTES;
   private view = viewOf(NO_BYTES);
   private at = 0;
+  /** While `chunk` is a record that was joined from two chunks: the rest of the second. */
+  private following = NO_BYTES;
 
+  /** Call it once `next` has given nothing. */
   push(chunk: Buffer): void {
     const rest = this.chunk.subarray(this.at);
-    this.hold(rest.length > 0 ? Buffer.concat([rest, chunk]) : chunk);
+    const isInRecord = this.header !== undefined && rest.length >= RECORD_HEADER_BYTES;
+    const joined = isInRecord ? this.recordEnd() - this.chunk.length : chunk.length;
+    this.hold(rest.length > 0 ? Buffer.concat([rest, chunk.subarray(0, joined)]) : chunk);
+    this.following = chunk.length > joined ? chunk.subarray(joined) : NO_BYTES;
     if (this.header || this.chunk.length < FILE_HEADER_BYTES) return;
     this.header = readFileHeader(this.chunk);
     if (this.header) this.wholeBytes = this.at = FILE_HEADER_BYTES;
@@ -68,12 +74,15 @@ export class PcapParser {
 
   /** Nothing until more has been pushed. `file` only labels the packet. */
   next(file: string): PcapPacket | undefined {
+    if (this.at === this.chunk.length) {
+      this.hold(this.following);
+      this.following = NO_BYTES;
+    }
     const { header, chunk, view, at, wholeBytes } = this;
     const start = at + RECORD_HEADER_BYTES;
-    if (at === chunk.length) this.hold(NO_BYTES);
     if (!header || start > chunk.length) return undefined;
     const { linkType, isLittleEndian } = header;
-    const end = start + view.getUint32(at + 8, isLittleEndian);
+    const end = this.recordEnd();
     // This is libpcap's own limit. Without it, a damaged length would have up to 4 GB buffered.
     if (end - start > SNAPSHOT_LENGTH) this.damage = `the record at byte ${wholeBytes} has an impossible length`;
     if (this.damage || end > chunk.length) return undefined;
@@ -82,6 +91,10 @@ export class PcapParser {
     const timeUs = view.getUint32(at, isLittleEndian) * 1e6 + view.getUint32(at + 4, isLittleEndian);
     const length = view.getUint32(at + 12, isLittleEndian);
     return new PcapPacket(timeUs, length, linkType, chunk, start, end, file, wholeBytes);
+  }
+
+  private recordEnd(): number {
+    return this.at + RECORD_HEADER_BYTES + this.view.getUint32(this.at + 8, this.header!.isLittleEndian);
   }
 
   private hold(chunk: Buffer): void {

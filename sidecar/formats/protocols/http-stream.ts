@@ -36,6 +36,7 @@ export interface MessageListener {
 type State = 'lost' | 'first-line' | 'headers' | 'body' | 'chunk-size' | 'chunk' | 'chunk-end' | 'trailers';
 
 const HEADERS = ['host', 'content-length', 'transfer-encoding', 'expect'];
+const LENGTH = /^\d{1,15}$/;
 const CHUNK_SIZE = /^[ \t]*([0-9a-f]{1,13})[ \t]*(?:;|$)/i;
 
 export class HttpStream implements StreamReader {
@@ -127,7 +128,7 @@ export class HttpStream implements StreamReader {
       if (!line.isEmpty) this.begin(!line.isCut);
     } else if (state === 'headers') {
       if (line.isEmpty) this.startBody();
-      else for (const name of HEADERS) if (line.startsWith(name)) this.takeHeader(name, line.text());
+      else for (const name of HEADERS) if (line.startsWith(name)) this.takeHeader(name, line.text(name.length));
     } else if (state === 'trailers') {
       if (line.isEmpty) this.endMessage();
     } else if (state === 'chunk-end' && line.isEmpty) this.state = 'chunk-size';
@@ -147,20 +148,35 @@ export class HttpStream implements StreamReader {
     const { method, path, status } = first;
     const flaw = this.line.isCut ? 'limit' : first.flaw;
     this.flaw = undefined;
-    this.listener.begin((this.message = { start, untilUs: start.timeUs, method, path, status, bodyBytes: 0, flaw }));
+    this.listener.begin(
+      (this.message = {
+        start,
+        untilUs: start.timeUs,
+        method,
+        path,
+        status,
+        bodyBytes: 0,
+        flaw,
+        host: undefined,
+        length: undefined,
+        isAnswered: false,
+      }),
+    );
   }
 
-  private takeHeader(name: string, text: string): void {
+  private takeHeader(name: string, rest: string): void {
     const message = this.message!;
-    const colon = text.indexOf(':');
-    if (colon < 0 || text.slice(name.length, colon).trim() !== '') return;
+    const colon = rest.indexOf(':');
+    if (colon < 0 || rest.slice(0, colon).trim() !== '') return;
     if (this.line.isCut) return void (message.flaw ??= 'limit');
-    const value = text.slice(colon + 1).trim();
+    const value = rest.slice(colon + 1).trim();
     if (name === 'host') message.host ??= value;
     else if (name === 'expect') message.expectsContinue = true;
     else if (name === 'transfer-encoding') message.isChunked = /chunked$/i.test(value);
-    else if (/^\d{1,15}$/.test(value) && (message.length ??= Number(value)) === Number(value)) return;
-    else message.flaw ??= 'malformed';
+    else {
+      const length = LENGTH.test(value) ? Number(value) : undefined;
+      if (length === undefined || (message.length ??= length) !== length) message.flaw ??= 'malformed';
+    }
   }
 
   private startBody(): void {

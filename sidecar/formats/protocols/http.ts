@@ -24,6 +24,7 @@ const newPair = (request: Message | undefined, flaw: Flaw | undefined): Pair => 
   charged: 0,
 });
 
+const isMethod = (given: string, name: string): boolean => given.length === name.length && given.toUpperCase() === name;
 const isInterim = ({ status = 0 }: Message): boolean => status >= 100 && status < 200 && status !== 101;
 
 function requestOf({ request, response, flaw }: Pair): Request | undefined {
@@ -118,12 +119,12 @@ export class Requests {
 
   private bodyOf(response: Message, side: number): ReturnType<MessageListener['bodyOf']> {
     const status = response.status!;
-    const method = this.reading[side]?.request?.method?.toUpperCase();
-    if (status === 101 || (method === 'CONNECT' && status >= 200 && status < 300)) {
+    const method = this.reading[side]?.request?.method ?? '';
+    if (status === 101 || (status >= 200 && status < 300 && isMethod(method, 'CONNECT'))) {
       this.isTunnel = true;
       return 'tunnel';
     }
-    return isInterim(response) || status === 204 || status === 304 || method === 'HEAD' ? 'none' : 'framed';
+    return isInterim(response) || status === 204 || status === 304 || isMethod(method, 'HEAD') ? 'none' : 'framed';
   }
 
   private end(side: number): void {

@@ -60,8 +60,9 @@ export class LineFinder {
     this.bytes = NO_BYTES;
   }
 
-  text(): string {
-    return this.bytes.toString('utf8', this.start, this.end);
+  /** From this byte of the line on. */
+  text(from = 0): string {
+    return this.bytes.toString('utf8', this.start + from, this.end);
   }
 
   private set(bytes: Buffer, start: number, end: number, isCut: boolean): void {

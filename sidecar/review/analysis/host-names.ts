@@ -64,27 +64,23 @@ class Namings {
     const before = this.current.get(familyKey) ?? [];
     for (const naming of before)
       if (!addresses.includes(naming.address)) naming.until = Math.max(time, naming.from) + OVERLAP_MS;
-    const now = addresses.flatMap((address) => {
+    const now: Naming[] = [];
+    for (const address of addresses) {
       const known = before.find((naming) => naming.address === address);
       const others = this.byAddress.get(address) ?? [];
-      if (known && (isAlias || others.at(-1) === known)) return known;
-      if (this.count >= MAX_NAMINGS) return known ?? [];
+      if (this.count >= MAX_NAMINGS || (known && (isAlias || others.at(-1) === known))) {
+        if (known) now.push(known);
+        continue;
+      }
       this.count++;
-      // The copy lets go of the line that the name was cut from.
-      const naming = {
-        name: detached(name),
-        address,
-        from: time,
-        until: Infinity,
-        isFirst: before.length === 0,
-      };
+      const naming = { name: detached(name), address, from: time, until: Infinity, isFirst: before.length === 0 };
       if (known) known.until = time;
+      now.push(naming);
       addTo(this.byName, key, naming);
-      if (isAlias) return naming;
+      if (isAlias) continue;
       others.splice(countUpTo(others, time), 0, naming);
       this.byAddress.set(address, others);
-      return naming;
-    });
+    }
     if (now.length > 0) this.current.set(familyKey, now);
   }
 
@@ -148,10 +144,8 @@ export class HostNames {
     const aliases = aliasesOf(lookup);
     const owners = aliases.map(plainName);
     const time = lookup.untilUs / 1000;
-    const valuesOf = (type: string): string[] =>
-      lookup.answers.flatMap((record) =>
-        record.type === type && record.value && owners.includes(plainName(record.name)) ? record.value : [],
-      );
+    const records = lookup.answers.filter(({ name, value }) => value && owners.includes(plainName(name)));
+    const valuesOf = (type: string): string[] => records.filter((one) => one.type === type).map(({ value }) => value);
     for (const addresses of [valuesOf('A'), valuesOf('AAAA')])
       aliases.forEach((name, index) => this.add('answer', name, addresses, time, index > 0));
     const reversed = REVERSE_NAME.exec(lookup.name);

@@ -125,7 +125,7 @@ export class FlowTable {
     // A scan's probes go before a conversation that is merely quiet.
     for (const flow of open.oldestFirst())
       if (isOver(flow, time) || (open.size > most && (flow.closed || !flow.answered))) this.end(flow);
-    for (const flow of open.oldestFirst()) if (open.size > most) this.end(flow);
+    if (open.size > most) for (const flow of open.oldestFirst().slice(0, open.size - most)) this.end(flow);
     this.sweepAt = Math.min(MAX_OPEN_FLOWS, Math.max(MIN_SWEEP_FLOWS, 2 * open.size));
   }
 }
