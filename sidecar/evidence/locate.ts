@@ -32,6 +32,8 @@ export interface Evidence {
   /** Folders laid out like the top of a volume, with a journal and the evidence that no session owns. */
   labs: string[];
   stateDir?: string;
+  /** Why the sessions of one of its runs are not listed. */
+  unreadable?: Error;
   /** Unowned segments to pass over, by name, as a bundle does with those of other runs. */
   leftOut?: Set<string>;
   /** The files that no session owns, where they have been listed already. */
@@ -43,12 +45,12 @@ function labsOf(run: Run): string[] {
   return isVolume(dirname(run.folder)) ? [dirname(run.folder)] : [];
 }
 
-/** One run's folders must not hide the others. That run stays listed, and fails when it is verified, which locates it again. */
-function unlessUnreadable<Value>(read: () => Value, otherwise: Value): Value {
+/** One run's folders must not hide the others. That run stays listed, and fails when it is verified. */
+function unlessUnreadable<Value>(read: () => Value, otherwise: (error: Error) => Value): Value {
   try {
     return read();
   } catch (error) {
-    if (isReadRefused(error)) return otherwise;
+    if (isReadRefused(error)) return otherwise(error as Error);
     throw error;
   }
 }
@@ -75,8 +77,12 @@ interface Given {
 }
 
 function gather(path: string, layout: Evidence['layout'], runs: Run[], { only, known }: Given = {}): Evidence {
+  let unreadable: Error | undefined;
+  const passOver = (error: Error): [] => ((unreadable ??= error), []);
   const fromEach = <Item, Found>(items: Item[], list: (item: Item) => Found[]): Found[] =>
-    items.flatMap((item) => (layout === 'runs' ? unlessUnreadable(() => list(item), []) : list(item)));
+    items.flatMap((item) =>
+      layout === 'runs' || layout === 'volume' ? unlessUnreadable(() => list(item), passOver) : list(item),
+    );
   const labs = layout === 'volume' ? [path] : [...new Set(fromEach(runs, labsOf))];
   const own = runs.filter(({ run }) => run !== LAB_FOLDERS.unrecorded || labs.length === 0);
   const read = (run: Run): Session[] => sessionsOf({ ...run, known });
@@ -90,6 +96,7 @@ function gather(path: string, layout: Evidence['layout'], runs: Run[], { only, k
     sessions,
     runs,
     labs,
+    unreadable,
     stateDir: basename(parent) === STATE.runs ? dirname(parent) : undefined,
   };
 }
@@ -108,7 +115,7 @@ function harvestedRunsIn(parent: string): Run[] {
   return subfolders(parent).flatMap((folder) => {
     const read = (): Run[] => (isHarvestedRun(folder) ? [runAt(folder, true)] : []);
     if (basename(parent) !== STATE.runs) return read();
-    return unlessUnreadable(read, [{ run: idOf(basename(folder)), folder, harvested: true }]);
+    return unlessUnreadable(read, () => [{ run: idOf(basename(folder)), folder, harvested: true }]);
   });
 }
 

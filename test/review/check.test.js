@@ -174,7 +174,7 @@ t.test('nor does it on a volume', async (t) => {
   const copy = join(dir, 'closed');
   cpSync(volume.folder, copy, { recursive: true });
   const verdicts = { wide: 'intact', clean: 'error', noisy: 'intact', builtin: 'intact', blind: 'incomplete' };
-  for (const path of ['clean/s1/pty/timing']) {
+  for (const path of ['clean/s1/pty/timing', 'clean/s1']) {
     chmodSync(join(copy, path), 0);
     const checked = await asUser('check', copy, '--json');
     chmodSync(join(copy, path), 0o700);

@@ -56,6 +56,7 @@ async function judge(
   const present = new Map<string, Session>();
   const reused = new Set<Session>();
   for (const piece of pieces) {
+    if (piece.unreadable) throw piece.unreadable;
     for (const run of piece.layout === 'runs' ? piece.runs : [undefined]) {
       last = await verifyOne(run ? locate(run.folder) : piece, shared);
       const { findings, sessions: checked } = last;
