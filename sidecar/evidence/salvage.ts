@@ -30,10 +30,7 @@ function readSignedDigests(folder: string): {
     for (const [file, digest] of Object.entries(event.files)) signed.push([file, digest, event.seq]);
   });
   const digests = new Map<string, SignedDigest[]>();
-  for (const [file, digest, seq] of signed) {
-    if (!digests.has(file)) digests.set(file, []);
-    digests.get(file)!.push({ ...digest, isSynced: seq < synced });
-  }
+  for (const [file, digest, seq] of signed) addTo(digests, file, { ...digest, isSynced: seq < synced });
   return { events, digests, dropped };
 }
 

@@ -9,7 +9,7 @@ import { locate, unownedCopies, type Evidence, type Session } from '../locate.js
 import type { Confirmed } from '../verify/confirmed.js';
 import type { HeldEntry, HeldFiles } from './held-file.js';
 import { entryOf, type Listing } from './listing.js';
-import { FILE_SHAPE, shapeOf, StampChecker, stampOf, type Shape } from './stamps.js';
+import { FILE_SHAPE, shapeOf, StampChecker, takeStamp, type Shape } from './stamps.js';
 
 /** The origin is being listed meanwhile, and stops when its pipe is full. */
 const CHECKS_PER_TURN = 32;
@@ -80,7 +80,7 @@ export class Held {
       const listed = from === undefined || isAlwaysFetched(from) ? undefined : listing.get(entryOf(from));
       const origin = listed && { path: from!, stamp: listed.stamp };
       const attempts = sessions?.map((session) => ({ session }));
-      entries.set(path, { path, shape, stamp: stampOf(path, shape), origin, attempts });
+      entries.set(path, { path, shape, stamp: takeStamp(path, shape), origin, attempts });
     };
     for (const [top, sessions] of groupBy(evidence.sessions, topFolderOf)) add(top, sessions);
     for (const { path } of unownedCopies({ ...evidence, sessions: [] })) add(path);

@@ -37,7 +37,7 @@ function stampPaths(top: string, paths: string[], withCtime: boolean): string {
   return hash('sha256', values, 'base64').slice(0, 22);
 }
 
-export const stampOf = (top: string, { own, linked }: Shape): Stamp => [
+export const takeStamp = (top: string, { own, linked }: Shape): Stamp => [
   stampPaths(top, own, true),
   stampPaths(top, linked, false),
 ];
