@@ -114,8 +114,3 @@ export function scanChain<Entry extends object>(
     ? damaged(lines + 1, 'is not a valid entry')
     : ended();
 }
-
-export function readChain<Entry extends object>(bytes: Buffer, schema: z.ZodType<Entry>): Chain<Entry> {
-  const entries: Chain<Entry>['entries'] = [];
-  return { entries, ...scanChain([bytes], schema, (entry) => entries.push(entry)) };
-}

@@ -1,10 +1,15 @@
 import { generateKeyPairSync } from 'node:crypto';
 import fc from 'fast-check';
 import t from 'tap';
-import { CHAIN_START, extendChain, readChain } from '../../sidecar/evidence/chain.js';
+import { CHAIN_START, extendChain, scanChain } from '../../sidecar/evidence/chain.js';
 import { JournalEntry } from '../../sidecar/evidence/schema.js';
 import { encodePublicKey } from '../../sidecar/evidence/signature.js';
 import { holds } from '../fixtures/property.js';
+
+function readChain(bytes, schema) {
+  const entries = [];
+  return { entries, ...scanChain([bytes], schema, (entry) => entries.push(entry)) };
+}
 
 const { privateKey } = generateKeyPairSync('ed25519');
 const boot = { type: 'boot', format: 1, version: '1', bootId: 'b', publicKey: encodePublicKey(privateKey) };
