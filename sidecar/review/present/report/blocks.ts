@@ -45,21 +45,21 @@ export class Blocks {
   async drain(mostBytes = MAX_QUEUED_BYTES): Promise<void> {
     while (this.queuedBytes > mostBytes) {
       const { packed, bytes, isFirst } = this.queue.shift()!;
-      this.stored.push({ id: this.stored.length, range: this.store.add((await packed).toString('base64')), isFirst });
+      this.stored.push({ id: this.stored.length, range: this.store.add(await packed), isFirst });
       this.queuedBytes -= bytes;
     }
   }
 
-  /** How many bytes of the file they take. */
+  /** How many bytes of the file they take, in base64. */
   async size(): Promise<number> {
     await this.drain(0);
-    return this.store.size;
+    return Math.ceil((this.store.size * 4) / 3);
   }
 
   /** Of those that have been drained. */
   *markup(): Generator<Redacted> {
     for (const { id, range } of this.stored.toSorted((a, b) => Number(b.isFirst) - Number(a.isFirst))) {
-      const text = encoded(range, (whole) => this.store.read([whole]).toString('latin1'));
+      const text = encoded(range, (whole) => this.store.read([whole]).toString('base64'));
       yield words`<script type="text/plain" id="b${id}">${text}</script>\n`;
     }
   }

@@ -7,6 +7,8 @@ const MAX_INTERVALS = 20_000;
 export class BusyTimes {
   private intervals = new Map<number, BusyInterval>();
   private grainMs = 1;
+  /** Counted from here, the keys are small integers, which a map finds sooner. */
+  private origin?: number;
 
   add(start: number, end: number, count = 1): void {
     this.join(Math.floor(start), Math.floor(end), count);
@@ -22,7 +24,7 @@ export class BusyTimes {
   }
 
   private join(start: number, end: number, count: number): void {
-    const key = Math.floor(start / this.grainMs);
+    const key = Math.floor((start - (this.origin ??= start)) / this.grainMs);
     const known = this.intervals.get(key);
     if (!known) return void this.intervals.set(key, [start, end, count]);
     known[0] = Math.min(known[0], start);

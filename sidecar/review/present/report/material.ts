@@ -1,5 +1,6 @@
 import type { Session } from '../../../evidence/locate.js';
 import type { Flag } from '../../check/flags.js';
+import type { Description } from '../../kinds/describer.js';
 import type { Redacted } from '../../redact/redacted.js';
 import type { Step } from '../../steps/step.js';
 import type { Effect } from '../../steps/steps.js';
@@ -15,6 +16,8 @@ export interface Material extends Checked {
   entries: (Step | Flag)[];
   /** The place in `entries` of the one that has this ref. */
   indexOf(entry: Step | Flag): number;
+  /** The parts ask for the same effect in turn, and it is described once. */
+  describe(effect: Effect): Description;
   /** The attempts of each SSH channel. */
   channels: Session[][];
   /** The evidence's folder, quoted for a shell, for the commands that the page suggests. */

@@ -1,11 +1,15 @@
 import { groupBy } from '../../../base/groups.js';
 import { channelKeyOf } from '../../../evidence/session.js';
 import type { Flag } from '../../check/flags.js';
+import type { Description } from '../../kinds/describer.js';
 import type { Redacted } from '../../redact/redacted.js';
 import { words } from '../../redact/words.js';
 import type { Step } from '../../steps/step.js';
+import type { Effect } from '../../steps/steps.js';
 import type { Checked } from '../check/check.js';
 import { intervalOf, titleOf } from '../export/overview.js';
+import type { Review } from '../review.js';
+import { describe } from '../rows.js';
 import type { Blocks } from './blocks.js';
 import type { RunData } from './data/run.js';
 import { FILE_LIMITS, Files } from './files/files.js';
@@ -24,12 +28,27 @@ export const LIMITS = { story: STORY_LIMITS, files: FILE_LIMITS };
 
 const timeOf = (entry: Step | Flag): number => (isFlag(entry) ? entry.time : entry.start);
 
+function describingOnce({ describer }: Review): Material['describe'] {
+  let last: Effect | undefined;
+  let description: Description;
+  return (effect) => (effect === last ? description : (description = describe((last = effect), describer)));
+}
+
 function materialOf(checked: Checked, blocks: Blocks, path: Redacted): Material {
   const listedFlags = worstFirst(checked.flags).slice(0, MAX_FLAGS);
   const entries = [...checked.steps.list, ...listedFlags.filter(({ step }) => !step)];
   const indexes = new Map(entries.sort((a, b) => timeOf(a) - timeOf(b)).map(({ ref }, index) => [ref, index]));
   const channels = [...groupBy(checked.review.subject.sessions, channelKeyOf).values()];
-  return { ...checked, blocks, path, channels, listedFlags, entries, indexOf: ({ ref }) => indexes.get(ref)! };
+  return {
+    ...checked,
+    describe: describingOnce(checked.review),
+    blocks,
+    path,
+    channels,
+    listedFlags,
+    entries,
+    indexOf: ({ ref }) => indexes.get(ref)!,
+  };
 }
 
 /** The steps were checked with `keepsEffects`. */

@@ -95,7 +95,7 @@ export class Files {
           this.cutSteps.add(step);
           return;
         }
-        for (const row of rowsOf(event, index, describer, flag && linkTo(flag, describer))) {
+        for (const row of rowsOf(material, event, index, flag && linkTo(flag, describer))) {
           this.rows[outcome].add(row);
           left.characters -= row[0].length + (row[4]?.note?.length ?? 0);
         }

@@ -65,8 +65,10 @@ export class Hosts {
         if (roles.scope.isLocal(numberOf(host)) && !isLoopback(numberOf(host))) this.own.add(host);
     }
     const isConnect = event.kind === 'connection' && event.action === 'connect';
-    if (isConnect || (event.kind === 'dns' && !roles.isIncoming(event)))
-      roles.seeContacts(roles.callers.of(event.actor, step), event.targets, event.time);
+    if (isConnect || (event.kind === 'dns' && !roles.isIncoming(event))) {
+      const protocol = isConnect ? event.socket : undefined;
+      roles.seeContacts(roles.callers.of(event.actor, step), event.targets, event.time, protocol);
+    }
   }
 
   add(target: Target, time: number, step: Step | undefined): void {

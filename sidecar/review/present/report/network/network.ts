@@ -1,15 +1,14 @@
 import { mergePorts } from '../../../../base/port-ranges.js';
 import { withoutRoutePort } from '../../../check/scope/roles.js';
 import type { ConnectionEvent } from '../../../kinds/connection/find.js';
-import type { Describer } from '../../../kinds/describer.js';
 import type { PacketEvent } from '../../../kinds/flow/event.js';
 import type { ReviewEvent } from '../../../kinds/list.js';
 import type { Target } from '../../../model/event.js';
 import { code, join, own, plural, shorten, words } from '../../../redact/words.js';
 import type { Step } from '../../../steps/step.js';
-import { rowOf } from '../../rows.js';
 import type { Contact, End, NetworkData } from '../data/network.js';
 import { BusyTimes } from '../busy.js';
+import { effectRowOf } from '../effect-row.js';
 import type { EffectReader, Material } from '../material.js';
 import { Hosts } from './hosts.js';
 
@@ -39,9 +38,9 @@ function peersOf(event: NetworkEvent, isIncoming: boolean): Target[] {
   return [{ host: event.client, ports, answered: answers[0] && answers.flatMap(({ answered }) => answered!) }];
 }
 
-function contactOf(event: NetworkEvent, describer: Describer): Omit<Contact, 'ends'> {
-  const { text, notes } = rowOf({ ...event, late: undefined }, describer);
-  if (event.late) notes.push(own('after the step had ended'));
+function contactOf(event: NetworkEvent, material: Material): Omit<Contact, 'ends'> {
+  const { describer } = material.review;
+  const { text, notes } = effectRowOf(material, event, true);
   const isRefused = event.kind === 'flow' && event.shape.is === 'single' && event.shape.outcome === 'refused';
   return {
     kind: own(event.kind),
@@ -117,7 +116,7 @@ export class Network {
     this.targets += weightOf(kept);
     for (const peer of kept) hosts.add(peer, event.time, step);
     contacts.push({
-      ...contactOf(event, material.review.describer),
+      ...contactOf(event, material),
       step: step && material.indexOf(step),
       ends: kept.map(endOf),
       isIncoming: isIncoming || undefined,

@@ -35,7 +35,8 @@ export class StepEffects {
 
   readerOf(step: Step): EffectReader {
     const { material, rows, summaries } = this;
-    const { review, steps } = material;
+    const { review, steps, describe } = material;
+    const isUnplaced = step.delimitedBy === 'unplaced';
     const [headLength, omitted] = [Math.ceil(this.most / 2), step.effects.length - this.most];
     let index = 0;
     // An altered step says so once.
@@ -46,7 +47,7 @@ export class StepEffects {
     return {
       see(effect) {
         if (index < headLength || index >= headLength + omitted)
-          rows.append(effectRow(own(effect.kind), effectLine(review, plain(effect), step.delimitedBy === 'unplaced')));
+          rows.append(effectRow(own(effect.kind), effectLine(review, plain(effect), isUnplaced, describe(effect))));
         else if (index === headLength)
           rows.append(effectRow(own(''), words`[… ${plural(omitted, 'effect')} left out …]`));
         index++;
