@@ -83,6 +83,7 @@ t.test('attribution', async (t) => {
   const ONLY = 'run1/a flow-from-only-socket';
   const [syn, old] = [probes(at(2), [80]), { a: { ...gone.a, format: 1 }, b: { format: 1 } }];
   const route = [a.exec(at(0.9), ['ping']), a.connect(at(1), TARGET, 1025, 0)];
+  const asker = [route[0], a.socket(at(1), 'udp'), a.connect(at(1), TARGET, 123, 0)];
   const auditGap = { gaps: [{ source: 'audit', from: new Date(at(0.7)).toISOString() }] };
   const cases = {
     'the only raw socket': [[ONLY], syn, [a.rawSocket(at(1))], [b.socket(at(1), 'udp'), b.socket(at(1), 'ping')]],
@@ -109,6 +110,22 @@ t.test('attribution', async (t) => {
       [a.socket(at(1), 'udp')],
       [b.socket(at(1), 'udp'), b.connect(at(1), TARGET, 53, 0)],
     ],
+    'a port that comes round again': [
+      [A, B],
+      [...query(1), ...query(5)],
+      asker,
+      [b.connect(at(5), TARGET, 123, 0)],
+      gone,
+    ],
+    'to a socket with no peer': [
+      [A, 'run1/b flow-from-only-socket'],
+      [...query(1), ...query(5)],
+      asker,
+      [b.socket(at(4), 'udp')],
+      gone,
+    ],
+    'a port that a child may have kept': [[A], [...query(1), ...query(5)], asker, [], gone],
+    'a port whose process lives': [[A], [...query(1), ...query(5)], asker, [b.connect(at(5), TARGET, 123, 0)]],
     'two of them': [['run1/a,run1/b socket-lifetime'], query(2), [a.socket(at(1), 'udp')], [b.socket(at(1), 'udp')]],
     'a bound one': [
       ['run1/a flow-matches-bind'],

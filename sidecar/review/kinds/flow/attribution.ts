@@ -10,6 +10,8 @@ export interface FlowOwner {
   attribution: Attribution;
   actor?: Actor;
   server?: Server;
+  /** The call of `actor` that explains it, or one like that. */
+  use?: SocketUse;
   /** It came in from another host, and nothing that was audited took it. */
   uninvited?: boolean;
 }
@@ -44,7 +46,7 @@ function settle(uses: SocketUse[], rule: string | undefined, window: string, riv
   if (rule && rivals.length === 0 && uses.every(({ by }) => by.session === session))
     attribution = session ? byRule(session, rule) : UNTIED;
   else attribution = oneOf([...uses.flatMap(({ by }) => by.session ?? []), ...rivals], window);
-  return isOneProcess ? { attribution, actor, server } : { attribution };
+  return isOneProcess ? { attribution, actor, server, use: uses[0] } : { attribution };
 }
 
 export const ownerByConnect = (use: SocketUse): FlowOwner => settle([use], 'flow-matches-connect', '');
@@ -77,6 +79,15 @@ export class Attributor {
     const decided = owner ?? this.byWindow(opening);
     // A scan's flows share one owner, which may name hundreds of candidates.
     return sameOwner(decided, this.last) ? this.last : (this.last = decided);
+  }
+
+  /** Whether the process of a UDP flow has ended, and a newer socket can have been given the same port. */
+  hasChangedHands({ owner: { use }, until }: { owner: FlowOwner; until: number }, packet: IpPacket): boolean {
+    const { sockets } = this;
+    if (!use || !sockets.hasEnded(use)) return false;
+    return (
+      sockets.hasConnect(destinationOf(packet), 'udp') || sockets.holdersFor(packet).some(({ time }) => time > until)
+    );
   }
 
   private byConnect({ packet, direction, isStart }: Opening): FlowOwner | undefined {

@@ -25,12 +25,6 @@ function isOver(flow: Flow, time: number): boolean {
 
 const datagramKey = ({ source, destination, fragmentId }: IpPacket): string => `${source} ${destination} ${fragmentId}`;
 
-function startsAgain(flow: Flow, packet: IpPacket): boolean {
-  if (packet.protocol === 'arp') return packet.flags === ARP_REQUEST && flow.answered;
-  // A SYN that is sent again keeps its sequence number.
-  return isSyn(packet) && (flow.closed || flow.serial !== packet.serial);
-}
-
 function count(flow: Flow, time: number, bytes: number, packets = 1): void {
   flow.until = Math.max(flow.until, time);
   flow.packets += packets;
@@ -43,9 +37,10 @@ export class FlowTable {
   private readonly datagrams = new Map<string, { flow: Flow; time: number }>();
   private sweepAt = MIN_SWEEP_FLOWS;
 
-  /** `start` makes the flow whose first packet this is. */
+  /** `start` makes the flow whose first packet this is. `hasChangedHands` is asked of a UDP client's packets. */
   constructor(
     private readonly start: (packet: IpPacket, merged: Merged) => Flow,
+    private readonly hasChangedHands: (flow: Flow, packet: IpPacket) => boolean,
     private readonly finish: (flow: Flow) => void,
   ) {}
 
@@ -90,12 +85,19 @@ export class FlowTable {
     const known = this.open.find(packet);
     if (known?.lacksSyn && !known.refused && isSyn(packet) && time - known.time <= REORDER_MS)
       return this.takeOvertakenSyn(known, packet, merged);
-    if (known && !isOver(known, time) && !startsAgain(known, packet)) return known;
+    if (known && !isOver(known, time) && !this.startsAgain(known, packet)) return known;
     if (known) this.end(known);
     if (this.open.size >= this.sweepAt) this.sweep(time);
     const flow = this.start(packet, merged);
     this.open.add(flow, packet);
     return flow;
+  }
+
+  private startsAgain(flow: Flow, packet: IpPacket): boolean {
+    if (packet.protocol === 'arp') return packet.flags === ARP_REQUEST && flow.answered;
+    if (packet.protocol === 'udp') return !isFromItsServer(packet, flow) && this.hasChangedHands(flow, packet);
+    // A SYN that is sent again keeps its sequence number.
+    return isSyn(packet) && (flow.closed || flow.serial !== packet.serial);
   }
 
   private takeOvertakenSyn(flow: Flow, syn: IpPacket, merged: Merged): Flow {

@@ -126,6 +126,11 @@ export class SocketTable {
     return [...(this.everHeld.get(session) ?? [])].some((socket) => canSend(socket, packet));
   }
 
+  /** Audit's clock moves once a tick, and accounting counts hundredths of a second. */
+  hasEnded({ by }: SocketUse): boolean {
+    return this.time > (this.endOf(by) ?? Infinity) + 2 * COARSE_MS;
+  }
+
   private pull(): SocketUse | undefined {
     for (; this.queue[0]; this.queue.shift()) {
       const use = this.queue[0].next().value;
@@ -189,11 +194,6 @@ export class SocketTable {
 
   private withoutEnded(uses: SocketUse[]): SocketUse[] {
     return uses.filter((use) => !this.hasEnded(use));
-  }
-
-  /** Audit's clock moves once a tick, and accounting counts hundredths of a second. */
-  private hasEnded({ by }: SocketUse): boolean {
-    return this.time > (this.endOf(by) ?? Infinity) + 2 * COARSE_MS;
   }
 
   private isAlive(use: SocketUse): boolean {

@@ -38,7 +38,11 @@ export class FlowTracker {
     this.resolver = new DockerResolver(this.sockets);
     this.packets = new CaptureMerge(context.subject.trust.limitOf);
     this.unread = new UnreadSessions(context.subject, ({ folder }) => this.packets.hasRead(folder));
-    this.table = new FlowTable((packet, merged) => this.startFlow(packet, merged), finish);
+    this.table = new FlowTable(
+      (packet, merged) => this.startFlow(packet, merged),
+      (flow, packet) => this.attributor.hasChangedHands(flow, packet),
+      finish,
+    );
   }
 
   call(call: Call): void {
