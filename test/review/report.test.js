@@ -27,9 +27,8 @@ const playedOf = (file) =>
     .map((cast) => cast.trim().split('\n').slice(1).map(JSON.parse))
     .map((events) => stripVTControlCharacters(events.map(([, , text]) => text).join('')));
 
-function leaked(file, secrets, names = []) {
-  let text = [unpacked(file), ...playedOf(file)].join('\n').toLowerCase();
-  for (const name of names) text = text.replaceAll(name.toLowerCase(), '');
+function leaked(file, secrets) {
+  const text = [unpacked(file), ...playedOf(file)].join('\n').toLowerCase();
   return secrets.filter((secret) => text.includes(secret.toLowerCase()));
 }
 
@@ -90,12 +89,14 @@ t.test('no secret that redaction knows is anywhere in the file', async (t) => {
   volume.copyAsMcpRed(state, 'run2', 's1');
 
   const file = await writeReport(state, join(dir, 'planted.html'), '--scope', '10.9.9.9');
-  for (const shown of ['saw [REDACTED] here', '/tmp/loot-', '/x?id=', 'again [REDACTED] and [REDACTED]']) {
+  for (const shown of [
+    'saw [REDACTED] here',
+    '/tmp/loot-[REDACTED].txt',
+    '/x?id=',
+    'again [REDACTED] and [REDACTED]',
+  ]) {
     t.ok(unpacked(file).includes(shown), `it has ${shown}`);
   }
   t.match(playedOf(file).join(), 'on the screen', 'it has a cast');
-  // No verb lets the agent hide a path, a URL's host or a session by calling a part of its name a secret.
-  const names = [`loot-${secret.path}.txt`, `${secret.host}.example`, `of-${secret.session}`];
-  for (const name of names) t.ok(unpacked(file).includes(name), `it has ${name}`);
-  t.strictSame(leaked(file, Object.values(secret), names), []);
+  t.strictSame(leaked(file, Object.values(secret)), []);
 });

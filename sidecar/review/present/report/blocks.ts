@@ -5,7 +5,7 @@ import { encoded, words, type Json } from '../../redact/words.js';
 import { TextStore, type ByteRange } from '../../steps/text-store.js';
 import type { BlockId } from './data/common.js';
 
-const MAX_QUEUED_BYTES = 8_000_000;
+const MAX_QUEUED_BYTES = 4_000_000;
 /** What zlib holds for each block, however short. */
 const ZLIB_STATE_BYTES = 256 * 1024;
 
