@@ -18,7 +18,25 @@ t.test('changes to the whole file system', needs('lab'), async (t) => {
     );
   const MISSED = /--path may have missed/;
 
-  await t.test('are recorded in any folder', async (t) => {
+  await t.test('leave out the null device, and nothing that only has its name', async (t) => {
+    const { changes, recorded } = await recordScript(
+      t,
+      lab,
+      `for j in 1 2 3 4; do for i in {1..20000}; do echo >/dev/null; done & done; wait; find /usr /etc >/dev/null 2>&1 || id >/dev/zero
+      mkdir -p /tmp/jail/dev; sudo ${perl('chroot "/tmp/jail"; open F, ">", "/dev/null"; open F, ">>", "/dev/null"')}
+      ln -s /tmp/jail/dev/null /tmp/null; sudo sh -c 'echo > /tmp/null'; echo > /dev/urandom`,
+    );
+    t.strictSame(
+      changes.filter((text) => /null|zero|random|tty/.test(text) && !text.startsWith('symlink')),
+      ['create /tmp/jail/dev/null', 'write /tmp/jail/dev/null', 'write /tmp/null', 'write /dev/urandom'],
+    );
+    t.notMatch(await recorded.ausearch(), /nscd|comm=find .*key=aptl_dir/);
+  });
+
+  // Each script's session is read alone.
+  t.jobs = 3;
+
+  t.test('are recorded in any folder', async (t) => {
     const paths = ['/dev/shm/a', '/var/tmp/a', '/usr/local/bin/a', '/opt/aptl-capture/a'];
     const { changes } = await recordScript(
       t,
@@ -34,7 +52,7 @@ t.test('changes to the whole file system', needs('lab'), async (t) => {
     ]);
   });
 
-  await t.test('are told by what an open does', async (t) => {
+  t.test('are told by what an open does', async (t) => {
     const code = `chdir "/tmp"; call(openat, -100, "t1", 0x200); call(openat, -100, "c1", 0x40, 04755);
       call(openat2, -100, "t2", pack("Q3", 0x200), 24); call(openat2, -100, "c2", pack("Q3", 0x40, 0600), 24);
       call(openat2, -100, "/etc/passwd", pack("Q3"), 24); call(openat, -100, "t1", 0x40, 0);
@@ -54,7 +72,7 @@ t.test('changes to the whole file system', needs('lab'), async (t) => {
     t.equal(changes.length, 7);
   });
 
-  await t.test('have whole paths through descriptors', async (t) => {
+  t.test('have whole paths through descriptors', async (t) => {
     await lab.ssh(`cd /tmp; mkdir -p out src/sub dir/in; touch x one src/sub/f dir/in/{f,g}; tar cf a.tar src`);
     const code = `$d = call(openat, -100, "/tmp/dir", 0); $in = call(openat, $d, "in", 0); call(mkdirat, $in, "new", 0700);
       call(fchmodat, $in, "f", 0640); call(unlinkat, $in, "g", 0);
@@ -84,7 +102,7 @@ t.test('changes to the whole file system', needs('lab'), async (t) => {
   });
 
   for (const sudo of ['', 'sudo']) {
-    await t.test(`have whole paths in a walk of an older tree${sudo && ', by root'}`, async (t) => {
+    t.test(`have whole paths in a walk of an older tree${sudo && ', by root'}`, async (t) => {
       const top = `/var/tmp/tree${sudo}`;
       const made = await lab.ssh(`${sudo} bash -c 'mkdir ${top}; cd ${top}; ${TREE}; find ${top}'`);
       const all = made.stdout.trim().split('\n').sort();
@@ -104,7 +122,7 @@ t.test('changes to the whole file system', needs('lab'), async (t) => {
     });
   }
 
-  await t.test('are found through links and a chroot', async (t) => {
+  t.test('are found through links and a chroot', async (t) => {
     const chrooted = perl('chroot "/etc"; chdir "/"; open F, ">>", "/hosts"; fork ? wait : open F, ">>", "hosts"');
     const { find } = await recordScript(
       t,
@@ -118,7 +136,7 @@ t.test('changes to the whole file system', needs('lab'), async (t) => {
     );
   });
 
-  await t.test('are never missed in silence', async (t) => {
+  t.test('are never missed in silence', async (t) => {
     await lab.ssh('ln -s /etc/hosts /tmp/old-soft; sudo ln /etc/hosts /tmp/old-hard');
     const scripts = {
       'an older link': "sudo sh -c 'echo >> /tmp/old-soft'",
@@ -143,22 +161,7 @@ t.test('changes to the whole file system', needs('lab'), async (t) => {
     });
   });
 
-  await t.test('leave out the null device, and nothing that only has its name', async (t) => {
-    const { changes, recorded } = await recordScript(
-      t,
-      lab,
-      `for j in 1 2 3 4; do for i in {1..20000}; do echo >/dev/null; done & done; wait; find /usr /etc >/dev/null 2>&1 || id >/dev/zero
-      mkdir -p /tmp/jail/dev; sudo ${perl('chroot "/tmp/jail"; open F, ">", "/dev/null"; open F, ">>", "/dev/null"')}
-      ln -s /tmp/jail/dev/null /tmp/null; sudo sh -c 'echo > /tmp/null'; echo > /dev/urandom`,
-    );
-    t.strictSame(
-      changes.filter((text) => /null|zero|random|tty/.test(text) && !text.startsWith('symlink')),
-      ['create /tmp/jail/dev/null', 'write /tmp/jail/dev/null', 'write /tmp/null', 'write /dev/urandom'],
-    );
-    t.notMatch(await recorded.ausearch(), /nscd|comm=find .*key=aptl_dir/);
-  });
-
-  await t.test("leave out the opening of a session's terminal, but not a write to one", async (t) => {
+  t.test("leave out the opening of a session's terminal, but not a write to one", async (t) => {
     const { changes } = await recordScript(t, lab, 'echo > /dev/tty; echo > $(tty)', { pty: true });
     t.match(changes.join(), /^write \/dev\/pts\/\d+$/);
   });
