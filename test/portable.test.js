@@ -1,4 +1,4 @@
-import { cpSync, mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync } from 'node:fs';
+import { cpSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, symlinkSync } from 'node:fs';
 import { constants } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -20,6 +20,9 @@ const bare = (await run('mktemp', ['-d'])).stdout.trim();
 t.teardown(() => rmSync(bare, { recursive: true }));
 for (const name of ['package.json', 'dist', 'sidecar', 'kali'])
   cpSync(path(name), join(bare, name), { recursive: true });
+// As a build on macOS names V8's code caches. What runs from here as Linux then has none.
+for (const name of readdirSync(join(bare, 'dist'), { recursive: true }).filter((file) => file.endsWith('.cache')))
+  renameSync(join(bare, 'dist', name), join(bare, 'dist', name.replace('-linux-', '-darwin-')));
 mkdirSync(join(bare, 'node_modules'));
 symlinkSync(path('node_modules/asciinema-player'), join(bare, 'node_modules/asciinema-player'));
 const BARE_CLI = join(bare, 'dist/cli.js');

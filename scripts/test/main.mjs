@@ -51,7 +51,8 @@ for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => p
 if (withLab.length > 0) expediteGracePeriods();
 
 // Tests with a lab often wait, and the others take the time that they leave idle.
-await Promise.all([runEach(withLab).then(() => runEach(others, ['nice'])), runEach(others, ['nice'])]);
+const yielding = withLab.length > 0 ? ['nice'] : [];
+await Promise.all([runEach(withLab).then(() => runEach(others, yielding)), runEach(others, yielding)]);
 
 console.log(`${files.length - failures.length} of ${files.length} files passed in ${process.uptime().toFixed()} s`);
 for (const file of failures) console.log(`failed: ${file}`);

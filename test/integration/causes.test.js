@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import t from 'tap';
 import { rulesFor } from '../../sidecar/record/sources/audit/rules.js';
 import { CLI, needs, run, startLab, waitFor } from '../fixtures/lab.js';
-import { briefly, healthOf, pidOf, session, whenReady } from '../fixtures/recorded.js';
+import { askHealth, briefly, pidOf, session, whenReady } from '../fixtures/recorded.js';
 import { rootPrograms } from '../fixtures/root.js';
 
 const prerequisites = needs('lab', 'idle-audit');
@@ -83,7 +83,7 @@ t.test('a lab whose witness meets refusals', prerequisites, async (t) => {
     process.kill(witness, 'SIGTERM');
     await waitFor(async () => (await pidOf(lab, 'witness')) !== witness);
   };
-  const causeFor = (pattern) => waitFor(async () => (await healthOf(lab)).sources.audit.cause?.match(pattern)?.input);
+  const causeFor = (pattern) => waitFor(async () => (await askHealth(lab)).sources.audit.cause?.match(pattern)?.input);
   const record = async () => {
     const recorded = session(lab);
     await lab.ssh('/bin/echo witnessed; mv /etc/hostname /tmp/moved; true', recorded);
@@ -112,7 +112,7 @@ t.test('a lab whose witness meets refusals', prerequisites, async (t) => {
     const cause = await causeFor(/refused/);
     t.match(cause, /\(32-bit aptl_fs, 32-bit aptl_exec, .*"-A always,exit .*arch=b32.*built without that architecture/);
     t.notMatch(cause, 'verbatim');
-    await waitFor(async () => (await healthOf(lab)).sources.pacct.state === 'ok');
+    await waitFor(async () => (await askHealth(lab)).sources.pacct.state === 'ok');
     t.strictSame(briefly(await record()).sort(), ['audit rule-refused unknown', 'pacct rule-refused unknown']);
   });
 

@@ -1,6 +1,8 @@
 import { readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
+import { PATHS } from '../../sidecar/base/paths.js';
+import { readStatusFile } from '../../sidecar/record/sources/spool/status.js';
 import { needs, run, startLab, waitFor } from '../fixtures/lab.js';
 import { briefly, session, textOf, whenReady } from '../fixtures/recorded.js';
 
@@ -101,7 +103,7 @@ t.test('audit and accounting of a real session', needs('lab'), async (t) => {
     await lab.inContainer('target', ['sh', '-c', 'echo shell | nc -N 172.30.1.10 4444'], { timeout: 5000 });
     await kali.run('sudo nmap -n -sS -p 22,80 target', scan);
     await kali.run(
-      'ssh -D 1080 target sleep 1 & curl -s --retry 9 --retry-connrefused --retry-delay 1 --socks5-hostname 127.0.0.1:1080 http://localhost/; wait',
+      'ssh -N -D 1080 target & until curl -s --socks5-hostname 127.0.0.1:1080 http://localhost/; do kill -0 $! || exit; sleep 0.05; done; kill $!; wait',
       pivot,
     );
     await listening.end().done;
@@ -135,7 +137,8 @@ t.test('audit and accounting of a real session', needs('lab'), async (t) => {
 
   await t.test('lose nothing of 20,000 execs and a connect scan of every port', async (t) => {
     const [loop, scan] = [session(lab), session(lab)];
-    await kali.run(`sh -c 'for i in $(seq 20000); do /bin/true; done'`, loop);
+    const half = `sh -c 'for i in $(seq 10000); do /bin/true; done'`;
+    await kali.run(`${half} & ${half}; wait`, loop);
     await kali.run('nmap -n -Pn -sT -p- --max-retries 0 target', scan);
     // On a busy host the client is released before such a backlog has been read.
     await Promise.all([loop.sealed(), scan.sealed()]);
@@ -174,6 +177,7 @@ t.test('audit and accounting of a real session', needs('lab'), async (t) => {
     } finally {
       await auditctl('-r', '0');
     }
+    await waitFor(async () => readStatusFile(PATHS.spool).audit.lost === (await lost()));
     await whenReady(lab);
     await open.end('\n').done;
     const counted = recorded.manifest().gaps.filter(({ reason }) => reason === 'kernel-lost');

@@ -14,7 +14,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import t from 'tap';
 import { needs, run, startLab, waitFor } from '../fixtures/lab.js';
-import { briefly, healthOf, journalOf, pidOf, session, whenReady, whileAway } from '../fixtures/recorded.js';
+import { askHealth, briefly, healthOf, journalOf, pidOf, session, whenReady, whileAway } from '../fixtures/recorded.js';
 
 const verdict = async (lab, path) => (await lab.cli('verify', path)).exitCode;
 
@@ -124,7 +124,8 @@ t.test('a sidecar that fails', needs('lab'), async (t) => {
       t.equal(open.manifest().end.reason, 'interrupted');
       await channel.end().done;
     }
-    t.equal(await verdict(lab, lab.captures), 3);
+    const { exitCode, stdout, stderr } = await lab.cli('verify', lab.captures);
+    t.equal(exitCode, 3, 'the volume is incomplete', { stdout, stderr });
   });
 
   await t.test('metrics count the losses of each source', async (t) => {
@@ -190,11 +191,11 @@ t.test('a disk that fails', needs('lab', 'mkfs.ext4', 'fsfreeze'), async (t) => 
     const filler = join(lab.captures, '.filler');
     const { stdout: free } = await run('sh', ['-c', 'df -B1 --output=avail "$1" | tail -1', 'sh', lab.captures]);
     await run('fallocate', ['-l', Number(free) - 5_000_000, filler], { reject: true });
-    await waitFor(async () => (await healthOf(lab)).storage.state === 'low');
+    await waitFor(async () => (await askHealth(lab)).storage.state === 'low');
     t.match(await lab.cli('health', '--strict'), { exitCode: 1, stdout: /^degraded: storage\n/ });
     await run('sh', ['-c', 'cat /dev/zero >> "$1"', 'sh', filler]);
     cat.write(Buffer.alloc(200_000, 'a'));
-    await waitFor(async () => (await healthOf(lab)).storage.state === 'full');
+    await waitFor(async () => (await askHealth(lab)).storage.state === 'full');
     t.equal((await kali.run('echo works', during)).stdout, 'works\n');
     t.ok(briefly(during.manifest().gaps).includes('terminal disk-full 6'));
     rmSync(filler);

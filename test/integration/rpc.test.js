@@ -42,6 +42,9 @@ function dial(path) {
   };
 }
 
+// Only the first test starts a witness.
+t.jobs = 2;
+
 t.test('the control socket', needs('lab'), async (t) => {
   const lab = await startLab(t);
   const path = `/proc/${lab.pid('kali')}/root/run/aptl-capture/capture.sock`;
@@ -192,12 +195,13 @@ t.test('the control socket', needs('lab'), async (t) => {
     t.ok(peakMb < 190, `its peak resident size, Node's shared code included, was ${Math.round(peakMb)} MB`);
     const { stdout } = await cat.end().done;
     t.equal(bystander.stream('output').toString(), stdout);
-    t.equal((await lab.cli('verify', bystander.folder)).exitCode, 0);
+    const { exitCode, stdout: findings } = await lab.cli('verify', bystander.folder);
+    t.equal(exitCode, 0, 'it is intact', { findings });
   });
 });
 
 t.test('APTL_CAPTURE_ALLOWED_UIDS keeps other users out', needs('lab'), async (t) => {
-  const lab = await startLab(t, { env: { APTL_CAPTURE_ALLOWED_UIDS: '1000, 7' } });
+  const lab = await startLab(t, { args: ['--no-witness'], env: { APTL_CAPTURE_ALLOWED_UIDS: '1000, 7' } });
   t.equal(await dial(`/proc/${lab.pid('kali')}/root/run/aptl-capture/capture.sock`).refusal(), 'UID_NOT_ALLOWED');
   t.equal((await lab.ssh('true')).stderr, '');
 });

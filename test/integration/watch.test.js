@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import t from 'tap';
 import { needs, startLab, waitFor } from '../fixtures/lab.js';
+import { whenReady } from '../fixtures/recorded.js';
 import { startWatch } from '../fixtures/watch.js';
 
 const connect = (port) => `curl -s -m 2 http://target:${port}/`;
@@ -52,7 +53,8 @@ t.test('watch raises the flags that check does, through restarts of both sides',
   await second.said(/"type":"flag".*:83/);
   writeFileSync(gate, '');
   process.kill(sidecar, 'SIGKILL');
-  await waitFor(async () => lab.pid('sidecar') !== sidecar && !(await lab.cli('health', '--strict')).failed);
+  await waitFor(() => lab.pid('sidecar') !== sidecar);
+  await whenReady(lab);
   await waitFor(() => existsSync(join(lab.captures, 'live/shell/attempt-2')));
   await enter(connect(84));
   await ssh.run(connect(85), { ids: ids('last') });

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import t from 'tap';
 import { auditStatus } from '../../sidecar/linux/kernel.js';
 import { CLI, needs, run, startLab, waitFor } from '../fixtures/lab.js';
-import { briefly, healthOf, journalOf, pidOf, pidsIn, session, whenReady } from '../fixtures/recorded.js';
+import { askHealth, briefly, healthOf, journalOf, pidOf, pidsIn, session, whenReady } from '../fixtures/recorded.js';
 
 const prerequisites = needs('lab', 'idle-audit');
 const kernelSettings = () => ({ ...auditStatus(), lost: undefined });
@@ -90,7 +90,7 @@ t.test('a witness that fails', prerequisites, async (t) => {
   await t.test('accounting that pauses is noticed', async (t) => {
     await inWitness('accton', 'off');
     t.match(await healthOf(lab), { status: 'degraded', degraded: ['pacct'] });
-    await waitFor(async () => (await healthOf(lab)).sources.pacct.reason !== 'late-canary');
+    await waitFor(async () => (await askHealth(lab)).sources.pacct.reason !== 'late-canary');
     await whenReady(lab);
     t.ok(
       await waitFor(() =>

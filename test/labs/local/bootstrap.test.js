@@ -7,9 +7,9 @@ import { CLI, needs, run } from '../../fixtures/lab.js';
 
 /** Starts the lab with an empty cache, after `prepare` has run in mount and network namespaces of its own. */
 async function failureAfter(t, prepare, start = '') {
-  const cache = t.testdir({ bin: {} });
+  const cache = t.testdir({ bin: {}, 'apt.conf': 'Acquire::Retries "0";\n' });
   const script = `${prepare}\nunset NODE_OPTIONS; exec ${start} "$@" lab --no-witness true`;
-  const env = { APTL_LAB_CACHE: cache, PATH: `${cache}/bin:${process.env.PATH}` };
+  const env = { APTL_LAB_CACHE: cache, APT_CONFIG: `${cache}/apt.conf`, PATH: `${cache}/bin:${process.env.PATH}` };
   const { exitCode, stderr } = await run(
     'unshare',
     ['--mount', '--net', 'sh', '-ec', script, 'sh', process.execPath, CLI],
