@@ -55,5 +55,6 @@ const yielding = withLab.length > 0 ? ['nice'] : [];
 await Promise.all([runEach(withLab).then(() => runEach(others, yielding)), runEach(others, yielding)]);
 
 console.log(`${files.length - failures.length} of ${files.length} files passed in ${process.uptime().toFixed()} s`);
-for (const file of failures) console.log(`failed: ${file}`);
+for (const file of failures)
+  console.log(`failed; for its own line numbers: node --import=./test/fixtures/setup.js ${file}`);
 process.exitCode = failures.length > 0 || files.length === 0 ? 1 : 0;

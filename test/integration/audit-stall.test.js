@@ -2,19 +2,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import t from 'tap';
 import { needs, startLab, waitFor } from '../fixtures/lab.js';
+import { signal } from '../fixtures/processes.js';
 import { briefly, pidOf, session, textOf, whenReady } from '../fixtures/recorded.js';
 
 const EXECS = 400;
 const SCRIPT = `echo ready; read; for i in $(seq ${EXECS}); do /bin/true n$i; done; echo done`;
 const PAUSES_MS = [500, 1800, 5000];
-
-function signal(pid, name) {
-  try {
-    process.kill(pid, name);
-  } catch {
-    // The witness has killed it as hung.
-  }
-}
 
 t.test('auditd is paused during 400 numbered execs', needs('lab', 'idle-audit'), async (t) => {
   const lab = await startLab(t);

@@ -127,7 +127,7 @@ t.test('the built-in rules in a real lab', needs('lab'), async (t) => {
     const stray = flags.filter(
       (flag) => flag.level === 'high' && !isStepless(flag) && !expected.some((want) => isAt(want, flag)),
     );
-    t.strictSame(stray.map(brief), [], 'no other step has a high flag');
+    t.strictSame(stray.map(brief), [], 'no other step has a high flag', { stray: JSON.stringify(stray) });
   });
 
   await t.test('a login while the sidecar is away is not held against the agent', async (t) => {
