@@ -172,7 +172,8 @@ export class AuditFacility implements Facility<Status> {
   private async reactTo(changes: Change[]): Promise<void> {
     const has = (wanted: Change['kind']): boolean => changes.some(({ kind }) => kind === wanted);
     if (has('daemon-refused') && this.own) this.failure ??= hostDaemonStarting();
-    if (has('disabled') && auditStatus().enabled === 0) this.failure ??= hostChanged();
+    // A witness that stops turns auditing off itself.
+    if (has('disabled') && this.phase !== 'stopped' && auditStatus().enabled === 0) this.failure ??= hostChanged();
     const isHidden = this.rules.mayHaveHidden(changes);
     if (has('rule')) await this.ensureRules();
     if (isHidden || has('disabled') || has(this.own ? 'daemon-refused' : 'log-resumed')) this.epoch.renew();
