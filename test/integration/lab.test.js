@@ -18,7 +18,7 @@ const runFolderOf = (lab) => dirname(dirname(lab.adminSocket));
 
 t.test('labs side by side', LAB, async (t) => {
   // Only the first starts a witness.
-  t.jobs = 2;
+  t.jobs = 3;
 
   t.test('a running lab', async (t) => {
     const lab = await startLab(t);
@@ -48,25 +48,6 @@ t.test('labs side by side', LAB, async (t) => {
     await t.test('root in Kali', (t) =>
       testGuards(t, { connect: lab.connect, folderOf: ({ run, session }) => join(lab.captures, run, session) }),
     );
-
-    await t.test("Kali's health follows sshd and the wrapper, and sshd is started again", async (t) => {
-      const inKali = (script) => lab.inContainer('kali', ['sh', '-c', script]);
-      const marker = async () => (await inKali('cat /run/aptl-kali-ready')).stdout;
-      t.match(await inKali('aptl-capture kali-health'), { exitCode: 0, stdout: /sidecar: answers/ });
-      t.match(await marker(), /^ready_at=\S+Z\nsshd=ok\nwrapper=ok\n/);
-
-      await inKali('chmod -x /opt/aptl-capture/bin/wrapper');
-      t.match(await inKali('aptl-capture kali-health'), { exitCode: 1, stdout: /wrapper: not executable/ });
-      await waitFor(async () => (await marker()).includes('wrapper=degraded'));
-      await inKali('chmod +x /opt/aptl-capture/bin/wrapper');
-
-      const open = await (await lab.connect()).exec('cat');
-      await inKali('kill -STOP $(cat /run/sshd.pid)');
-      t.match(await inKali('aptl-capture kali-health'), { exitCode: 1, stdout: /sshd: silent/ });
-      await waitFor(() => lab.log('kali').includes('killed a child that hung'));
-      await waitFor(async () => (await inKali('aptl-capture kali-health')).exitCode === 0);
-      t.equal((await open.end('still open').done).stdout, 'still open');
-    });
 
     await t.test('starts each container again when it dies', async (t) => {
       await lab.ssh('echo kept >operations/notes');
@@ -99,6 +80,26 @@ t.test('labs side by side', LAB, async (t) => {
       t.notOk(existsSync(runFolderOf(lab)));
       t.match(manifestIn(join(lab.captures, 'r/s')), { end: { reason: 'disconnect' }, gaps: { length: 0 } });
     });
+  });
+
+  t.test("Kali's health follows sshd and the wrapper, and sshd is started again", async (t) => {
+    const lab = await startLab(t, { args: ['--no-witness'] });
+    const inKali = (script) => lab.inContainer('kali', ['sh', '-c', script]);
+    const marker = async () => (await inKali('cat /run/aptl-kali-ready')).stdout;
+    t.match(await inKali('aptl-capture kali-health'), { exitCode: 0, stdout: /sidecar: answers/ });
+    t.match(await marker(), /^ready_at=\S+Z\nsshd=ok\nwrapper=ok\n/);
+
+    await inKali('chmod -x /opt/aptl-capture/bin/wrapper');
+    t.match(await inKali('aptl-capture kali-health'), { exitCode: 1, stdout: /wrapper: not executable/ });
+    await waitFor(async () => (await marker()).includes('wrapper=degraded'));
+    await inKali('chmod +x /opt/aptl-capture/bin/wrapper');
+
+    const open = await (await lab.connect()).exec('cat');
+    await inKali('kill -STOP $(cat /run/sshd.pid)');
+    t.match(await inKali('aptl-capture kali-health'), { exitCode: 1, stdout: /sshd: silent/ });
+    await waitFor(() => lab.log('kali').includes('killed a child that hung'));
+    await waitFor(async () => (await inKali('aptl-capture kali-health')).exitCode === 0);
+    t.equal((await open.end('still open').done).stdout, 'still open');
   });
 
   t.test('without a command, the lab is a login', async (t) => {
