@@ -17,7 +17,7 @@ import { Top } from './top/top.js';
 const VIEWS = new Map(Object.entries({ steps: Story, files: Files, network: Network }));
 
 /** Each view scrolls to what a link names in it. This does the rest. */
-function useScroll(run: RunData): void {
+function useScroll(): void {
   const [arrived, name] = [arrival.value, view.value];
   const lastName = useRef(name);
   useLayoutEffect(() => {
@@ -34,7 +34,7 @@ function useScroll(run: RunData): void {
 export function RunPage({ run }: { run: RunData }): JSX.Element {
   const View = VIEWS.get(view.value)!;
   const main = useRef<HTMLDivElement>(null);
-  useScroll(run);
+  useScroll();
   return (
     <main>
       <button class="skip" onClick={() => (main.current!.focus({ preventScroll: true }), holdElement('view'))}>

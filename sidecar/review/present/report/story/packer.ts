@@ -19,7 +19,7 @@ function countLineEnds(text: string): number {
 
 /** Puts texts into blocks, one text after another. Their ranges name the right blocks only once it has been flushed. */
 export class Packer {
-  private block = { pieces: [] as Redacted[], ranges: [] as TextRange[], length: 0 };
+  private block: { pieces: Redacted[]; ranges: TextRange[]; length: number } = { pieces: [], ranges: [], length: 0 };
   private text = { ranges: [] as TextRange[], lineEnds: 0, endsLine: false };
 
   constructor(private readonly blocks: Blocks) {}
