@@ -1,5 +1,5 @@
+import { simpleCommands } from '../steps/shell-words.js';
 import { NameKind } from './names.js';
-import { readShell } from './shell.js';
 import { isTarget } from './targets.js';
 import {
   CLIENT_PROGRAMS,
@@ -89,8 +89,9 @@ export function namesInCommand(argv: string[], onName: OnName, depth = 0): void 
 
 export function namesInScript(script: string, onName: OnName, depth = 0): void {
   if (script === '' || depth > MAX_DEPTH) return;
-  const { commands, files, substitutions } = readShell(script);
-  for (const argv of commands) namesInCommand(argv, onName, depth);
-  for (const file of files) if (!isTarget(file)) onName(file, NameKind.other);
-  for (const inner of substitutions) namesInScript(inner, onName, depth + 1);
+  for (const { words, files, substitutions } of simpleCommands(script)) {
+    namesInCommand(words, onName, depth);
+    for (const file of files) if (!isTarget(file)) onName(file, NameKind.other);
+    for (const inner of substitutions) namesInScript(inner, onName, depth + 1);
+  }
 }

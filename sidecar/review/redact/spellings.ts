@@ -1,8 +1,8 @@
 import { unescape as percentDecoded } from 'node:querystring';
+import { unquoted } from '../steps/shell-words.js';
 import { looksDistinctive } from './distinctive.js';
 import { MIN_SECRET_LENGTH } from './known.js';
 import type { Rule } from './rules/rule.js';
-import { unquoted } from './shell.js';
 
 const HASH_PAIR = /^([0-9a-f]{32})?:([0-9a-f]{32})$/i;
 const HEX = /^[0-9a-f]{16,}$/i;
