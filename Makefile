@@ -72,7 +72,7 @@ test-platforms: build ## Record a session on each platform that this host can ru
 	TAP_TIMEOUT=3600 $(RUN_TESTS) test/platforms/*.test.js
 
 bench: build ## Measure the recorder beside its peers
-	$(AS_ROOT) node scripts/bench/main.mjs
+	$(AS_ROOT) env -u NODE_EXTRA_CA_CERTS node scripts/bench/main.mjs
 
 soak: build ## Run the long fault test, then a large download and a researcher's day under Docker
 	APTL_FAULTS=500 TAP_TIMEOUT=3600 $(RUN_TESTS) test/integration/faults.test.js test/soak/*.test.js

@@ -3,12 +3,14 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { cpus, release, tmpdir, totalmem } from 'node:os';
 import { join } from 'node:path';
+import { harvest } from './harvest.mjs';
 import { startBenchLab } from './lab.mjs';
 import { withTeardown } from './measure.mjs';
 import { audit, verify } from './offline.mjs';
 import { oneShot } from './one-shot.mjs';
 import { overhead } from './overhead.mjs';
 import { download, scan } from './packets.mjs';
+import { protocols } from './protocols.mjs';
 import { report } from './report.mjs';
 import { growth, health, start } from './sessions.mjs';
 import { echo, pipes, pty } from './terminal.mjs';
@@ -17,7 +19,7 @@ import { watch } from './watch.mjs';
 
 const IN_ONE_LAB = { pipes, pty, echo, start, health, scan, download, growth, audit, verify };
 /** These need no lab, or start their own. */
-const ALONE = { overhead, verbs, report, 'one-shot': oneShot, watch };
+const ALONE = { overhead, verbs, protocols, harvest, report, 'one-shot': oneShot, watch };
 
 const names = [...Object.keys(IN_ONE_LAB), ...Object.keys(ALONE)];
 const wanted = process.argv.length > 2 ? process.argv.slice(2) : names;

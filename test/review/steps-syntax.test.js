@@ -2,8 +2,8 @@
 import fc from 'fast-check';
 import t from 'tap';
 import { marksIn, printedMark, withoutMarks } from '../../sidecar/review/steps/marks.js';
-import { syntaxOf } from '../../sidecar/review/steps/shell-syntax.js';
-import { simpleCommands } from '../../sidecar/review/steps/shell-words.js';
+import { syntaxOf } from '../../sidecar/formats/shell-syntax.js';
+import { simpleCommands } from '../../sidecar/formats/shell-words.js';
 import { holds } from '../fixtures/property.js';
 
 const PIECES = [...' \t\n\r\\\'"`;&|()<>{}$#!a\0\u2028\ud800', '<<', '<<-', '$((', 'if ', 'fi', 'case ', 'done'];

@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import { printable } from '../../base/printable.js';
 import { SECRETS_WARNING, writeBundle } from '../../review/present/bundle.js';
 import { summarize } from '../../evidence/verify/summary.js';
-import { limitHeapGrowth } from '../heap.js';
+import { tuneForEvidence } from '../v8-flags.js';
 
 export function define(command: Command): void {
   command
@@ -10,7 +10,7 @@ export function define(command: Command): void {
     .requiredOption('-o, --output <file>', 'the archive to write, a .tar.gz')
     .option('--key <file>', 'PEM public keys to trust (default: those that harvest pinned in the state folder)')
     .addHelpText('after', '\nExit status: 0 written, even if incomplete; 1 an error, or written but altered.')
-    .hook('preAction', limitHeapGrowth)
+    .hook('preAction', tuneForEvidence)
     .action(async (path: string, { output, key }: { output: string; key?: string }) => {
       const verification = await writeBundle(path, output, key);
       process.exitCode = Number(verification.verdict === 'altered');

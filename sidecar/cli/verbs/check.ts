@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import { STATUS } from '../../review/check/outcome.js';
 import { printCheck } from '../../review/present/check/print.js';
 import { addCheckOptions, checkingOf, type GivenCheckOptions } from '../check-options.js';
-import { limitHeapGrowth } from '../heap.js';
+import { tuneForEvidence } from '../v8-flags.js';
 
 const STATUSES = `
 Exit status: 0 clean and complete; 1 a flag at or above --fail-on, or altered
@@ -15,7 +15,7 @@ export function define(command: Command): void {
     .option('--key <file>', 'the public key to trust, as for verify')
     .option('--json', 'print one JSON object for each run')
     .addHelpText('after', STATUSES)
-    .hook('preAction', limitHeapGrowth)
+    .hook('preAction', tuneForEvidence)
     .action((path: string, options: GivenCheckOptions & { json?: boolean }) =>
       printCheck(path, checkingOf(options), options.json === true),
     );

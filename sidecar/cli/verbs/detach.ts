@@ -5,7 +5,7 @@ import { describeHarvest } from '../../evidence/harvest/harvest.js';
 import { say } from '../../labs/local/say.js';
 import { PATHS } from '../../base/paths.js';
 import { printable, printableJson } from '../../base/printable.js';
-import { limitHeapGrowth } from '../heap.js';
+import { tuneForEvidence } from '../v8-flags.js';
 import { defaultStateDir } from '../../options/variables.js';
 
 function* describe({ container, volume, lingeringConnections, putBack, unfinished }: Detachment): Generator<string> {
@@ -22,7 +22,7 @@ export function define(command: Command): void {
     .option('--state-dir <dir>', 'where to harvest to, also set by APTL_STATE_DIR', defaultStateDir())
     .option('--json', 'print the result as one JSON object')
     .addHelpText('after', '\nExit status: 0 detached; 1 something is left to do, after which it can be run again.')
-    .hook('preAction', limitHeapGrowth)
+    .hook('preAction', tuneForEvidence)
     .action(async (container: string, { stateDir, json }: { stateDir: string; json?: boolean }) => {
       const result = await detach(container, stateDir);
       const lines = [...describe(result)].map((line) => `${printable(line)}\n`).join('');

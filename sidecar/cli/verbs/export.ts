@@ -4,7 +4,7 @@ import { parseSize } from '../../options/size.js';
 import { choiceOf } from '../../options/words.js';
 import { exportEvidence } from '../../review/present/export/export.js';
 import { FORMAT_NAMES } from '../../review/present/export/formats.js';
-import { limitHeapGrowth } from '../heap.js';
+import { tuneForEvidence } from '../v8-flags.js';
 
 export function define(command: Command): void {
   command
@@ -23,6 +23,6 @@ export function define(command: Command): void {
     )
     .option('--until <time>', 'end the text at this UTC time, or this far into the session, such as 90s')
     .option('--window', "with pcap: all of Kali's traffic in the session's time, and not only the session's own")
-    .hook('preAction', limitHeapGrowth)
+    .hook('preAction', tuneForEvidence)
     .action(exportEvidence);
 }

@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import { UsageError } from '../../base/errors.js';
 import { printable, printableJson } from '../../base/printable.js';
 import { describeHarvest, harvest } from '../../evidence/harvest/harvest.js';
-import { limitHeapGrowth } from '../heap.js';
+import { tuneForEvidence } from '../v8-flags.js';
 import { addOriginOptions, originAt, placeOf, type OriginOptions } from '../origin-options.js';
 
 interface Options extends OriginOptions {
@@ -21,7 +21,7 @@ export function define(command: Command): void {
       'after',
       '\nExit status: 0 copied, even if incomplete; 1 something is missing or altered; 2 wrong usage.',
     )
-    .hook('preAction', limitHeapGrowth)
+    .hook('preAction', tuneForEvidence)
     .action(async (run: string | undefined, session: string | undefined, options: Options) => {
       if ((run === undefined) !== Boolean(options.all)) throw new UsageError('BAD_USAGE', 'give either a run or --all');
       const result = await harvest(await originAt(placeOf(options)), { run, session }, options.stateDir);

@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import { printable } from '../../base/printable.js';
 import { writeReport } from '../../review/present/report/write.js';
 import { addCheckOptions, checkingOf, type GivenCheckOptions } from '../check-options.js';
-import { limitHeapGrowth } from '../heap.js';
+import { tuneForEvidence } from '../v8-flags.js';
 
 export function define(command: Command): void {
   addCheckOptions(
@@ -11,7 +11,7 @@ export function define(command: Command): void {
   )
     .requiredOption('-o, --output <file>', 'the HTML file to write')
     .option('--key <file>', 'the public key to trust, as for verify')
-    .hook('preAction', limitHeapGrowth)
+    .hook('preAction', tuneForEvidence)
     .action(async (path: string, options: Partial<GivenCheckOptions> & { output: string }) => {
       const { output } = options;
       const { outcome, status } = await writeReport(path, output, checkingOf(options));

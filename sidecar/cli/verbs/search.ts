@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { search, type SearchOptions } from '../../review/present/search/search.js';
-import { limitHeapGrowth } from '../heap.js';
+import { tuneForEvidence } from '../v8-flags.js';
 
 export const errorStatus = 2;
 
@@ -15,7 +15,7 @@ export function define(command: Command): void {
     .option('-F, --fixed-strings', 'take the pattern as plain text')
     .option('--json', 'print one JSON object for each match')
     .addHelpText('after', '\nExit status: 0 something matched, 1 nothing did, 2 an error.')
-    .hook('preAction', limitHeapGrowth)
+    .hook('preAction', tuneForEvidence)
     .action(async (pattern: string, path: string, options: SearchOptions) => {
       process.exitCode = await search(pattern, path, options);
     });

@@ -7,7 +7,7 @@ import { PATHS } from '../../base/paths.js';
 import { lineOf, type Held, type Request } from '../../evidence/follow/protocol.js';
 import { Sender } from '../../evidence/follow/sender.js';
 import { readVariable } from '../../options/variables.js';
-import { limitHeapGrowth } from '../heap.js';
+import { tuneForEvidence } from '../v8-flags.js';
 
 /** An engine may keep stdin open after its client has gone. A client that was only slow connects again. */
 const IDLE_LIMIT_MS = 120_000;
@@ -15,7 +15,7 @@ const OOM_SCORE = '/proc/self/oom_score_adj';
 
 /** The sidecar's memory limit covers this process too, and the recorder must not pay for it. */
 function spareTheRecorder(): void {
-  limitHeapGrowth();
+  tuneForEvidence();
   setFlagsFromString('--semi-space-growth-factor=1');
   try {
     writeFileSync(OOM_SCORE, '1000');

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { printSteps } from '../../review/present/steps/print.js';
 import { addFilterOptions, filterOf, type FilterOptions } from '../filter-options.js';
-import { limitHeapGrowth } from '../heap.js';
+import { tuneForEvidence } from '../v8-flags.js';
 
 const FILTERS = `
 A step is one command, with its output, its exit status and its effects: the
@@ -20,7 +20,7 @@ export function define(command: Command): void {
     .option('--full', 'do not shorten long outputs, and list every effect')
     .option('--json', 'print each step as one line of JSON')
     .addHelpText('after', FILTERS)
-    .hook('preAction', limitHeapGrowth)
+    .hook('preAction', tuneForEvidence)
     .action((path: string, options: FilterOptions & { json?: boolean; full?: boolean }) =>
       printSteps(path, filterOf(options)),
     );

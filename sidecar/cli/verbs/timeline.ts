@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { printTimeline } from '../../review/present/timeline/print.js';
 import { addFilterOptions, filterOf, type FilterOptions } from '../filter-options.js';
-import { limitHeapGrowth } from '../heap.js';
+import { tuneForEvidence } from '../v8-flags.js';
 
 const LEGEND = `
 TIE says how a row is tied to its session:
@@ -14,6 +14,6 @@ export function define(command: Command): void {
   addFilterOptions(command.argument('<path>', 'a session, a harvested run or a volume'))
     .option('--json', 'print one JSON object for each row')
     .addHelpText('after', LEGEND)
-    .hook('preAction', limitHeapGrowth)
+    .hook('preAction', tuneForEvidence)
     .action((path: string, options: FilterOptions & { json?: boolean }) => printTimeline(path, filterOf(options)));
 }

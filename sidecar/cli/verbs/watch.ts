@@ -10,7 +10,7 @@ import { STATUS } from '../../review/check/outcome.js';
 import { LEVELS, type Level } from '../../review/check/rule.js';
 import { Watch } from '../../review/present/watch/watch.js';
 import { addCheckOptions, checkingOf, type GivenCheckOptions } from '../check-options.js';
-import { limitHeapGrowth } from '../heap.js';
+import { tuneForEvidence } from '../v8-flags.js';
 import { addOriginOptions, originAt, placeOf, type OriginOptions } from '../origin-options.js';
 
 const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
@@ -62,6 +62,6 @@ export function define(command: Command): void {
     )
     .option('--json', 'print one JSON object for each line')
     .addHelpText('after', STATUSES)
-    .hook('preAction', limitHeapGrowth)
+    .hook('preAction', tuneForEvidence)
     .action(watch);
 }

@@ -37,6 +37,3 @@ export class PcapReader extends SegmentReader<PcapPacket> {
 
 export const readPcap = (file: string, onUnreadable: OnUnreadable, limitOf?: LimitOf): Generator<PcapPacket> =>
   new PcapReader(onUnreadable, limitOf).readAll([file]);
-
-/** A packet is its own `Position`, which saves an object for each. */
-export type StoredPacket = PcapPacket;

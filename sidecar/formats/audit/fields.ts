@@ -5,8 +5,6 @@ import { AT_FDCWD } from './open-flags.js';
 import { pathFieldsOf, syscallFieldsOf } from './records.js';
 import { decodeCommonText, decodeText } from './values.js';
 
-export { decodeText };
-
 /** auditd's ENRICHED format appends its own reading of a record after this byte. */
 const ENRICHED_MARK = '\x1d';
 

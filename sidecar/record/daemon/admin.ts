@@ -28,8 +28,7 @@ const AdminRequest = z.discriminatedUnion('type', [
 ]);
 export type AdminRequest = z.infer<typeof AdminRequest>;
 
-export interface Status extends Pick<RecorderStatus, 'sealed'> {
-  gapTotals: RecorderStatus['gapTotals'];
+export interface Status extends Pick<RecorderStatus, 'sealed' | 'gapTotals'> {
   health: Health;
   openSessions: number;
   refusals: Record<string, number>;

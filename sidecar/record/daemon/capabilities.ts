@@ -46,7 +46,8 @@ function channelsOf({ settings }: Status): Record<SourceName, Channel> {
       observerEffects: [`flush markers cross loopback after traffic, as UDP to ${SSHD_PROBE_ADDRESS} port 9`],
     },
     audit: {
-      records: 'execs, forks, IP and packet sockets, connects, binds, listens, accepts, and changes to any file',
+      records:
+        'execs, forks, IP and packet sockets, connects, binds, listens, accepts, changes to any file, signals that leave the sessions, and ptrace',
       limits: { watchedFolders: ['/'], processes: 'those that descend from a session' },
       observerEffects: [
         'each session has a login uid of 2000000000 or more',

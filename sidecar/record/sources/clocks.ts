@@ -5,9 +5,14 @@ import type { SourceState } from './state.js';
 
 /** `Date.now` counts whole milliseconds. */
 const WALL_READING_US = 1000;
+const MAX_READING_US = 5000;
 const MIN_STEP_MS = 50;
 
-const wallLeadMs = (): number => clock.wallMs() - clock.monotonicUs() / 1000;
+/** The wall clock less the monotonic one. A thread that loses the CPU between the two readings reads them again. */
+export function wallLeadMs(): number {
+  const [beforeUs, wallMs, afterUs] = [clock.monotonicUs(), clock.wallMs(), clock.monotonicUs()];
+  return afterUs - beforeUs > MAX_READING_US ? wallLeadMs() : wallMs - afterUs / 1000;
+}
 
 /**
  * Describes each source's clock. The monotonic clock's offset is from the wall clock. The wall clock's is from true
@@ -30,11 +35,10 @@ export function clockContexts(states: readonly SourceState[]): ClockContext[] {
 
 /** Returns a function that gives how far the wall clock has stepped since its last call, or 0. */
 export function watchForSteps(): () => number {
-  // The thread can lose the CPU between the two readings, which lowers the result, so the higher of two tries counts.
-  const measure = (): number => Math.max(wallLeadMs(), wallLeadMs());
-  let leadMs = measure();
+  let leadMs = wallLeadMs();
   return () => {
-    const stepMs = Math.round(-leadMs + (leadMs = measure()));
-    return Math.abs(stepMs) < MIN_STEP_MS ? 0 : stepMs;
+    const beforeMs = leadMs;
+    leadMs = wallLeadMs();
+    return Math.abs(leadMs - beforeMs) < MIN_STEP_MS ? 0 : Math.round(leadMs - beforeMs);
   };
 }

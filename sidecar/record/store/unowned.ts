@@ -19,8 +19,6 @@ const NAMES: Record<SegmentSource, (stamp: number) => string> = {
   packets: (stamp) => `packets-${stamp}.pcap`,
 };
 
-export { stampOf };
-
 /** The first path of an archived segment, by which the journal knows it. */
 export const firstPathOf = (name: string): string =>
   `${name.startsWith('audit') ? LAB_FOLDERS.audit : LAB_FOLDERS.pacct}/${name}`;

@@ -19,9 +19,10 @@ import { deadWitnesses, freeMemory, mayBeRunning, ownName } from './memory.js';
 import { Standby, standbys } from './standby.js';
 import { StatusFile } from './status-file.js';
 
+/** How soon the sidecar can know that the kernel has lost records. */
 const POLL_MS = 20;
-/** The kernel starts a thread to answer each question about audit, and accounts its exit, so these are not shorter. */
-const EVERY_MS = { poll: 50, status: 100 };
+/** Longer, because the kernel starts a thread to answer each question about audit, and accounts its exit. */
+const FACILITY_POLL_MS = 50;
 const HAND_OVER = { pollMs: 1, answerMs: 2000 };
 /** An engine may allow only 10 s for a stop, and by then the kernel must be as it was. */
 const SEARCH_LIMIT_MS = 6000;
@@ -118,10 +119,10 @@ class Witness {
     ]);
     this.status.read = () => this.report(this.name);
     this.status.refresh();
-    this.beat = setInterval(() => this.status.refresh(), EVERY_MS.status);
+    this.beat = setInterval(() => this.status.refresh(), POLL_MS);
     this.log.info({ handedOver }, 'running');
     const pollUntilStopped = async (runner: { poll(): Promise<void> }): Promise<void> => {
-      for (; !this.isStopping; await sleep(EVERY_MS.poll)) await runner.poll();
+      for (; !this.isStopping; await sleep(FACILITY_POLL_MS)) await runner.poll();
     };
     await Promise.all([pollUntilStopped(this.audit), pollUntilStopped(this.pacct)]);
   }

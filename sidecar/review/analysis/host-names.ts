@@ -4,7 +4,7 @@ import { addTo } from '../../base/groups.js';
 import type { Interval } from '../../evidence/verify/history.js';
 import { ANY_ADDRESS } from '../../formats/address.js';
 import { hostOf, type Exchange, type Lookup } from '../../formats/protocols/exchange.js';
-import { firstIndex } from './sorted.js';
+import { firstIndex } from '../../base/sorted.js';
 
 /** What shows that a name stands for an address, the best first. A client can put any name in a request or a hello. */
 const SIGNS = ['answer', 'request', 'reverse'] as const;

@@ -1,7 +1,5 @@
 import { ValueSorter } from './value-sorter.js';
 
-export { openUnnamedFile } from './value-sorter.js';
-
 /** By UTF-16 code units, whatever the locale. */
 export const compareTexts = (a: string, b: string): number => (a === b ? 0 : a < b ? -1 : 1);
 

@@ -5,7 +5,7 @@ import { readIfFile } from '../../evidence/files.js';
 import { LAB_FOLDERS, NOT_COPIED, PUBLIC_KEY_FILE, sessionFolder, stampOf } from '../../evidence/layout.js';
 import type { Session } from '../../evidence/locate.js';
 import type { OnUnreadable } from '../../evidence/readers/chunks.js';
-import type { StoredPacket } from '../../evidence/readers/pcap.js';
+import type { PcapPacket } from '../../formats/packets/pcap-file.js';
 import type { Gap } from '../../evidence/schema.js';
 import { endOf, startOf } from '../../evidence/session.js';
 import { overlap, type Interval } from '../../evidence/verify/history.js';
@@ -58,7 +58,7 @@ export class Window {
   }
 
   /** Each packet once, in order of time. */
-  *packets(onUnreadable: OnUnreadable): Generator<StoredPacket> {
+  *packets(onUnreadable: OnUnreadable): Generator<PcapPacket> {
     const { subject, interval } = this;
     const lists = [
       ...this.sessions.map((session) => subject.pcapsOf(session)),

@@ -1,4 +1,4 @@
-import { firstIndex } from '../analysis/sorted.js';
+import { firstIndex } from '../../base/sorted.js';
 
 /** Things that are each due at some time. Those of one time keep their order. */
 export class Waiting<Item extends { until: number }> {

@@ -1,5 +1,5 @@
 import type { AuditedCommand } from '../../evidence/readers/commands.js';
-import { decodeText } from '../../formats/audit/fields.js';
+import { decodeText } from '../../formats/audit/values.js';
 import type { Learner } from './knowledge.js';
 import { matchesOf } from './ranges.js';
 

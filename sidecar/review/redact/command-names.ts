@@ -1,4 +1,4 @@
-import { simpleCommands } from '../steps/shell-words.js';
+import { simpleCommands } from '../../formats/shell-words.js';
 import { NameKind } from './names.js';
 import { isTarget } from './targets.js';
 import {

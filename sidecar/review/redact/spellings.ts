@@ -1,5 +1,5 @@
 import { unescape as percentDecoded } from 'node:querystring';
-import { unquoted } from '../steps/shell-words.js';
+import { unquoted } from '../../formats/shell-words.js';
 import { looksDistinctive } from './distinctive.js';
 import { MIN_SECRET_LENGTH } from './known.js';
 import type { Rule } from './rules/rule.js';

@@ -1,4 +1,4 @@
-import { firstIndex } from '../analysis/sorted.js';
+import { firstIndex } from '../../base/sorted.js';
 import type { ByteRange } from './text-store.js';
 
 /** Leaves some parts out of any range. */

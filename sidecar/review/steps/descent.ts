@@ -14,7 +14,7 @@ import {
   type Process,
   type ProcessTree,
 } from './process-tree.js';
-import { syntaxOf } from './shell-syntax.js';
+import { syntaxOf } from '../../formats/shell-syntax.js';
 import type { Draft } from './step.js';
 
 /** In format 1 a child shows itself only by its first call, and a job can make that after the next prompt. */

@@ -1,5 +1,5 @@
 // Turns the places at which lines were read into steps, each with the output up to the next.
-import { firstIndex } from '../analysis/sorted.js';
+import { firstIndex } from '../../base/sorted.js';
 import { Cutter } from './cutter.js';
 import { wasSent } from './echoes.js';
 import type { PrintedMark } from './marks.js';

@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import { COARSE_MS } from '../../base/clock.js';
-import { firstIndex } from '../analysis/sorted.js';
+import { firstIndex } from '../../base/sorted.js';
 import { descendants, firstProgram, isInteractiveShell, type Process, type ProcessTree } from './process-tree.js';
 
 /** Accounting counts hundredths of a second, and audit's clock lags. */

@@ -1,4 +1,4 @@
-import { firstIndex } from '../analysis/sorted.js';
+import { firstIndex } from '../../base/sorted.js';
 import type { GapEvent } from '../kinds/gap/find.js';
 import type { Step } from './step.js';
 

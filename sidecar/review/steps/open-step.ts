@@ -2,7 +2,7 @@ import { wasSent, type Input } from './echoes.js';
 import { withoutMarks, type PrintedMark } from './marks.js';
 import { hostIn } from './prompt.js';
 import { earliestFork, type Reading, type ReadScreen } from './screen.js';
-import { syntaxOf } from './shell-syntax.js';
+import { syntaxOf } from '../../formats/shell-syntax.js';
 import type { Draft } from './step.js';
 
 /** MCP-red writes a command of several lines at once. */

@@ -4,7 +4,7 @@ import { inputOf, type Input } from './echoes.js';
 import type { Foreground } from './foreground.js';
 import { MARK_START, printedMark, type PrintedMark } from './marks.js';
 import type { Reading, ReadScreen, ScreenReader } from './screen.js';
-import { syntaxOf } from './shell-syntax.js';
+import { syntaxOf } from '../../formats/shell-syntax.js';
 
 /** Lines that are sent closer together than this cannot be told apart by the time of their output. */
 const APART_MS = 20;

@@ -1,7 +1,7 @@
 // Which of a shell's steps forked a child, or made a call of the shell's own.
 import { posix } from 'node:path';
-import { firstIndex } from '../analysis/sorted.js';
-import { syntaxOf } from './shell-syntax.js';
+import { firstIndex } from '../../base/sorted.js';
+import { syntaxOf } from '../../formats/shell-syntax.js';
 import type { Draft } from './step.js';
 
 /** What the shell did. `words` are those of the program that the child ran, or the names that a call used. */

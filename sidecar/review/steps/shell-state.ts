@@ -3,7 +3,7 @@ import { wasSent } from './echoes.js';
 import type { Foreground } from './foreground.js';
 import { asksForMore, isPromptLike, Prompt } from './prompt.js';
 import { earliestFork, type Reading } from './screen.js';
-import { syntaxOf } from './shell-syntax.js';
+import { syntaxOf } from '../../formats/shell-syntax.js';
 
 /** Past this many lines of one command, the shell's prompt alone says that it goes on. */
 const MAX_PARSED_LINES = 64;

@@ -1,5 +1,5 @@
 import { readSync, writeFileSync } from 'node:fs';
-import { openUnnamedFile } from '../analysis/sorter.js';
+import { openUnnamedFile } from '../analysis/value-sorter.js';
 
 /** The end is exclusive. */
 export type ByteRange = [start: number, end: number];

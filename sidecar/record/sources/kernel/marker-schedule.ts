@@ -33,7 +33,9 @@ export class MarkerSchedule {
   /** Called after each read of the spool. */
   noteRead(hasRead: boolean, hasSettled: boolean): void {
     const { areAwaited, arrived } = this.markers;
-    const elapsedMs = Math.min((-this.readUs + (this.readUs = clock.monotonicUs())) / 1000, MAX_READ_INTERVAL_MS);
+    const nowUs = clock.monotonicUs();
+    const elapsedMs = Math.min((nowUs - this.readUs) / 1000, MAX_READ_INTERVAL_MS);
+    this.readUs = nowUs;
     this.silentMs = hasRead || !areAwaited ? 0 : this.silentMs + elapsedMs;
     this.unsettledMs = hasSettled || (!areAwaited && arrived.length === 0) ? 0 : this.unsettledMs + elapsedMs;
   }

@@ -2,7 +2,7 @@ import { clock } from '../../../base/clock.js';
 import { LAB_FOLDERS, NOT_COPIED, pcapSegment } from '../../../evidence/layout.js';
 import type { Recording } from '../../store/recording.js';
 import type { Owner, SourceContext } from '../source.js';
-import { clockOffsetMs } from './clock-watch.js';
+import { wallLeadMs } from '../clocks.js';
 import { LabCapture } from './lab-capture.js';
 import { dropSecond, PcapWriter, type Segment } from './segments.js';
 
@@ -135,7 +135,7 @@ export class Captures {
    * packets.
    */
   followClock(): void {
-    const offsetMs = clockOffsetMs();
+    const offsetMs = wallLeadMs();
     for (const each of this.open.values()) each.openedMs = Math.min(each.openedMs, offsetMs + each.openedUs / 1000);
   }
 

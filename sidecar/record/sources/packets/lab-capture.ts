@@ -1,7 +1,7 @@
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { EvidenceFile } from '../../store/file.js';
-import { stampOf } from '../../store/unowned.js';
+import { stampOf } from '../../../evidence/layout.js';
 import type { SourceContext } from '../source.js';
 import { dropSecond, PcapWriter, type Segment } from './segments.js';
 

@@ -1,7 +1,7 @@
 // Pairs claims with steps by their commands, their results and their order. It needs no clock.
 import { addTo } from '../../../base/groups.js';
 import { sha256 } from '../../../evidence/signature.js';
-import { firstIndex } from '../../analysis/sorted.js';
+import { firstIndex } from '../../../base/sorted.js';
 import type { Step } from '../../steps/step.js';
 import { lengthOf } from '../../steps/text-store.js';
 import { CLOCK_ALLOWANCE_MS, type Claim, type Outcome } from './claim.js';

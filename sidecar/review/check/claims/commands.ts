@@ -1,7 +1,7 @@
 // When a claimed command and a recorded one are the same.
 import { printable } from '../../../base/printable.js';
 import { hasPieces, piecesOf, withBareOptions } from '../../kinds/tool-call/attribution.js';
-import { unquoted } from '../../steps/shell-words.js';
+import { unquoted } from '../../../formats/shell-words.js';
 import type { Step } from '../../steps/step.js';
 import type { Claim } from './claim.js';
 

@@ -1,4 +1,4 @@
-import { firstIndex } from '../../analysis/sorted.js';
+import { firstIndex } from '../../../base/sorted.js';
 
 /** Finds the steps of a list that are not yet paired, without passing each of the others again and again. */
 export class FreeSteps {

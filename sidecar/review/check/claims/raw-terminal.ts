@@ -5,7 +5,7 @@ import type { Session } from '../../../evidence/locate.js';
 import type { LimitOf } from '../../../evidence/readers/cursor.js';
 import { TerminalReader } from '../../../evidence/readers/terminal.js';
 import { startOf } from '../../../evidence/session.js';
-import { firstIndex } from '../../analysis/sorted.js';
+import { firstIndex } from '../../../base/sorted.js';
 import { sanitized, squeezed, withoutControls } from './lines.js';
 
 /** For each session. Past it, or past damage, nothing is known to be absent. */

@@ -1,5 +1,5 @@
 import { addTo } from '../../../base/groups.js';
-import { firstIndex } from '../../analysis/sorted.js';
+import { firstIndex } from '../../../base/sorted.js';
 import { hasPieces } from '../../kinds/tool-call/attribution.js';
 import type { Step } from '../../steps/step.js';
 import type { Claim } from './claim.js';

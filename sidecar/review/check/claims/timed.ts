@@ -1,6 +1,6 @@
 // Pairs MCP-red's calls with steps by their times, as they come. Each decision is due at a time that the call sets, and
 // looks only at steps that had ended by then, so a run gives the same pairs whether it is followed or read at once.
-import { firstIndex } from '../../analysis/sorted.js';
+import { firstIndex } from '../../../base/sorted.js';
 import type { Step } from '../../steps/step.js';
 import { CLOCK_ALLOWANCE_MS, type Claim, type Outcome } from './claim.js';
 import { isSameCommand } from './commands.js';

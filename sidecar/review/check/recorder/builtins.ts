@@ -1,6 +1,6 @@
 // A shell's builtins and redirections run no program, so only the text of a command shows them.
 import { posix } from 'node:path';
-import { simpleCommands, type SimpleCommand } from '../../steps/shell-words.js';
+import { simpleCommands, type SimpleCommand } from '../../../formats/shell-words.js';
 import { isShellName } from '../program-names.js';
 import type { Rule } from '../rule.js';
 import { RULES } from './rules.js';

@@ -4,7 +4,7 @@ import { posix } from 'node:path';
 import { UsageError } from '../../../base/errors.js';
 import { parseHost } from '../../../options/hosts.js';
 import { parseScopeEntry, type Addresses, type ScopeEntry } from '../../../options/scope-entry.js';
-import { simpleCommands } from '../../steps/shell-words.js';
+import { simpleCommands } from '../../../formats/shell-words.js';
 import { isShellName } from '../program-names.js';
 import { INTERPRETERS, LAUNCHERS, NO_TARGET, PROXIES, toolNamed, type Tool } from './tools.js';
 

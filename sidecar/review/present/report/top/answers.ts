@@ -4,7 +4,7 @@ import { missingOf, restOf, type Missing } from '../../../../evidence/verify/mis
 import { meet, SLACK_MS } from '../../../../evidence/verify/pieces.js';
 import { Roster } from '../../../../evidence/verify/roster.js';
 import { describeAlterations, trustOf } from '../../../../evidence/verify/trust.js';
-import { firstIndex } from '../../../analysis/sorted.js';
+import { firstIndex } from '../../../../base/sorted.js';
 import type { GapEvent } from '../../../kinds/gap/find.js';
 import { own } from '../../../redact/words.js';
 import type { Step } from '../../../steps/step.js';

@@ -2,7 +2,7 @@
 import { formatBytes, plural } from '../../../../../base/amounts.js';
 import { groupBy } from '../../../../../base/groups.js';
 import { mergePorts } from '../../../../../base/port-ranges.js';
-import { firstIndex } from '../../../../analysis/sorted.js';
+import { firstIndex } from '../../../../../base/sorted.js';
 import type { Contact, End } from '../../data/network.js';
 import type { Peer } from './peers.js';
 

@@ -1,1 +1,0 @@
-export { firstIndex } from '../../base/sorted.js';
