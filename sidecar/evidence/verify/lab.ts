@@ -3,13 +3,13 @@ import { basename, dirname, join, relative } from 'node:path';
 import { isFile, readIfFile } from '../files.js';
 import { PartCache, placeOf } from '../journal-files.js';
 import type { Focus } from '../journal-parts.js';
-import { JOURNAL_FILE, OLDER_JOURNAL, PUBLIC_KEY_FILE } from '../layout.js';
+import { JOURNAL_FILE, LAB_FOLDERS, OLDER_JOURNAL, PUBLIC_KEY_FILE } from '../layout.js';
 import { unownedCopies, type Evidence, type Segment, type Session } from '../locate.js';
 import { lastOf, startOf } from '../session.js';
 import { finding, newerFormat, type Finding } from './findings.js';
 import { isSound, soundHistory, type History, type JournalEnd } from './history.js';
 import { toPem } from './keys.js';
-import type { Measurer } from './measure.js';
+import type { Measure, Measurer } from './measure.js';
 import type { MeasuredSegment } from './segments.js';
 import type { Confirmed } from './confirmed.js';
 
@@ -67,7 +67,11 @@ export class Journals {
 
   constructor(private readonly cache = new PartCache()) {}
 
-  read(evidence: Evidence, run: string | undefined, copies: Segment[]): { history: History; findings: Finding[] } {
+  read(
+    evidence: Evidence,
+    run: string | undefined,
+    copies: { name: string }[],
+  ): { history: History; findings: Finding[] } {
     const { layout, labs, sessions } = evidence;
     const segments = copies.map(({ name }) => name);
     // A folder that cannot say when it was recorded is found by its run.
@@ -104,10 +108,15 @@ export async function measureSegments(
   const subjects = new Map(evidence.sessions.map(({ folder, label }) => [folder, label]));
   for (const lab of evidence.labs) subjects.set(lab, labLabel(evidence, lab));
   const measured: MeasuredSegment[] = [];
-  for (const { name, path, holder } of copies) {
-    const measure = await measurer.measure(path, history.segmentDigests.get(name) ?? [], known?.get(path));
-    if (measure?.hash && evidence.labs.includes(holder))
-      known?.set(path, { size: measure.covered, sha256: measure.hash });
+  for (const { name, path: listed, holder } of copies) {
+    const isLabs = evidence.labs.includes(holder);
+    const measureAt = (path: string): Promise<Measure | undefined> =>
+      measurer.measure(path, history.segmentDigests.get(name) ?? [], known?.get(path));
+    let path = listed;
+    let measure = await measureAt(path);
+    // A live volume may have archived it since it was listed.
+    if (!measure && isLabs) measure = await measureAt((path = join(holder, LAB_FOLDERS.archive, name)));
+    if (measure?.hash && isLabs) known?.set(path, { size: measure.covered, sha256: measure.hash });
     measured.push({ name, path, subject: subjects.get(holder)!, file: path.slice(holder.length + 1), measure });
   }
   return measured;

@@ -8,7 +8,7 @@ import type { CheckContext } from './journal.js';
 import type { Measure } from './measure.js';
 import { checkContent, cutFinding } from './session.js';
 
-/** One copy of a file that no session owns. It has no measure if a live volume moved it meanwhile. */
+/** One copy of a file that no session owns. It has no measure if it has gone since it was listed. */
 export interface MeasuredSegment {
   name: string;
   path: string;
@@ -55,7 +55,7 @@ export function* checkCoverage(
   leftOut: Set<string>,
 ): Generator<Finding> {
   const longest = new Map<string, MeasuredSegment>();
-  const sizeOf = (copy?: MeasuredSegment): number => (copy ? (copy.measure?.size ?? Infinity) : -1);
+  const sizeOf = (copy?: MeasuredSegment): number => copy?.measure?.size ?? -1;
   for (const copy of copies) if (sizeOf(copy) > sizeOf(longest.get(copy.name))) longest.set(copy.name, copy);
 
   let withheld = 0;

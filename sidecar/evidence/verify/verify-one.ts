@@ -10,6 +10,7 @@ import { copiesToMeasure, labLabel, measureSegments } from './lab.js';
 import { checkStrayFiles } from './stray-files.js';
 import { checkMcpCopies } from './mcp.js';
 import { PowerCut, allowForPowerCut } from './power-cut.js';
+import { allowForRemovals } from './removals.js';
 import { checkAdditions, checkCopies, checkCoverage, leftOutOf, type MeasuredSegment } from './segments.js';
 import { checkSessions, type Checked } from './sessions.js';
 import type { SharedState } from './shared-state.js';
@@ -59,20 +60,19 @@ function countUnsigned(copies: MeasuredSegment[], unsigned: Map<string, number>)
   }
 }
 
-/** Verifies a session, a run or a volume. */
-export async function verifyOne(evidence: Evidence, shared: SharedState): Promise<Judged> {
-  const run = evidence.layout === 'volume' ? undefined : runName(evidence);
-  const context: CheckContext = { harvested: evidence.runs[0]?.harvested ?? false, run };
-  const { confirmed } = shared;
-  const copies = copiesToMeasure(evidence, confirmed);
-  const { history, findings: ofJournals } = shared.journals.read(evidence, run, copies);
-  const cut = context.harvested || evidence.labs.length === 0 ? undefined : new PowerCut(history);
-  const segments = await measureSegments(evidence, copies, history, shared.measurer, confirmed?.segments);
-  const checked = await checkSessions(evidence, history, context, shared, cut);
-  const ofSegments = allowForPowerCut(evidence, history, cut);
-  countUnsigned(segments, shared.unsigned);
-  for (const { isSigned, publicKey } of checked) if (isSigned) shared.keys.add(publicKey!);
+/** What has been read of the evidence. */
+interface Reading {
+  context: CheckContext;
+  history: History;
+  ofJournals: Finding[];
+  cut: PowerCut | undefined;
+  segments: MeasuredSegment[];
+  checked: Checked[];
+}
 
+function judge(evidence: Evidence, { context, history, ofJournals, cut, segments, checked }: Reading): Judged {
+  const { run } = context;
+  const ofSegments = allowForPowerCut(evidence, history, cut);
   const isSingle = evidence.layout === 'session';
   const relevance = new Relevance(history, checked, isSingle ? undefined : run);
   const belongs = ({ run, interval }: PresentSession): boolean =>
@@ -91,7 +91,6 @@ export async function verifyOne(evidence: Evidence, shared: SharedState): Promis
       ...each,
       subject: labLabel(evidence, join(dirname(evidence.labs[0]!), each.subject)),
     });
-    for (const key of history.keys) shared.keys.add(key);
     groups.push(
       checkSessionList(history, checked, context, relevance, cut),
       history.gaps.flatMap((each) => (relevance.ofGap(each.interval, each.gap) ? relabel(each.finding) : [])),
@@ -100,7 +99,39 @@ export async function verifyOne(evidence: Evidence, shared: SharedState): Promis
     );
   }
   if (run) groups.push(checkFolder(evidence, run, sessions.length > 0));
-  const findings = groups.flatMap((group) => [...group]);
+  return { findings: groups.flatMap((group) => [...group]), sessions, history, relevance };
+}
+
+async function read(evidence: Evidence, context: CheckContext, shared: SharedState): Promise<Reading> {
+  const { confirmed, journals, measurer } = shared;
+  const listed = copiesToMeasure(evidence, confirmed);
+  const { history, findings: ofJournals } = journals.read(evidence, context.run, listed);
+  const isOnVolume = !context.harvested && evidence.labs.length > 0;
+  const cut = isOnVolume ? new PowerCut(history) : undefined;
+  // The journal can name a segment that was begun after the first listing.
+  const copies = isOnVolume ? copiesToMeasure(evidence, confirmed) : listed;
+  const segments = await measureSegments(evidence, copies, history, measurer, confirmed?.segments);
+  const checked = await checkSessions(evidence, history, context, shared, cut);
+  return { context, history, ofJournals, cut, segments, checked };
+}
+
+/** Verifies a session, a run or a volume. */
+export async function verifyOne(evidence: Evidence, shared: SharedState): Promise<Judged> {
+  const run = evidence.layout === 'volume' ? undefined : runName(evidence);
+  const { confirmed } = shared;
+  const reading = await read(evidence, { harvested: evidence.runs[0]?.harvested ?? false, run }, shared);
+  const { history, segments, cut } = reading;
+  let judged = judge(evidence, reading);
+  if (cut && judged.findings.some(({ level, code }) => level === 'altered' || code === 'NOT_SYNCED')) {
+    const later = shared.journals.read(evidence, run, segments).history;
+    reading.checked = allowForRemovals(history, later, reading.checked);
+    judged = judge(evidence, reading);
+  }
+
+  const [{ checked }, { findings }] = [reading, judged];
+  countUnsigned(segments, shared.unsigned);
+  for (const { isSigned, publicKey } of checked) if (isSigned) shared.keys.add(publicKey!);
+  if (evidence.layout !== 'session') for (const key of history.keys) shared.keys.add(key);
   const reported = new Set(findings.map(({ subject }) => subject));
   const reused = new Set(checked.flatMap(({ session, isReused }) => (isReused ? session.folder : [])));
   const ofCopies = run ? checkMcpCopies(evidence, run, reported, { agreeing: confirmed?.copies, reused }) : [];
@@ -108,5 +139,5 @@ export async function verifyOne(evidence: Evidence, shared: SharedState): Promis
   const altered = new Set(findings.flatMap(({ level, subject }) => (level === 'altered' ? subject : [])));
   for (const { label, session } of checked) if (altered.has(label)) confirmed?.sessions.delete(session.folder);
   noteSegments(shared.altered, segments, history, findings);
-  return { findings: [...findings, ...ofCopies], sessions, history, relevance };
+  return { ...judged, findings: [...findings, ...ofCopies] };
 }
