@@ -1,9 +1,8 @@
 import { cpSync, mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
-import { build } from 'esbuild';
 import { CLI, run } from '../../test/fixtures/lab.js';
 import { figure, median, milliseconds, spread } from './measure.mjs';
+import { bundled } from './offline.mjs';
 
 const SESSIONS = 5000;
 const BYTES_PER_SESSION = 200_000;
@@ -12,25 +11,13 @@ const REPEATS = 3;
 /** It runs the pod's commands here, so the cluster's own delays are not in the figure. */
 const KUBECTL = '#!/bin/sh\nwhile [ "$1" != -- ]; do shift; done; shift; exec "$@"\n';
 
-async function writeCorpus(folder, sessions) {
-  const outfile = join(folder, 'corpus.cjs');
-  await build({
-    entryPoints: [fileURLToPath(new URL('harvest-corpus.mjs', import.meta.url))],
-    outfile,
-    bundle: true,
-    platform: 'node',
-    // The store's addon is found from here, and not from the bundle's folder.
-    define: { 'import.meta.url': JSON.stringify(import.meta.url) },
-  });
-  await run(process.execPath, [outfile, folder, sessions, BYTES_PER_SESSION].map(String), { reject: true });
-}
-
 export async function* harvest({ scratch }, sessions = SESSIONS) {
   const folder = join(scratch, 'harvest');
   const [volume, state, bin] = ['volume', 'state', 'bin'].map((name) => join(folder, name));
   mkdirSync(bin, { recursive: true });
   writeFileSync(join(bin, 'kubectl'), KUBECTL, { mode: 0o755 });
-  await writeCorpus(folder, sessions);
+  const writeCorpus = await bundled(scratch, 'harvest-corpus.mjs');
+  await writeCorpus(folder, sessions, BYTES_PER_SESSION);
   const [added] = readdirSync(join(folder, 'new'));
   const copy = (from, to) => cpSync(join(folder, from), join(volume, to), { recursive: true });
   const remove = (path) => rmSync(path, { recursive: true, force: true });

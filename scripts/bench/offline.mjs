@@ -8,18 +8,21 @@ import { interleaved, median, milliseconds, spread, spreads, times } from './mea
 const QUIET = { reject: true, stdout: 'ignore', extendEnv: false, env: { PATH: process.env.PATH } };
 const seconds = async (work) => (await milliseconds(work)) / 1000;
 
-export async function tasks({ scratch }) {
-  const outfile = join(scratch, 'tasks.cjs');
+/** Bundles a script of this folder that imports the product's TypeScript. Gives a function that runs it. */
+export async function bundled(scratch, script) {
+  const outfile = join(scratch, `${script}.cjs`);
   await build({
-    entryPoints: [fileURLToPath(new URL('tasks.mjs', import.meta.url))],
+    entryPoints: [fileURLToPath(new URL(script, import.meta.url))],
     outfile,
     bundle: true,
     platform: 'node',
     // The store's addon is found from here, and not from the bundle's folder.
     define: { 'import.meta.url': JSON.stringify(import.meta.url) },
   });
-  return (...args) => run(process.execPath, [outfile, ...args], QUIET);
+  return (...args) => run(process.execPath, [outfile, ...args], { ...QUIET, stdout: 'pipe' });
 }
+
+export const tasks = ({ scratch }) => bundled(scratch, 'tasks.mjs');
 
 /** The seconds that a verb takes, and its peak memory. */
 export async function timeVerb(scratch, args, statuses = [0]) {

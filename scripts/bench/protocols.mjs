@@ -1,10 +1,9 @@
 import { deepStrictEqual } from 'node:assert';
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
-import { build } from 'esbuild';
 import { CLI, run } from '../../test/fixtures/lab.js';
 import { figure, interleaved, median, milliseconds, spread, spreads, times } from './measure.mjs';
+import { bundled } from './offline.mjs';
 
 const OPTIONS = { reject: true, maxBuffer: Infinity, extendEnv: false, env: { PATH: process.env.PATH } };
 /** By kind: a field that tshark has once for each exchange, and the others that a row shows. */
@@ -17,15 +16,8 @@ const KINDS = Object.keys(FIELDS);
 const COLUMNS = ['frame.time_epoch', 'ip.src', 'ip.dst', ...Object.values(FIELDS).flat()];
 
 async function writeTraffic(scratch, folder, packets) {
-  const outfile = join(scratch, 'web-traffic.cjs');
-  await build({
-    entryPoints: [fileURLToPath(new URL('web-traffic.mjs', import.meta.url))],
-    outfile,
-    bundle: true,
-    platform: 'node',
-    define: { 'import.meta.url': JSON.stringify(import.meta.url) },
-  });
-  return JSON.parse((await run(process.execPath, [outfile, folder, `${packets}`], { reject: true })).stdout);
+  const write = await bundled(scratch, 'web-traffic.mjs');
+  return JSON.parse((await write(folder, packets)).stdout);
 }
 
 /** Each gives its command, and how many exchanges of a kind the lines of its output have. */
