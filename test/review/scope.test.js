@@ -308,6 +308,33 @@ t.test('a flow that two sessions can own is flagged only if no connect of theirs
   t.equal(liveHits(review, detectorOf).length, 3, 'live too');
 });
 
+t.test('pings of two sessions within one tick of audit are each flagged at their step', async (t) => {
+  const volume = new Volume(t.testdir());
+  const echo = (serial) => ({
+    time: at(1 + serial / 1000),
+    from: [KALI],
+    to: [OTHER],
+    protocol: 'icmp',
+    flags: 8,
+    serial,
+  });
+  const packets = [echo(1), echo(3)];
+  for (const ses of [1, 2]) {
+    const own = processOf(ses, ses * 100);
+    const sockets = [own.socket(at(1), 'ping'), own.socket(at(1), 'udp')];
+    const audit = [own.exec(at(0.9), ['tool']), ...sockets, own.connect(at(1), OTHER, 1025, 0)];
+    record(volume, { session: `s${ses}`, command: 'tool', from: 0, to: 5, auditSession: ses, audit, packets });
+  }
+  const review = await openReview(join(volume.folder, 'run1'));
+  const detectorOf = loadScope({ scope: [TARGET] });
+  const { flags } = checkRun(review, [detectorOf()]);
+  t.strictSame(flags.map(({ rule, session, step }) => `${rule.id} ${session} ${step?.command}`).sort(), [
+    'scope.outside run1/s1 tool',
+    'scope.outside run1/s2 tool',
+  ]);
+  t.equal(liveHits(review, detectorOf).length, 2, 'live too');
+});
+
 t.test('a scan of port 53 shows no resolver, and a UDP connect alone is in doubt', async (t) => {
   const udpConnect = (host, port) => (process, time) => ({
     audit: process.socket(time, 'udp') + process.connect(time, host, port, 0),
@@ -321,6 +348,8 @@ t.test('a scan of port 53 shows no resolver, and a UDP connect alone is in doubt
     ['tool', '', asks('alias.svc', [TARGET])],
     ['tool', '?8.8.8.8', udpConnect('8.8.8.8', 80)],
     ['tool', '8.8.8.8', datagram('8.8.8.8', 123)],
+    ['tool', '?8.8.8.8', udpConnect('8.8.8.8', 1025)],
+    ['tool', '8.8.8.8', udpConnect('8.8.8.8', 1025), sends({ to: ['8.8.8.8'], protocol: 'icmp', flags: 8 })],
   ]);
 });
 

@@ -25,7 +25,7 @@ export const portOf = ({ ports }: Target): number | undefined =>
 export class Attempts {
   /** A process and the first label of a name that it was given an address for, and when. */
   private readonly answered = new Map<string, number>();
-  /** By host, when a UDP flow to it last began. */
+  /** By host, when a UDP flow or a ping to it last began. */
   private readonly datagrams = new Map<string, number>();
 
   constructor(

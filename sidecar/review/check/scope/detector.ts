@@ -23,6 +23,8 @@ import { isGroup, isLinkLocal, listingOf, Scope, type Listing } from './scope.js
  * Kali's own, a lookup for those of the next search domains, and a command for its tool to start.
  */
 const WAIT_MS = { connect: 100, lookup: 1000, command: 2000 };
+/** An ICMP flow has one of these only if it is an echo that a connect explains. */
+const ECHO_BASES: FlowEvent['basis'][] = ['flow-matches-ping', 'simultaneous-calls'];
 
 type Connect = Extract<ReviewEvent, { action: 'connect' }>;
 type Decide = (asOf: number) => (Finding | undefined)[];
@@ -132,7 +134,9 @@ export class ScopeDetector implements Detector {
     // ARP is an event only in a sweep. A command line tells better what that was after, since it asks for gateways too.
     if (protocol === 'arp' && (!actor || caller.targets?.length)) return [];
     if (protocol !== 'arp') this.roles.seeContacts(caller, targets, time, protocol);
-    if (protocol === 'udp') for (const target of targets) this.attempts.seeDatagram(target, time);
+    // An echo follows ping's UDP connect, as a datagram follows any other.
+    if (protocol === 'udp' || (protocol === 'icmp' && ECHO_BASES.includes(event.basis)))
+      for (const target of targets) this.attempts.seeDatagram(target, time);
     const mayBeLookup = isTcpToDns(targets, protocol);
     const decide: Decide = (asOf) => targets.map((one) => this.attempts.contact(one, mayBeLookup ? asOf : time));
     if (!mayBeLookup && (step || !event.candidates)) return hitsOf(decide(time), event, step);
