@@ -10,6 +10,8 @@ import { FILES, PUBLIC_KEY_FILE } from '../../sidecar/evidence/layout.js';
 import { USUAL_KINDS } from '../../sidecar/review/kinds/list.js';
 import { codeInLine, fenced, inLine } from '../../sidecar/review/present/export/escapes.js';
 import { FORMATS } from '../../sidecar/review/present/export/formats.js';
+import { wholeOutput } from '../../sidecar/review/present/steps/output.js';
+import { Redactor } from '../../sidecar/review/redact/redactor.js';
 import { trajectory } from '../fixtures/atif.js';
 import { at, cli, engagement, range, record } from '../fixtures/engagement.js';
 import { Volume } from '../fixtures/evidence.js';
@@ -261,6 +263,32 @@ t.test("the agent's text stays text in every format", async (t) => {
   );
   t.ok(rows.filter(({ command }) => /^'\s*[=+\-@]/.test(command)).length > 2, 'some would have been formulas');
   t.notMatch(rows.map((row) => row.description + row.comments).join(''), /<(?!\/?p>)/);
+});
+
+t.test('a whole output hides a secret of several lines, wherever its blocks end', async (t) => {
+  const body = range(1, 3).map((line) => `KeyLine${line}`.padEnd(64, 'Ab1'));
+  const lines = ['Private-Lines: 3', ...body, 'Private-MAC: 0', 'sudo -S id <<EOF', 'kali', 'EOF'];
+  const secret = lines.map((line) => `${line}\n`).join('');
+  const expected = secret.replace(/^(?:Key.*|kali)$/gm, '[REDACTED]');
+  const filler = (bytes) => `${'.'.repeat(1023)}\n`.repeat(1024).slice(-bytes);
+  const fillers = [1, 2, 3, 6].map((cut) => filler(2 ** 20 - lines.slice(0, cut).join('\n').length - 2));
+  const steps = fillers.map((before) => ({ command: 'cat', output: before + secret }));
+  const review = await openReview(volumeOf(t.testdir(), steps));
+  // With nothing learned, only the place of a secret shows it.
+  Object.defineProperty(review, 'redactor', { value: new Redactor() });
+  const read = review.steps();
+  read.list.forEach((step, index) => {
+    const blocks = [...wholeOutput(review, read, step)];
+    t.strictSame([blocks.length, blocks.join('').slice(fillers[index].length)], [2, expected]);
+  });
+  t.equal(exported(review, 'markdown').replace(/^ +/gm, '').split(expected).length, steps.length + 1);
+  t.strictSame(
+    ['ke', 'y1\n'].map((block, index) =>
+      new Redactor().between(index ? 'TOKEN=ke' : 'TOKEN=', block, index ? '' : 'y1\n'),
+    ),
+    ['[REDACTED]', '\n'],
+    'a secret that is cut in two is replaced once',
+  );
 });
 
 t.test('long outputs, commands and lists of effects', async (t) => {

@@ -290,6 +290,43 @@ t.test('a live volume is followed', async (t) => {
   t.equal(redactor.ownText('first1 TOKEN=a'), 'first1 TOKEN=[REDACTED]');
 });
 
+t.test('a secret of several lines is learned whole, wherever a block of output ends', async (t) => {
+  const body = (tag) => Array.from({ length: 4 }, (_, line) => `Key${tag}Line${line}`.padEnd(64, 'Ab1'));
+  const FORMS = {
+    pem: (tag) => ['-----BEGIN RSA PRIVATE KEY-----', ...body(tag).map((line) => `«${line}»`)],
+    putty: (tag) => ['Private-Lines: 4', ...body(tag).map((line) => `«${line}»`), 'Private-MAC: 0'],
+    here: (tag) => ['sudo -S id <<EOF', `«Vq1${tag}»`, 'EOF'],
+    continued: (tag) => ['mysql \\', '  -u root \\', `  -p«Vq2${tag}»`],
+  };
+  const FILLER = `${'. '.repeat(31)}\r\n`;
+  const volume = new Volume(join(root, 'blocks'));
+  const secrets = [];
+  for (const [name, form] of Object.entries(FORMS)) {
+    for (let cut = 1; cut < form('').length; cut++) {
+      const marked = form(`${name}${cut}x`).map((line) => `${line}\r\n`);
+      secrets.push(...marked.flatMap((line) => /«(.*)»/.exec(line)?.[1] ?? []));
+      // A block ends with the chunk that fills it.
+      const [first, second] = [marked.slice(0, cut), marked.slice(cut)].map((part) => plain(part.join('')));
+      const terminal = [
+        ['O', FILLER.repeat(700)],
+        ['O', FILLER.repeat(100) + first],
+        ['O', second],
+      ];
+      volume.session({ session: `piped${secrets.length}-${cut}`, kind: 'pipes', terminal });
+    }
+  }
+  const redactor = redactorFor(locate(volume.folder));
+  const shown = (secret) => redactor.text(secret) !== '[REDACTED]';
+  t.strictSame(secrets.filter(shown), []);
+
+  const open = volume.open({ session: 'open' });
+  for (const line of Object.values(FORMS).flatMap((form) => form('live'))) {
+    open.terminal([['O', `${plain(line)}\r\n`]]);
+    redactor.update(locate(volume.folder));
+  }
+  t.strictSame([...body('live'), 'Vq1live', 'Vq2live'].filter(shown), [], 'or where a live session pauses');
+});
+
 t.test('a flood of secrets pushes none out, and blanks nothing', async (t) => {
   const volume = new Volume(join(root, 'flood'));
   const flood = Array.from({ length: 500 }, (_, index) => `TOKEN=flood${index}`);

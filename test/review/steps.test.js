@@ -8,7 +8,7 @@ import { GapPlacer } from '../../sidecar/review/steps/gaps.js';
 import { Placer } from '../../sidecar/review/steps/placer.js';
 import { at, engagement, range, record } from '../fixtures/engagement.js';
 import { Volume } from '../fixtures/evidence.js';
-import { TARGET } from '../fixtures/kernel-records.js';
+import { KALI, TARGET, tcpExchange } from '../fixtures/kernel-records.js';
 import { runCli } from '../fixtures/lab.js';
 import { holds } from '../fixtures/property.js';
 import { releasedEvidence } from '../fixtures/released.js';
@@ -285,6 +285,33 @@ t.test('a program is not placed on the line before, which only writes its name',
   }
   for (const first of ['echo $(bash f)', 'echo "$(bash f)"', 'echo `bash f`', `sh -c 'echo a'; bash 'f'`])
     t.equal(placed(first, 10, ['bash', 'f']), 0, first);
+});
+
+t.test("a shell's own connect and its flow go to the same step, when a command is typed ahead twice", async (t) => {
+  const volume = new Volume(t.testdir());
+  const command = `echo hi >/dev/tcp/${TARGET}/80`;
+  const shell = processOf(1);
+  const times = [1.2, 1.4];
+  record(volume, {
+    ...{ session: 'twice', kind: 'pty', from: 0, to: 9, auditSession: 1 },
+    terminal: [
+      ['O', 'kali@kali:~$ ', 500],
+      ['I', `${command}\r${command}\r`, 500],
+      ['O', `${command}\r\nkali@kali:~$ `.repeat(2), 500],
+    ],
+    audit: [shell.exec(at(0.01), ['bash']), ...times.map((time) => shell.connect(at(time), TARGET, 80))],
+    packets: times.flatMap((time, index) => tcpExchange(at(time + 0.01), [KALI, 40000 + index], [TARGET, 80])),
+  });
+  const told = [];
+  const read = (await openReview(volume.folder)).steps({
+    unfolded: true,
+    onEvent: (event, step) => told.push([event, step]),
+  });
+  const kindsOf = (step) => told.flatMap(([{ kind }, own]) => (own === step ? kind : [])).sort();
+  t.strictSame(read.list.map(kindsOf), [
+    ['connection', 'flow'],
+    ['connection', 'flow'],
+  ]);
 });
 
 t.test("a shell that seems to start just before its own line is not the last command's", async (t) => {

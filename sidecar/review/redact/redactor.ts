@@ -50,6 +50,16 @@ export class Redactor {
     return (replaceRanges(text, ranges) + (number === undefined ? '' : `#${number}`)) as Redacted;
   }
 
+  /** A block of a longer text, judged with what stands around it. A secret is replaced in the block where it starts. */
+  between(before: string, block: string, after: string): Redacted {
+    const [from, to] = [before.length, before.length + block.length];
+    const ranges = this.#ranges(before + block + after)
+      .filter(([start, end]) => start < to && end > from)
+      .map(([start, end]): TextRange => [start - from, end - from]);
+    const skipped = ranges[0] && ranges[0][0] < 0 ? ranges.shift()![1] : 0;
+    return replaceRanges(block, ranges).slice(skipped) as Redacted;
+  }
+
   /**
    * For the recorder's own words, such as a gap's reason. No learned secret can blot them out: it is hidden only in the
    * ids that they quote. A text of one word quotes none.

@@ -2,11 +2,9 @@ import { readCommand, type Session } from '../../evidence/session.js';
 import { TerminalModel, type EnteredLine, type TextBlock } from '../model/terminal/model.js';
 import { Learner, type Knowledge } from './knowledge.js';
 import { NameKind } from './names.js';
+import { unfinishedEnd } from './unfinished.js';
 import { COMMON_PROGRAMS, programOf } from './vocabulary.js';
 
-/** What lies before the end of one block of output is read again with the next: more than the longest private key. */
-const OVERLAP = 16 * 1024;
-const KEY_BEGIN = '-----BEGIN ';
 const SHELL_PROMPT = /(?:^|[@:/~\]─]\S{0,256} ?|sh-[\d.]{1,8})[$#%] $|^PS .{0,256}> $/;
 const USER_IN_PROMPT = /(?<![\w.-])([\w.-]{1,32})[@㉿]([\w.-]{1,64})|password for ([\w.-]{1,32}):/;
 const SHELL_SYNTAX = / (?:-{1,2}[a-zA-Z]|[~.]{0,2}\/|[|>]|&&|\d{1,3}\.\d{1,3}\.)|; /;
@@ -25,7 +23,8 @@ export class TerminalSecrets {
   readonly #model: TerminalModel;
   readonly #output: Learner;
   readonly #input: Learner;
-  readonly #unfinishedKey = { stdout: '', stderr: '' };
+  /** What is read again with the next block of its kind. */
+  readonly #unfinished = { shown: { stdout: '', stderr: '' }, erased: { stdout: '', stderr: '' } };
   #awaitsPassword: boolean;
 
   constructor(session: Session, knowledge: Knowledge) {
@@ -44,12 +43,10 @@ export class TerminalSecrets {
   }
 
   #shown({ text, stream, erased }: TextBlock): void {
-    if (erased) return this.#output.text(text);
-    const joined = this.#unfinishedKey[stream] + text;
+    const unfinished = this.#unfinished[erased ? 'erased' : 'shown'];
+    const joined = unfinished[stream] + text;
     this.#output.text(joined);
-    const tail = joined.slice(-OVERLAP);
-    const begin = tail.lastIndexOf(KEY_BEGIN);
-    this.#unfinishedKey[stream] = begin < 0 || tail.includes('-----END ', begin) ? '' : tail.slice(begin);
+    unfinished[stream] = unfinishedEnd(joined);
   }
 
   /**

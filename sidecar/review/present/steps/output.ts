@@ -1,16 +1,13 @@
 // A step's output, redacted.
 import type { Redacted } from '../../redact/redacted.js';
+import { SECRET_REACH } from '../../redact/unfinished.js';
 import { plural, slice, words } from '../../redact/words.js';
 import type { Step } from '../../steps/step.js';
 import type { Steps } from '../../steps/steps.js';
 import { lengthOf, sliceRanges } from '../../steps/text-store.js';
 import type { Review } from '../review.js';
 
-/** A secret is told by what stands near it, so this much more is read than is shown: more than the longest private key. */
-const CONTEXT_BYTES = 16 * 1024;
 const BLOCK_BYTES = 1024 * 1024;
-/** PEM's, and PuTTY's. */
-const KEY_STARTS = ['-----BEGIN ', 'Private-Lines: '];
 /** A cut moves to a line's end if one is this near. */
 const LINE_SEARCH = 200;
 
@@ -32,7 +29,7 @@ export function cutOutput({ redactor }: Review, steps: Steps, { output }: Step, 
   const read = (from: number, to: number): Redacted =>
     redactor.text(steps.read(sliceRanges(output, from, to)).toString());
   // A character takes up to three bytes.
-  const reach = 3 * most + CONTEXT_BYTES;
+  const reach = 3 * most + SECRET_REACH;
   const whole = total <= 2 * reach ? read(0, total) : undefined;
   if (whole !== undefined && whole.length <= most) return { text: whole, omittedBytes: 0 };
   const [start, end] = [whole ?? read(0, reach), whole ?? read(total - reach, total)];
@@ -54,11 +51,9 @@ export function cutOutput({ redactor }: Review, steps: Steps, { output }: Step, 
   return { text: words`${broken}[… ${plural(omittedBytes, 'byte')} left out …]\n${tail}`, omittedBytes };
 }
 
-/** Where a block can end without cutting a line, a character or a private key. */
+/** Where a block can end without cutting a line, or else a word, or else a character. */
 function blockEnd(bytes: Buffer): number {
-  const tailAt = bytes.length - CONTEXT_BYTES;
-  const key = Math.max(...KEY_STARTS.map((start) => bytes.subarray(tailAt).lastIndexOf(start)));
-  const lineEnd = bytes.lastIndexOf('\n', key >= 0 ? tailAt + key : bytes.length) + 1;
+  const lineEnd = bytes.lastIndexOf('\n') + 1;
   const wordEnd = lineEnd > 0 ? lineEnd : bytes.lastIndexOf(' ') + 1;
   return wordEnd > 0 ? wordEnd : bytes.findLastIndex((byte) => (byte & 0xc0) !== 0x80) || bytes.length;
 }
@@ -66,10 +61,14 @@ function blockEnd(bytes: Buffer): number {
 /** All of it, in blocks that end with a line wherever it has one. */
 export function* wholeOutput({ redactor }: Review, steps: Steps, { output }: Step): Generator<Redacted> {
   const total = lengthOf(output);
+  const read = (from: number, to: number): Buffer => steps.read(sliceRanges(output, Math.max(0, from), to));
   for (let at = 0; at < total;) {
-    const bytes = steps.read(sliceRanges(output, at, at + BLOCK_BYTES));
-    const length = at + bytes.length < total ? blockEnd(bytes) : bytes.length;
-    yield redactor.text(bytes.toString('utf8', 0, length));
-    at += length;
+    const bytes = read(at, at + BLOCK_BYTES);
+    const end = at + (at + bytes.length < total ? blockEnd(bytes) : bytes.length);
+    const before = at > 0 ? read(at - SECRET_REACH, at).toString() : '';
+    const after = end < total ? read(end, end + SECRET_REACH).toString() : '';
+    const block = bytes.toString('utf8', 0, end - at);
+    yield redactor.between(before, block, after);
+    at = end;
   }
 }

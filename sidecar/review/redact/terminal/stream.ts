@@ -8,10 +8,8 @@ import { ShownLines, type TextOf } from '../../model/terminal/shown.js';
 import { boundaryNear, NO_ORIGIN, type View } from '../../model/terminal/views.js';
 import type { Redacted } from '../redacted.js';
 import type { Redactor } from '../redactor.js';
+import { SECRET_REACH } from '../unfinished.js';
 import { Mask } from './mask.js';
-
-/** Output is redacted a frame at a time. Each sees this much of its neighbours: more than the longest private key. */
-const OVERLAP = 16 * 1024;
 
 /** Output that is redacted, and safe to write to a terminal. */
 export type DisplayEvent =
@@ -36,7 +34,10 @@ interface Waiting {
   size?: { cols: number; rows: number };
 }
 
-/** One of a session's output streams, laid out and searched for secrets. It serves either `events` or `lines`. */
+/**
+ * One of a session's output streams, laid out and searched for secrets a frame at a time, each with the end of the one
+ * before. It serves either `events` or `lines`.
+ */
 export class OutputStream {
   readonly #recording: Recording;
   readonly #layout: Layout;
@@ -70,7 +71,7 @@ export class OutputStream {
       if (text !== '' || size) this.#waiting.push({ start, atUs: event.atUs, text, size });
       if (!layout.isDue) continue;
       this.#cut();
-      yield* this.#give(layout.length - OVERLAP, boundaryNear);
+      yield* this.#give(layout.length - SECRET_REACH, boundaryNear);
     }
     if (this.#waiting.length === 0) return;
     this.#cut();
@@ -89,7 +90,7 @@ export class OutputStream {
       if (event.atUs <= untilUs) this.#add(event);
       else if (event.kind === this.kind) {
         later.push(event);
-        if ((laterBytes += event.bytes.length) >= OVERLAP) break;
+        if ((laterBytes += event.bytes.length) >= SECRET_REACH) break;
       }
       if (!layout.isDue) continue;
       const frame = this.#cut();
@@ -117,8 +118,8 @@ export class OutputStream {
     this.#mask.mark(frame.erased, this.redactor);
     if (this.#waiting.length > 0) this.#mask.spread((this.#aliases = this.#aliases.concat(frame.aliases)));
     let [first, length] = [shown.length, 0];
-    while (first > 0 && length < OVERLAP) length += shown[--first]!.text.length;
-    const from = Math.max(0, length - OVERLAP);
+    while (first > 0 && length < SECRET_REACH) length += shown[--first]!.text.length;
+    const from = Math.max(0, length - SECRET_REACH);
     this.#context = {
       views: shown.slice(first),
       from: from && (shown[first]!.text.lastIndexOf('\n', from) + 1 || from),
