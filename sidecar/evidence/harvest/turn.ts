@@ -3,9 +3,9 @@ import { uptime } from 'node:os';
 import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { clock } from '../../base/clock.js';
-import { CaptureError, codeOf, unlessMissing } from '../../base/errors.js';
+import { CaptureError, unlessMissing } from '../../base/errors.js';
 import { listFolder } from '../files.js';
-import { SCRATCH_PREFIX } from './scratch.js';
+import { isRunning, SCRATCH_PREFIX } from './scratch.js';
 
 const CLAIM = 'installing';
 const LONGEST_PAUSE_MS = 100;
@@ -15,12 +15,8 @@ const WAIT_LIMIT_MS = 10 * 60_000;
 export function isHeld(claim: string): boolean {
   const [pid, stats] = unlessMissing(() => [readFileSync(claim, 'utf8'), statSync(claim)] as const) ?? [];
   if (!stats || stats.mtimeMs < clock.wallMs() - uptime() * 1000) return false;
-  try {
-    // An empty file is a claim that is being written.
-    return pid === '' ? clock.wallMs() - stats.mtimeMs < 1000 : process.kill(Number(pid), 0);
-  } catch (error) {
-    return codeOf(error) === 'EPERM';
-  }
+  // An empty file is a claim that is being written.
+  return pid === '' ? clock.wallMs() - stats.mtimeMs < 1000 : isRunning(Number(pid));
 }
 
 /**

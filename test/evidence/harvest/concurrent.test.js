@@ -1,6 +1,7 @@
 import { mkdirSync, readdirSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import t from 'tap';
+import { withScratch } from '../../../sidecar/evidence/harvest/scratch.js';
 import { Volume } from '../../fixtures/evidence.js';
 import { CLI, run, runCli } from '../../fixtures/lab.js';
 
@@ -19,6 +20,17 @@ t.test('harvests into one state folder at once all succeed, also after one that 
   for (const { exitCode, stdout, stderr } of results)
     t.match([exitCode, stdout, stderr], [0, /Intact: 150 sessions/, /^$/]);
   t.strictSame(readdirSync(join(state, 'runs')).sort(), ['.harvest-killed', 'run1']);
+});
+
+t.test('a harvest removes the folder of one that was killed, and not of one that runs', async (t) => {
+  const runs = join(dir, 'abandoned/runs');
+  mkdirSync(runs, { recursive: true });
+  const { stdout: deadPid } = await run('sh', ['-c', 'printf $$']);
+  await withScratch(runs, async (live) => {
+    mkdirSync(join(runs, basename(live).replace(`-${process.pid}-`, `-${deadPid}-`), 'download'), { recursive: true });
+    await runCli(['harvest', '--all', '--from', volume.folder, '--state-dir', dirname(runs)], { reject: true });
+    t.strictSame(readdirSync(runs).sort(), [basename(live), 'run1']);
+  });
 });
 
 t.test('output that cannot be written is one line, and never the status of altered evidence', async (t) => {
