@@ -1,3 +1,4 @@
+import { readFileSync, truncateSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
 import { SLOW, startCompose } from '../fixtures/compose.js';
@@ -11,7 +12,13 @@ const ONLY_WITNESS = needs('idle-audit');
 t.test('the compose lab under faults', needs('docker'), async (t) => {
   const lab = await startCompose(t);
   const runFolder = (run) => join(lab.state, 'runs', run);
-  const harvest = (run) => lab.cli('harvest', run, '--container', lab.sidecar);
+  const harvest = (run, ...options) => lab.cli('harvest', run, '--container', lab.sidecar, ...options);
+  /** Gives what the harvest did not have to read again. */
+  const harvestRepeated = async (t) => {
+    const { exitCode, stdout, stderr } = await harvest('repeated', '--json');
+    t.equal(exitCode, 0, 'the harvest worked', { stdout, stderr });
+    return JSON.parse(stdout).verification.unread;
+  };
   const recordsFully = async (t, session) => {
     const ids = { run: 'recovered', session };
     await (await lab.connect()).run('curl -s http://target/', { ids });
@@ -115,6 +122,27 @@ t.test('the compose lab under faults', needs('docker'), async (t) => {
     await recordsFully(t, 'witnessed');
   });
 
+  // A harvest that cannot use `docker exec` copies everything and says nothing, so only `unread` shows that it could.
+  await t.test('a repeated harvest reads only what has changed', async (t) => {
+    const ssh = await lab.connect();
+    const recordSealed = async (session) => {
+      await ssh.run(`echo ${session}`, { ids: { run: 'repeated', session } });
+      const manifest = `/var/log/aptl/captures/repeated/${session}/manifest.json`;
+      await waitFor(async () => !(await lab.exec(lab.sidecar, 'test', '-f', manifest)).failed, SLOW);
+    };
+    const typescript = (session) => join(runFolder('repeated'), 'kali-side', session, 'pty/typescript');
+    await recordSealed('first');
+    t.equal((await harvestRepeated(t))?.sessions ?? 0, 0);
+    await recordSealed('second');
+    t.ok((await harvestRepeated(t))?.sessions > 0, 'the first session is not read again');
+    t.match(readFileSync(typescript('second'), 'utf8'), /^second$/m);
+
+    const whole = readFileSync(typescript('first'));
+    truncateSync(typescript('first'), 1);
+    t.ok((await harvestRepeated(t))?.sessions > 0, 'nor is the second');
+    t.strictSame(readFileSync(typescript('first')), whole, 'a copy that was cut is restored');
+  });
+
   await t.test('100 sessions each orphan a child, and then Docker stops the lab', async (t) => {
     const ssh = await lab.connect();
     const sessions = [];
@@ -139,5 +167,6 @@ t.test('the compose lab under faults', needs('docker'), async (t) => {
       [],
     );
     t.match((await lab.cli('verify', runFolder('orphans'), '--json')).stdout, /"verdict":"(intact|incomplete)"/);
+    t.equal(await harvestRepeated(t), undefined, 'from a stopped container, everything is read');
   });
 });
