@@ -186,6 +186,8 @@ t.test('the control socket', needs('lab'), async (t) => {
     t.match(await kali.run('echo runs'), { stdout: 'runs', stderr: /warning: .*limit of 256 sessions/ });
     closeAll(clients.map(({ fd }) => fd));
     t.ok(await waitFor(() => journalOf(lab).some(({ reason }) => reason === 'too-many-sessions')));
+    // A client waits only so long for its seal, and the next one would queue behind all of these.
+    for (let number = 1; number <= clients.length; number++) await session(lab, { name: `many-${number}` }).sealed();
   });
 
   await t.test('leaves the daemon within bounds, and another session unharmed', async (t) => {
