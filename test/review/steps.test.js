@@ -315,8 +315,7 @@ t.test("a shell's own connect and its flow go to the same step, when a command i
 });
 
 t.test("a shell that seems to start just before its own line is not the last command's", async (t) => {
-  const sh = { command: { argv: ['sh'] } };
-  const child = { first: sh, last: sh, firstSeen: 1000, end: 2000, children: [] };
+  const child = { first: 'sh\0', shellRef: 'audit-1000-1', firstSeen: 1000, end: 2000, children: [] };
   const foreground = new Foreground({ shell: { children: [child] }, hasExits: true });
   foreground.update(false);
   t.notOk(foreground.hasShell({ command: 'cat /etc/shadow', since: 990 }, 1003, true));

@@ -64,14 +64,13 @@ export class Activity<Event extends EventBase> {
       finders.push(kind.find({ subject, processes, gaps, names, selection }, (event) => this.take(event)));
     }
     if (selection.onCall) finders.push({ call: (call) => selection.onCall!(call, processes) });
-    const listeners = finders.filter((finder) => finder.call);
-    if (listeners.length === 0 && !wantsGaps) return;
+    if (!finders.some((finder) => finder.call) && !wantsGaps) return;
     this.calls = new Calls(subject, gaps, {
       call(call) {
         processes.see(call);
-        for (const finder of listeners) finder.call!(call);
+        for (const finder of finders) finder.call?.(call);
       },
-      sessionEnded: (session) => processes.sessionEnded(session.label),
+      sessionEnded: (session, lastTime) => processes.sessionEnded(session.label, lastTime),
     });
   }
 
@@ -94,7 +93,10 @@ export class Activity<Event extends EventBase> {
 
   /** All the remaining events, in time order. They can be read once. */
   finish(): Iterable<Event> {
-    return this.read(Infinity);
+    const events = this.read(Infinity);
+    // The finders' tables are large, and nothing but a gap can still be found.
+    this.finders.splice(0, Infinity, ...this.finders.filter((finder) => finder.gap));
+    return events;
   }
 
   private read(completeUpTo: number): Iterable<Event> {

@@ -60,6 +60,11 @@ export class Lineage {
     else this.processes.use(processKey(call), kin);
   }
 
+  /** Lets go of a process if its pid was free by this time. */
+  forget(key: string, time: number): void {
+    if ((this.processes.get(key)?.until ?? Infinity) < time) this.processes.delete(key);
+  }
+
   private add(known: Kin | undefined, forkers: Forkers): Kin {
     if (known) this.count(known, -1, forkers);
     const from = known ?? this.adopt(forkers);

@@ -96,11 +96,14 @@ export class Processes {
   }
 
   /** Lets go of the processes that ended within the session that was just read, and keeps those that may act later. */
-  sessionEnded(session: string): void {
+  sessionEnded(session: string, lastTime: number): void {
     for (const [key, owner] of this.recent) {
       if (owner !== session && owner !== null) continue;
       this.recent.delete(key);
-      if (this.known.get(key)!.exit?.isLate === false) this.release(key, true);
+      if (this.known.get(key)!.exit?.isLate !== false) continue;
+      this.release(key, true);
+      // No later record can name a process that had ended before the session's last call.
+      if (owner !== null) this.lineage.forget(key, lastTime + PID_REUSE_MS);
     }
   }
 

@@ -18,8 +18,8 @@ interface Readers {
 
 export interface CallListener {
   call(call: Call): void;
-  /** The calls of a session's own log have ended. Those of its jobs follow later. */
-  sessionEnded(session: Session): void;
+  /** The calls of a session's own log have ended, and had reached `lastTime`. Those of its jobs follow later. */
+  sessionEnded(session: Session, lastTime: number): void;
 }
 
 /** Reads each session's audit log and accounting file, and then those that no open session owned. */
@@ -58,18 +58,27 @@ export class Calls {
 
   private readSession(session: Session, isFinal: boolean): void {
     const { subject, unowned } = this;
-    const readers = this.ofSessions.get(session.folder) ?? this.readersFor(session);
+    const begun = this.ofSessions.get(session.folder);
+    const readers = begun ?? this.readersFor(session);
     this.ofSessions.set(session.folder, isFinal ? null : readers);
-    const { exits } = readers;
+    let exits: Exits | undefined = readers.exits;
     exits.read(subject.pathsOf(session, FILES.pacct), isFinal);
-    const exitOf: Call['exitOf'] = (pid, time) => exits.find(pid, time) ?? unowned.exits.find(pid, time);
-    this.giveAll(eventsOf(readers, subject.pathsOf(session, FILES.audit), isFinal), session, exitOf);
-    if (isFinal) this.listener.sessionEnded(session);
+    const exitOf: Call['exitOf'] = (pid, time) => exits?.find(pid, time) ?? unowned.exits.find(pid, time);
+    const lastTime = this.giveAll(eventsOf(readers, subject.pathsOf(session, FILES.audit), isFinal), session, exitOf);
+    // Each call has been told all that the session's accounting has, and whoever keeps one would keep that too.
+    if (isFinal && !begun) exits = undefined;
+    if (isFinal) this.listener.sessionEnded(session, lastTime);
   }
 
-  private giveAll(events: Iterable<StoredAuditEvent>, session: Session, exitOf: Call['exitOf']): void {
+  /** Returns the latest of their times. */
+  private giveAll(events: Iterable<StoredAuditEvent>, session: Session, exitOf: Call['exitOf']): number {
     const [owner, format] = [attributionTo(session), session.opening?.format];
-    for (const event of events) this.give(event, owner, format ?? this.subject.formatAt(event.time), exitOf);
+    let lastTime = -Infinity;
+    for (const event of events) {
+      lastTime = Math.max(lastTime, event.time);
+      this.give(event, owner, format ?? this.subject.formatAt(event.time), exitOf);
+    }
+    return lastTime;
   }
 
   private readersFor(session: Session | undefined): Readers {

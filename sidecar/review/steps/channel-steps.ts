@@ -72,6 +72,8 @@ export class ChannelSteps {
     const ofShell = this.isPipes ? new PipeReadings(foreground) : new Readings(foreground);
     this.open = { terminal, reader: command === null ? ofShell : new Readings(undefined), foreground, command };
     this.damage = terminal.damage;
+    // What is piped into a command is its data, and may be a password.
+    tree.isOneStep = this.isPipes && command !== null;
   }
 
   get hasEnded(): boolean {
@@ -92,7 +94,7 @@ export class ChannelSteps {
     if (open) this.draft(open, upTo);
     if (upTo === Infinity) this.open = undefined;
     this.descent = new Descent(tree, this.drafts, this.whole);
-    if (this.hasEnded && this.whole && this.drafts.steps.length === 0 && completeUpTo < Infinity) tree.prune();
+    if (this.hasEnded && this.whole && this.drafts.steps.length === 0) tree.prune();
     return true;
   }
 
@@ -112,12 +114,11 @@ export class ChannelSteps {
   }
 
   private read(open: OpenChannel, upTo: number): boolean {
-    const { terminal, reader, command } = open;
+    const { terminal, reader } = open;
     const { attempts } = this;
     const isOver = (attempt: number): boolean =>
       upTo === Infinity || attempts[attempt]!.seal !== undefined || isLongPast(attempts[attempt + 1], upTo);
-    // What is piped into a command is its data, and may be a password.
-    const entries = this.isPipes && command !== null ? [] : terminal.entries(isOver);
+    const entries = this.tree.isOneStep ? [] : terminal.entries(isOver);
     reader.enter(entries);
     const end = terminal.range[1];
     for (const passage of terminal.passages(isOver, upTo)) takeLines(passage, reader);
@@ -144,7 +145,7 @@ export class ChannelSteps {
   isNotTheAgents(event: ReviewEvent): boolean {
     const { shell } = this.tree;
     const { actor } = event;
-    if (event.ref === shell?.first?.ref) return true;
+    if (event.ref === this.tree.startRef) return true;
     if (!actor) return false;
     // The wrapper's own exec comes before it takes the login uid, so it is the one process that has none.
     if ('program' in actor.command)

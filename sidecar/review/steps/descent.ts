@@ -6,9 +6,9 @@ import type { ReviewEvent } from '../kinds/list.js';
 import type { Drafts } from './drafts.js';
 import { Placer, type Deed } from './placer.js';
 import {
-  argvOfActor,
   birthsOf,
   descendants,
+  firstArgv,
   firstProgram,
   isInteractiveShell,
   type Process,
@@ -81,7 +81,7 @@ export class Descent {
   stepOf(event: ReviewEvent): Draft | undefined {
     const process = this.processOf(event);
     const own = process && this.readers.get(process);
-    const isItsStart = event.kind === 'command' && event.ref === process?.last?.ref && isInteractiveShell(process);
+    const isItsStart = event.kind === 'command' && event.ref === process?.shellRef;
     if (own && !isItsStart) {
       const step = own.placer.place(deedOf(event, event.time));
       if (step) return step;
@@ -170,7 +170,7 @@ export class Descent {
 function takeExit(step: Draft, [child, ...others]: Process[]): void {
   const { isSimple } = syntaxOf(step.command);
   const name = posix.basename(/^\s*(?:\w+=\S* +)*(\S+)/.exec(step.command)?.[1] ?? '');
-  const isNamed = argvOfActor(child!.first)
+  const isNamed = firstArgv(child!)
     .slice(0, 2)
     .some((word) => posix.basename(word) === name);
   if (isSimple && isNamed && others.length === 0 && child!.exit && child!.end! <= step.end + END_ERROR_MS)

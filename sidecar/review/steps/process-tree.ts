@@ -1,40 +1,54 @@
 import { posix } from 'node:path';
-import { addTo } from '../../base/groups.js';
 import { FORKS, type Kin } from '../analysis/lineage.js';
 import { PID_REUSE_MS, type Processes } from '../analysis/processes.js';
-import { argvOf, type Call } from '../model/call.js';
-import type { Actor, Exit } from '../model/event.js';
+import { argvOf, execArgv, type Call } from '../model/call.js';
+import type { Command, Exit } from '../model/event.js';
 import { latestEnd } from '../model/exits.js';
 
-/** One process of a channel. Times are epoch milliseconds. */
+/** One process of a channel. Times are epoch milliseconds. A day has a hundred thousand, so each holds little. */
 export interface Process {
   pid: number;
   parent: Process | undefined;
   /** Its parent had exited, so `parent` is only the nearest certain ancestor. */
   isOrphan: boolean;
-  children: Process[];
+  children: readonly Process[];
   firstSeen: number;
-  forks: number[];
-  /** Its first exec, and its last. */
-  first?: Actor;
-  last?: Actor;
-  exit?: Exit;
+  forks: readonly number[];
+  /** What its first exec ran. Arguments are one string, in which each ends with a NUL. */
+  first: string | Command | undefined;
+  /** The ref of its last exec, if that was of a shell that reads commands. */
+  shellRef: string | undefined;
+  exit: Exit | undefined;
   /** At the latest, if accounting says. */
-  end?: number;
+  end: number | undefined;
+  /** The process that had its pid before it. */
+  earlier: Process | undefined;
 }
 
 /** Pids start again from the bottom only past this. */
 const LOWEST_PID_MAX = 32_000;
 const SHELLS = /^-?(?:ba|da|z|k|a|fi|tc|c)?sh$/;
+const NONE: readonly never[] = [];
+const SUCCESS: Exit = { code: 0, signal: null };
 
-export const argvOfActor = (actor: Actor | undefined): string[] =>
-  actor && !('program' in actor.command) ? argvOf(actor.command) : [];
+/** Most processes have no children, and share one empty list. */
+function appended<Item>(list: readonly Item[], item: Item): readonly Item[] {
+  if (list === NONE) return [item];
+  (list as Item[]).push(item);
+  return list;
+}
+
+/** The arguments of its first exec. */
+export function firstArgv({ first }: Process): string[] {
+  if (typeof first === 'string') return first.split('\0').slice(0, -1);
+  return first && !('program' in first) ? argvOf(first) : [];
+}
 
 /** Whether it is a shell that reads commands, and was given none. */
-export function isInteractiveShell({ last }: Process): boolean {
-  const [name = '', ...rest] = argvOfActor(last);
-  return SHELLS.test(posix.basename(name)) && rest.every((word) => /^(?:--\w+|-[^c]*)$/.test(word));
-}
+export const isInteractiveShell = ({ shellRef }: Process): boolean => shellRef !== undefined;
+
+const readsCommands = (argv: string[]): boolean =>
+  SHELLS.test(posix.basename(argv[0] ?? '')) && argv.slice(1).every((word) => /^(?:--\w+|-[^c]*)$/.test(word));
 
 /** The process and all below it, nearest first. */
 export function* descendants(top: Process): Generator<Process> {
@@ -47,7 +61,7 @@ export function* descendants(top: Process): Generator<Process> {
 
 /** The arguments of the first program that it, or a child of it, ran. */
 export function firstProgram(top: Process): string[] | undefined {
-  for (const { first } of descendants(top)) if (first) return argvOfActor(first);
+  for (const process of descendants(top)) if (process.first !== undefined) return firstArgv(process);
   return undefined;
 }
 
@@ -90,12 +104,17 @@ export function birthsOf({ children, forks }: Process): { child: Process; time: 
 export class ProcessTree {
   /** What the wrapper started, if that exec is in the evidence. */
   shell: Process | undefined;
+  /** The ref of that exec. */
+  startRef: string | undefined;
   wrapperPid: number | undefined;
   /** Whether accounting has given the end of any of them. */
   hasExits = false;
   /** Rises with each fork, exec and exit. */
   version = 0;
-  private readonly byPid = new Map<number, Process[]>();
+  /** The channel is known to be one step, so a finished run needs only its shell. */
+  isOneStep = false;
+  /** The latest of each pid. */
+  private readonly byPid = new Map<number, Process>();
   private readonly byKin = new WeakMap<Kin, Process>();
   private hasRun = false;
   private readonly unended = new Map<Process, Call['exitOf']>();
@@ -104,18 +123,20 @@ export class ProcessTree {
 
   see(call: Call, processes: Processes): void {
     const { pid, time } = call;
-    if (pid === undefined || call.ppid === undefined) return;
+    if (pid === undefined || call.ppid === undefined || (this.isOneStep && this.hasRun && !this.isLive)) return;
     const kin = processes.lineage.of(call);
     const process = this.living(pid, time) ?? this.add(call, pid, ...this.parentOf(call, kin));
     if (kin) this.byKin.set(kin, process);
     const { started } = processes;
     const isFork = FORKS.has(call.syscall) && call.success;
-    if (isFork) process.forks.push(time);
+    if (isFork) process.forks = appended(process.forks, time);
     if (isFork || started) this.version++;
     if (!started) return;
-    process.first ??= started.actor;
-    process.last = started.actor;
-    if (!this.hasRun && posix.basename(call.exe ?? '') === 'bash') [this.shell, this.wrapperPid] = [process, call.ppid];
+    const { command, ref } = started.actor;
+    process.first ??= 'argv' in command ? [...command.argv, ''].join('\0') : command;
+    process.shellRef = readsCommands(execArgv(call)) ? ref : undefined;
+    if (!this.hasRun && posix.basename(call.exe ?? '') === 'bash')
+      [this.shell, this.startRef, this.wrapperPid] = [process, ref, call.ppid];
     this.hasRun = true;
   }
 
@@ -128,17 +149,18 @@ export class ProcessTree {
   /** Lets go of all but the shell. */
   prune(): void {
     this.byPid.clear();
-    if (this.shell) Object.assign(this.shell, { parent: undefined, children: [], forks: [] });
+    if (this.shell) Object.assign(this.shell, { parent: undefined, children: NONE, forks: NONE });
   }
 
   /** The process that had this pid then. */
   find(pid: number | undefined, time: number): Process | undefined {
-    const all = this.byPid.get(pid ?? -1);
-    return all?.findLast(({ firstSeen }) => firstSeen <= time) ?? all?.[0];
+    let process = this.byPid.get(pid ?? -1);
+    while (process?.earlier && process.firstSeen > time) process = process.earlier;
+    return process;
   }
 
   private living(pid: number, time: number): Process | undefined {
-    const process = this.byPid.get(pid)?.at(-1);
+    const process = this.byPid.get(pid);
     return process && time <= (process.end ?? Infinity) + PID_REUSE_MS ? process : undefined;
   }
 
@@ -155,18 +177,32 @@ export class ProcessTree {
   }
 
   private add({ time, exitOf }: Call, pid: number, parent: Process | undefined, isOrphan: boolean): Process {
-    const process: Process = { pid, parent, isOrphan, children: [], firstSeen: time, forks: [] };
+    const process: Process = {
+      pid,
+      parent,
+      isOrphan,
+      children: NONE,
+      firstSeen: time,
+      forks: NONE,
+      first: undefined,
+      shellRef: undefined,
+      exit: undefined,
+      end: undefined,
+      earlier: this.byPid.get(pid),
+    };
     if (!this.findExit(process, exitOf) && this.isLive) this.unended.set(process, exitOf);
     this.version++;
-    parent?.children.push(process);
-    addTo(this.byPid, pid, process);
+    if (parent) parent.children = appended(parent.children, process);
+    this.byPid.set(pid, process);
     return process;
   }
 
   private findExit(process: Process, exitOf: Call['exitOf']): boolean {
     const exit = exitOf(process.pid, process.firstSeen);
     if (!exit) return false;
-    Object.assign(process, { exit: { code: exit.code, signal: exit.signal }, end: latestEnd(exit, process.firstSeen) });
+    const { code, signal } = exit;
+    process.exit = code === 0 && signal === null ? SUCCESS : { code, signal };
+    process.end = latestEnd(exit, process.firstSeen);
     this.version++;
     return (this.hasExits = true);
   }
