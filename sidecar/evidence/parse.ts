@@ -1,9 +1,18 @@
 import { compile, type ZodType } from 'zod';
 
+/** Compiling a schema takes about as long as reading this many values without. */
+const USES_BEFORE_COMPILING = 200;
+
+const uses = new WeakMap<ZodType, number>();
 const compiled = new WeakMap<ZodType, ZodType>();
 
-/** For a schema that thousands of values go through. Compiling takes milliseconds, so it waits for the first. */
+/** For a schema that a few values go through in a small run, and thousands in a large one. */
 export function parseWith<Value>(schema: ZodType<Value>, value: unknown): Value {
-  if (!compiled.has(schema)) compiled.set(schema, compile(schema));
+  if (!compiled.has(schema)) {
+    const count = uses.get(schema) ?? 0;
+    uses.set(schema, count + 1);
+    if (count < USES_BEFORE_COMPILING) return schema.parse(value, { jitless: true });
+    compiled.set(schema, compile(schema));
+  }
   return compiled.get(schema)!.parse(value) as Value;
 }
