@@ -315,6 +315,9 @@ t.test('a secret of several lines is learned whole, wherever a block of output e
       volume.session({ session: `piped${secrets.length}-${cut}`, kind: 'pipes', terminal });
     }
   }
+  const sent = Object.values(FORMS).flatMap((form) => form('sent'));
+  volume.session({ session: 'stdin', kind: 'pipes', terminal: sent.map((line) => ['I', `${plain(line)}\n`]) });
+  secrets.push(...body('sent'), 'Vq1sent', 'Vq2sent');
   const redactor = redactorFor(locate(volume.folder));
   const shown = (secret) => redactor.text(secret) !== '[REDACTED]';
   t.strictSame(secrets.filter(shown), []);

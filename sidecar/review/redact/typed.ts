@@ -1,8 +1,9 @@
 import { readCommand, type Session } from '../../evidence/session.js';
-import { TerminalModel, type EnteredLine, type TextBlock } from '../model/terminal/model.js';
+import type { Stream } from '../model/terminal/events.js';
+import { TerminalModel, type EnteredLine } from '../model/terminal/model.js';
+import { BlockLearner } from './blocks.js';
 import { Learner, type Knowledge } from './knowledge.js';
 import { NameKind } from './names.js';
-import { unfinishedEnd } from './unfinished.js';
 import { COMMON_PROGRAMS, programOf } from './vocabulary.js';
 
 const SHELL_PROMPT = /(?:^|[@:/~\]─]\S{0,256} ?|sh-[\d.]{1,8})[$#%] $|^PS .{0,256}> $/;
@@ -21,32 +22,29 @@ const isAnswer = (text: string, prompt: string): boolean =>
 /** Learns from what one session's terminal showed, and from what was typed into it. */
 export class TerminalSecrets {
   readonly #model: TerminalModel;
-  readonly #output: Learner;
   readonly #input: Learner;
-  /** What is read again with the next block of its kind. */
-  readonly #unfinished = { shown: { stdout: '', stderr: '' }, erased: { stdout: '', stderr: '' } };
+  readonly #shown: Record<Stream, BlockLearner>;
+  readonly #erased: Record<Stream, BlockLearner>;
+  readonly #typed: BlockLearner;
   #awaitsPassword: boolean;
 
   constructor(session: Session, knowledge: Knowledge) {
     this.#model = new TerminalModel(session);
-    this.#output = new Learner(knowledge, session.label);
+    const output = new Learner(knowledge, session.label);
+    const perStream = () => ({ stdout: new BlockLearner(output), stderr: new BlockLearner(output) });
+    [this.#shown, this.#erased] = [perStream(), perStream()];
     this.#input = new Learner(knowledge, session.label);
+    this.#typed = new BlockLearner(this.#input);
     this.#awaitsPassword = session.opening?.kind === 'pipes' && READS_PASSWORD.test(readCommand(session) ?? '');
   }
 
   /** Reads what has been recorded since the last call. While the session is `live`, an unfinished line waits. */
   update(live: boolean): void {
     for (const event of this.#model.scan(live)) {
-      if (event.kind === 'block') this.#shown(event);
+      if (event.kind === 'block') (event.erased ? this.#erased : this.#shown)[event.stream].block(event.text);
       else this.#entered(event);
     }
-  }
-
-  #shown({ text, stream, erased }: TextBlock): void {
-    const unfinished = this.#unfinished[erased ? 'erased' : 'shown'];
-    const joined = unfinished[stream] + text;
-    this.#output.text(joined);
-    unfinished[stream] = unfinishedEnd(joined);
+    this.#typed.flush();
   }
 
   /**
@@ -65,6 +63,6 @@ export class TerminalSecrets {
     // Where the program supplied part of a line, the keys alone may give a wrong value.
     if (!exact) return;
     if (SHELL_PROMPT.test(prompt)) learner.commandLine(text);
-    else learner.text(text);
+    else this.#typed.line(text);
   }
 }

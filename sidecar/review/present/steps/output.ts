@@ -1,6 +1,6 @@
 // A step's output, redacted.
 import type { Redacted } from '../../redact/redacted.js';
-import { SECRET_REACH } from '../../redact/unfinished.js';
+import { SECRET_REACH } from '../../redact/blocks.js';
 import { plural, slice, words } from '../../redact/words.js';
 import type { Step } from '../../steps/step.js';
 import type { Steps } from '../../steps/steps.js';

@@ -8,7 +8,7 @@ import { ShownLines, type TextOf } from '../../model/terminal/shown.js';
 import { boundaryNear, NO_ORIGIN, type View } from '../../model/terminal/views.js';
 import type { Redacted } from '../redacted.js';
 import type { Redactor } from '../redactor.js';
-import { SECRET_REACH } from '../unfinished.js';
+import { SECRET_REACH } from '../blocks.js';
 import { Mask } from './mask.js';
 
 /** Output that is redacted, and safe to write to a terminal. */
