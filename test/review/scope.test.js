@@ -353,6 +353,28 @@ t.test('a scan of port 53 shows no resolver, and a UDP connect alone is in doubt
   ]);
 });
 
+t.test("a scanner's questions about a server name no host, and show no resolver", async (t) => {
+  const probes =
+    (server, name = 'version.bind') =>
+    (process, time) => ({
+      audit: process.rawSocket(time),
+      packets: lookup(time + 1, name, [], { port: 33000 + (time % 20011), server: [server, 53] }).slice(0, 1),
+    });
+  const probesLate = (server) => (process, time) => {
+    const [probe] = probes(server)(process, time + 500).packets;
+    return { audit: process.rawSocket(time), packets: [{ ...probe, time: time + 1, payload: '' }, probe] };
+  };
+  await expectFlags(t, TARGET, [
+    ['nmap -sU -iL hosts', '', probes(TARGET), probes(TARGET, '_services._dns-sd._udp.local')],
+    ['nmap -sU -iL hosts', '10.0.9.6', probesLate('10.0.9.6')],
+    ['nmap -sU -iL hosts', `${OTHER}, 10.0.9.8`, probes(OTHER), probes('10.0.9.8')],
+    ['tool', '10.0.9.7', asks('ID.Server', [], '10.0.9.7')],
+    ['tool', '', asks('alias.svc', [TARGET])],
+    ['tool', '', asks('version.bind')],
+    ['tool', 'secret.version.bind', asks('secret.version.bind')],
+  ]);
+});
+
 t.test('names and resolvers', async (t) => {
   await expectFlags(t, `${TARGET},web,hosts:80,net/30,*.corp.lab,site.lab,!admin.corp.lab,!10.0.2.9`, [
     ['dig @10.0.8.8 web', '10.0.8.8', asks('web', ['10.0.2.1'], '10.0.8.8')],

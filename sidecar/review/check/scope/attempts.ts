@@ -8,7 +8,7 @@ import type { Target } from '../../model/event.js';
 import { targetOfUrl, type NamedTarget } from './arguments.js';
 import type { Caller } from './callers.js';
 import type { Finding } from './hits.js';
-import type { Naming } from './naming.js';
+import { isProbe, type Naming } from './naming.js';
 import { isGroup, type Scope } from './scope.js';
 
 /** NetBIOS, mDNS and LLMNR, by which a resolver library asks its neighbours for a name. */
@@ -98,9 +98,10 @@ export class Attempts {
     if (answers.length > 0 && !this.answered.has(key)) dropOlderHalf(this.answered.set(key, time), MAX_REMEMBERED);
   }
 
-  lookup(caller: Caller, server: string, { name: asked }: Lookup, asOf: number): Finding | undefined {
+  lookup(caller: Caller, server: string, lookup: Lookup, asOf: number): Finding | undefined {
+    if (isProbe(lookup)) return undefined;
     const { scope, naming } = this;
-    const host = naming.meantBy(caller, asked ?? '');
+    const host = naming.meantBy(caller, lookup.name ?? '');
     // Tools ask for the name of any address that they show.
     if (host === '' || REVERSE_NAME.test(host)) return undefined;
     const standing = scope.ofName(host, [], asOf);

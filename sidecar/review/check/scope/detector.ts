@@ -109,7 +109,9 @@ export class ScopeDetector implements Detector {
   private lookup(event: DnsEvent, step: Step | undefined): void {
     const { actor, exchanges, targets, time, until = time } = event;
     const [caller, server] = [this.roles.callers.of(actor, step), targets[0]!.host];
-    this.roles.seeContacts(caller, targets, time);
+    // A flow that came before its lookup, as on a live run, was let pass as the resolver's.
+    if (this.roles.seeLookups(caller, event))
+      this.wait(0, event, step, (asOf) => targets.map((one) => this.attempts.contact(one, asOf)));
     this.attempts.seeDatagram(targets[0]!, time);
     // A live run gives a lookup only once it has its answer.
     for (const lookup of exchanges) {

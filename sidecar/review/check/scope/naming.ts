@@ -2,6 +2,7 @@
 import { isIP } from 'node:net';
 import type { Lookup } from '../../../formats/protocols/exchange.js';
 import { holds, numberOf } from '../../../options/scope-entry.js';
+import { dropOlderHalf } from '../../analysis/bounded.js';
 import { plainName } from '../../analysis/host-names.js';
 import { hostWordsOf, type Caller } from './callers.js';
 import { domainsOf } from './entries.js';
@@ -9,7 +10,12 @@ import { isGroup, isPrivate, type Scope } from './scope.js';
 
 /** glibc and musl read no more from resolv.conf. */
 const MAX_RESOLVERS = 3;
-const MAX_WRITTEN = 100_000;
+const MAX_REMEMBERED = 100_000;
+/** Scanners ask for these to learn what a server is. They name no host. */
+const ABOUT_THE_SERVER =
+  /^(?:(?:version|hostname|authors)\.bind|(?:id|version)\.server|_services\._dns-sd\._udp\.local)$/;
+
+export const isProbe = ({ name }: Lookup): boolean => name === undefined || ABOUT_THE_SERVER.test(plainName(name));
 
 const spells = ({ words, targets = [] }: Caller, address: string): boolean =>
   words.has(address) || targets.some(({ entry }) => 'low' in entry && holds(entry, numberOf(address)));
@@ -19,6 +25,9 @@ const hostNameOf = (name: string): string => plainName(name).replace(/^(?:_[^.]*
 
 export class Naming {
   private readonly resolvers = new Map<string, number>();
+  /** The resolvers that have been asked for a name, and the other servers whose last questions were probes. */
+  private readonly proven = new Set<string>();
+  private readonly probed = new Set<string>();
   /** The processes that have asked the resolver. */
   private readonly askers = new WeakSet<Caller>();
   /** The words of the commands that changed /etc/hosts or /etc/resolv.conf. */
@@ -37,7 +46,7 @@ export class Naming {
   }
 
   seeChangeOfNames(command: string): void {
-    for (const word of hostWordsOf(command)) if (this.written.size < MAX_WRITTEN) this.written.add(word);
+    for (const word of hostWordsOf(command)) if (this.written.size < MAX_REMEMBERED) this.written.add(word);
   }
 
   /** The resolver is the first server that is asked unchosen, and those that its askers go on to. */
@@ -48,9 +57,24 @@ export class Naming {
     // A script may have a public resolver written into it.
     const isLikely = this.scope.isLocal(number) || isPrivate(number) || caller.targets !== undefined;
     const isNext = resolvers.size === 0 || (askers.has(caller) && resolvers.size < MAX_RESOLVERS);
-    if (!isLikely || !isNext || this.written.has(server) || this.isChosen(caller, server)) return;
+    if (!isLikely || !isNext || this.written.has(server) || this.probed.has(server) || this.isChosen(caller, server))
+      return;
     resolvers.set(server, time);
     if (!this.scope.isLocal(number)) askers.add(caller);
+  }
+
+  /** A connect or a flow does not show what is asked. Says whether a scanned server had been taken for the resolver. */
+  seeQuestions(caller: Caller, server: string, lookups: Lookup[], time: number): boolean {
+    const { resolvers, proven, probed } = this;
+    if (lookups.every(isProbe)) {
+      if (proven.has(server)) return false;
+      dropOlderHalf(probed.add(server), MAX_REMEMBERED);
+      return resolvers.delete(server);
+    }
+    probed.delete(server);
+    this.seeQuery(caller, server, time);
+    if (resolvers.has(server)) proven.add(server);
+    return false;
   }
 
   /** The name that was meant, less any search domain that the resolver library added. */

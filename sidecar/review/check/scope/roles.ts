@@ -1,6 +1,7 @@
 // Which addresses are Kali's own or its resolver's, and which way a flow went. None of it depends on a listing.
 import { DNS_PORT } from '../../../formats/protocols/dns.js';
 import { numberOf } from '../../../options/scope-entry.js';
+import type { DnsEvent } from '../../kinds/dns/find.js';
 import type { FileEvent } from '../../kinds/file/event.js';
 import { PING_ROUTE_PORT } from '../../kinds/flow/attribution.js';
 import type { FlowEvent, PacketEvent } from '../../kinds/flow/event.js';
@@ -54,6 +55,16 @@ export class Roles {
       if (portOf(target) !== DNS_PORT) this.naming.seeContact(caller, target.host, time);
       else if (protocol !== 'tcp') this.naming.seeQuery(caller, target.host, time);
     }
+  }
+
+  /** Says whether the server had been taken for the resolver, and is none. */
+  seeLookups(caller: Caller, { targets, exchanges, time }: DnsEvent): boolean {
+    let wasTaken = false;
+    for (const target of targets) {
+      if (portOf(target) !== DNS_PORT) this.naming.seeContact(caller, target.host, time);
+      else if (this.naming.seeQuestions(caller, target.host, exchanges, time)) wasTaken = true;
+    }
+    return wasTaken;
   }
 
   seeFile(event: FileEvent, step: Step | undefined): void {

@@ -64,11 +64,10 @@ export class Hosts {
       for (const host of roles.isIncoming(event) ? event.targets.map(({ host }) => host) : [event.client])
         if (roles.scope.isLocal(numberOf(host)) && !isLoopback(numberOf(host))) this.own.add(host);
     }
-    const isConnect = event.kind === 'connection' && event.action === 'connect';
-    if (isConnect || (event.kind === 'dns' && !roles.isIncoming(event))) {
-      const protocol = isConnect ? event.socket : undefined;
-      roles.seeContacts(roles.callers.of(event.actor, step), event.targets, event.time, protocol);
-    }
+    if (event.kind === 'connection' && event.action === 'connect')
+      roles.seeContacts(roles.callers.of(event.actor, step), event.targets, event.time, event.socket);
+    else if (event.kind === 'dns' && !roles.isIncoming(event))
+      roles.seeLookups(roles.callers.of(event.actor, step), event);
   }
 
   add(target: Target, time: number, step: Step | undefined): void {
