@@ -27,9 +27,9 @@ async function installPeers(lab) {
   writeFileSync(`${root}/etc/resolv.conf`, '');
 }
 
-/** The gap records so far, from the sidecar's metrics. */
-export const gapsIn = (metrics) =>
-  [...metrics.matchAll(/^aptl_capture_gaps_total\S+ (\d+)/gm)].reduce((sum, [, gaps]) => sum + Number(gaps), 0);
+/** Rises with each loss. The number of gaps alone would not: a loss within a second of another joins its gap. */
+export const lossIn = (metrics) =>
+  [...metrics.matchAll(/^aptl_capture_(?:gaps|lost)_total\S+ (\d+)/gm)].reduce((sum, [, n]) => sum + Number(n), 0);
 
 export async function startBenchLab({ scratch, ...owner }) {
   const lab = await startLab(owner);
@@ -57,7 +57,7 @@ export async function startBenchLab({ scratch, ...owner }) {
     },
     /** ssh2, for latency: no client process has to start. */
     exec: (recorder, command, options) => connection.exec(command, { ...options, ids: idsFor(recorder) }),
-    gaps: async () => gapsIn(await cli('metrics')),
+    loss: async () => lossIn(await cli('metrics')),
     async tidy() {
       await cli('prune', '--older-than', '0s');
       await lab.inContainer('kali', ['sh', '-c', 'rm -f /tmp/peer.*']);

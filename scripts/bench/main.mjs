@@ -17,7 +17,8 @@ import { echo, pipes, pty } from './terminal.mjs';
 import { verbs } from './verbs.mjs';
 import { watch } from './watch.mjs';
 
-const IN_ONE_LAB = { pipes, pty, echo, start, health, scan, download, growth, audit, verify };
+/** `verify` needs a run without gaps, and `download` goes on until it leaves one. */
+const IN_ONE_LAB = { pipes, pty, echo, start, health, scan, growth, audit, verify, download };
 /** These need no lab, or start their own. */
 const ALONE = { overhead, verbs, protocols, harvest, report, 'one-shot': oneShot, watch };
 
@@ -29,12 +30,12 @@ if (!wanted.every((name) => names.includes(name))) {
 }
 
 async function printRows(group, bench) {
-  let gapsBefore = await bench.gaps?.();
-  for await (const { work, ours, peers = '', ratio = '', gaps = 0 } of group(bench)) {
-    const gapsNow = await bench.gaps?.();
-    const count = gaps + (gapsNow - gapsBefore || 0);
-    console.log(`| ${[work, ours, peers, count > 0 ? `**Void: ${count} gaps.** ${ratio}` : ratio].join(' | ')} |`);
-    gapsBefore = gapsNow;
+  let lossBefore = await bench.loss?.();
+  for await (const { work, ours, peers = '', ratio = '', loss = 0 } of group(bench)) {
+    const lossNow = await bench.loss?.();
+    const isVoid = loss > 0 || lossNow !== lossBefore;
+    console.log(`| ${[work, ours, peers, isVoid ? `**Void: it left a gap.** ${ratio}` : ratio].join(' | ')} |`);
+    lossBefore = lossNow;
   }
 }
 

@@ -2,7 +2,7 @@
 import { join } from 'node:path';
 import { startCompose } from '../../test/fixtures/compose.js';
 import { copyAsMcpRed } from '../../test/fixtures/mcp-red.js';
-import { gapsIn, hasImages, NO_IMAGES } from './lab.mjs';
+import { hasImages, lossIn, NO_IMAGES } from './lab.mjs';
 import { interleaved, median, milliseconds, spread, spreads, times } from './measure.mjs';
 
 const EARLIER_SESSIONS = 1000;
@@ -36,6 +36,6 @@ export async function* oneShot({ scratch, ...owner }) {
     ours: spread(ours, 'ms'),
     peers: spreads(peers, 'ms'),
     ratio: times(median(ours) / median(peers['empty folders'])),
-    gaps: gapsIn((await lab.exec(lab.sidecar, 'aptl-capture', 'metrics')).stdout),
+    loss: lossIn((await lab.exec(lab.sidecar, 'aptl-capture', 'metrics')).stdout),
   };
 }

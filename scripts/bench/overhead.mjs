@@ -2,7 +2,7 @@
 import { copyFileSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { run, startLab } from '../../test/fixtures/lab.js';
-import { gapsIn } from './lab.mjs';
+import { lossIn } from './lab.mjs';
 import { interleaved, median, spread, spreads, times, withTeardown } from './measure.mjs';
 import { tasks } from './offline.mjs';
 import { auditStatus, startPlainAuditd } from './plain-auditd.mjs';
@@ -53,7 +53,7 @@ export async function* overhead({ scratch }) {
   const task = await tasks({ scratch });
   await task('write-rules', join(scratch, 'rules'));
   const rules = JSON.parse(readFileSync(join(scratch, 'rules')));
-  let [settings, gaps] = [undefined, 0];
+  let [settings, loss] = [undefined, 0];
   const sample = (name) =>
     withTeardown(async (owner) => {
       const lab = await startLab(owner, { args: name === OURS ? [] : ['--no-witness'] });
@@ -62,8 +62,8 @@ export async function* overhead({ scratch }) {
       if (name === OURS) settings = now;
       if (name === UNAUDITED && now.enabled !== '0') throw new Error("turn off the host's audit first");
       const seconds = await timeWorks(lab, scratch);
-      if (name === OURS) gaps += gapsIn((await lab.cli('metrics')).stdout);
-      if (countLost) gaps += Math.sign(await countLost());
+      if (name === OURS) loss += lossIn((await lab.cli('metrics')).stdout);
+      if (countLost) loss += Math.sign(await countLost());
       return seconds;
     });
   const samples = await interleaved([OURS, AUDITD, UNAUDITED], 3, sample);
@@ -72,6 +72,6 @@ export async function* overhead({ scratch }) {
       Object.entries(samples).map(([name, rounds]) => [name, rounds.map((seconds) => seconds[index])]),
     );
     const ratio = [UNAUDITED, AUDITD].map((name) => `${times(median(ours) / median(peers[name]))} ${name}`).join(', ');
-    yield { work, ours: spread(ours, 's'), peers: spreads(peers, 's'), ratio, gaps };
+    yield { work, ours: spread(ours, 's'), peers: spreads(peers, 's'), ratio, loss };
   }
 }
