@@ -8,7 +8,8 @@ import { interleaved, median, milliseconds, spread, spreads, times } from './mea
 const EARLIER_SESSIONS = 1000;
 /** Its job outlives the session, so the job's records go to the two folders that MCP-red copies each time. */
 const LEAVES_A_JOB = '(sleep 0.2; for i in 1 2 3 4 5; do /bin/true; done) >/dev/null 2>&1 &';
-const EMPTY = { run: 'empty', session: 'empty', root: '/run/empty' };
+/** On the state volume: the root is read-only, and `docker cp` cannot read a tmpfs. */
+const EMPTY = { run: 'empty', session: 'empty', root: '/var/lib/aptl-capture/state/empty' };
 
 export async function* oneShot({ scratch, ...owner }) {
   const work = `A one-shot with MCP-red's three copies, after ${EARLIER_SESSIONS.toLocaleString('en-US')} sessions`;

@@ -10,14 +10,16 @@ const RECORDED = fileURLToPath(new URL('../../test/fixtures/format-1/mcp-red-run
 /** How many samples each input gets, by its number of steps. */
 const SAMPLES = { recorded: 3, 50: 3, 500: 1, 5000: 1 };
 const FORMATS = ['markdown', 'atif', 'timesketch', 'ghostwriter', 'pcapng'];
-/** `check` exits with 1 when it raises a high flag, and with 3 when the evidence is incomplete. */
-const STATUSES = [0, 1, 3];
+/** `check` exits with 1 for a high flag and with 3 for incomplete evidence, and `search` with 1 for no match. */
+const STATUSES = { check: [0, 1, 3], search: [0, 1] };
 
 export async function* verbs(bench) {
   const [task, { scratch }] = [await tasks(bench), bench];
   const folderOf = (input) => join(scratch, input);
   for (const steps of ['50', '500', '5000']) await task('write-day', folderOf(steps), steps);
-  await run('tar', ['-xf', RECORDED, `--one-top-level=${folderOf('recorded')}`], { reject: true });
+  await run('tar', ['-xf', RECORDED, '--strip-components=1', `--one-top-level=${folderOf('recorded')}`], {
+    reject: true,
+  });
   await run('sync', ['--file-system', scratch]);
   const out = join(scratch, 'out');
   const commands = {
@@ -35,7 +37,7 @@ export async function* verbs(bench) {
     let peak;
     const samples = await interleaved(Object.keys(SAMPLES), 3, async (input, round) => {
       if (round >= SAMPLES[input]) return undefined;
-      const { time, megabytes } = await timeVerb(scratch, [...args, folderOf(input)], STATUSES);
+      const { time, megabytes } = await timeVerb(scratch, [...args, folderOf(input)], STATUSES[args[0]]);
       if (input === '5000') peak = megabytes;
       rmSync(out, { force: true });
       return time;
