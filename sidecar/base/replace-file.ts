@@ -26,12 +26,14 @@ export function unlessUnsupported(error: unknown): void {
 }
 
 /** Waits until a file, or a folder's list of names, is on the disk itself. */
-export async function syncToDisk(path: string): Promise<void> {
+export async function syncToDisk(path: string, then?: (handle: fs.FileHandle) => Promise<unknown>): Promise<void> {
   const handle = await fs.open(path, 'r');
-  await handle
-    .sync()
-    .catch(unlessUnsupported)
-    .finally(() => handle.close());
+  try {
+    await handle.sync().catch(unlessUnsupported);
+    await then?.(handle);
+  } finally {
+    await handle.close();
+  }
 }
 
 async function fillAndRename(temporary: string, path: string, fill: () => Promise<void>): Promise<void> {

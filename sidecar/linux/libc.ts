@@ -22,6 +22,13 @@ export function libc(name: string, result: 'int' | 'long', ...parameters: string
   };
 }
 
+/** A libc function that runs on one of Node's threads for file operations. It cannot give `errno`. */
+export function libcOffThread(name: string, ...parameters: string[]): (...args: Argument[]) => Promise<number> {
+  let bound: ((...args: Argument[]) => Promise<number>) | undefined;
+  return (...args) =>
+    (bound ??= process.getBuiltinModule('util').promisify(library().func(name, 'int', parameters).async))(...args);
+}
+
 export function must(result: number, what: string): number {
   if (result >= 0) return result;
   const name = process.getBuiltinModule('util').getSystemErrorName(result);

@@ -123,7 +123,7 @@ export class Storage {
     this.overBudget ||= this.used + length > this.budget;
     if (!this.reserved || this.overBudget || !this.tryWrite(() => EvidenceFile.appendAll(parts))) return false;
     this.used += length;
-    for (const [file] of parts) this.syncer.mark(file.path);
+    for (const [file, pieces] of parts) this.syncer.mark(file.path, lengthOf(pieces));
     return true;
   }
 
