@@ -57,7 +57,7 @@ export class Beginnings {
   }
 
   advance(time: number): void {
-    for (let next; (next = this.lackingSyn.take(time)); ) this.give(next.flow);
+    for (let next; (next = this.lackingSyn.take(time));) this.give(next.flow);
   }
 
   end(flow: Flow): void {

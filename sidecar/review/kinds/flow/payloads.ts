@@ -57,12 +57,13 @@ export class Payloads {
     const side = isFromItsServer(packet, flow) ? 1 : 0;
     conversation?.add(side, packet, { bytes, length, stamp: stored });
     if (conversation?.isDone) flow.conversation = null;
-    else if (conversation && length > 0 && this.context.selection.unfolded) this.asking.add(flow, stored.timeUs / 1000 + ANSWER_MS);
+    else if (conversation && length > 0 && this.context.selection.unfolded)
+      this.asking.add(flow, stored.timeUs / 1000 + ANSWER_MS);
   }
 
   /** Gives the questions that have waited too long by this time. */
   advance(time: number): void {
-    for (let next; (next = this.asking.take(time)); ) this.giveUnanswered(next.flow, next.due);
+    for (let next; (next = this.asking.take(time));) this.giveUnanswered(next.flow, next.due);
   }
 
   finish(flow: Flow): void {

@@ -22,7 +22,13 @@ export async function writeReport(
   const [evidence, path] = typeof given === 'string' ? [locate(given), given] : [given, '.'];
   const blocks = new Blocks();
   const runsOf = holdsRuns(evidence) ? manyRuns : oneRun;
-  const { data, ...result } = await runsOf({ evidence, given: path, checking: { ...checking, keepsEffects: true }, blocks, maxBytes });
+  const { data, ...result } = await runsOf({
+    evidence,
+    given: path,
+    checking: { ...checking, keepsEffects: true },
+    blocks,
+    maxBytes,
+  });
   const report: ReportData = {
     ...data,
     version: new Redactor().ownText(VERSION),
