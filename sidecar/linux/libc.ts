@@ -6,6 +6,7 @@ export const EAGAIN = 11;
 
 type Argument = number | bigint | string | Uint8Array | null;
 type Call = (...args: Argument[]) => number;
+type AwaitedCall = (...args: Argument[]) => Promise<number>;
 
 let loaded: ReturnType<ReturnType<typeof koffi>['load']> | undefined;
 const library = () => (loaded ??= koffi().load('libc.so.6'));
@@ -23,10 +24,10 @@ export function libc(name: string, result: 'int' | 'long', ...parameters: string
 }
 
 /** A libc function that runs on one of Node's threads for file operations. It cannot give `errno`. */
-export function libcOffThread(name: string, ...parameters: string[]): (...args: Argument[]) => Promise<number> {
-  let bound: ((...args: Argument[]) => Promise<number>) | undefined;
-  return (...args) =>
-    (bound ??= process.getBuiltinModule('util').promisify(library().func(name, 'int', parameters).async))(...args);
+export function libcOffThread(name: string, ...parameters: string[]): AwaitedCall {
+  let bound: AwaitedCall | undefined;
+  const bind = () => process.getBuiltinModule('util').promisify(library().func(name, 'int', parameters).async);
+  return (...args) => (bound ??= bind() as AwaitedCall)(...args);
 }
 
 export function must(result: number, what: string): number {
