@@ -16,9 +16,11 @@ const IMAGE_PREFIX = process.env.APTL_IMAGE_PREFIX ?? '';
 const must = run({ reject: true, stripFinalNewline: true });
 const kubectl = (...args) => must('kubectl', ['--namespace', NAMESPACE, ...args]);
 const inPod = (pod, container, ...argv) => kubectl('exec', pod, '--container', container, '--', ...argv);
+/** A lab can be healthy before the kubelet has said so, and until then `port-forward` refuses its pod. */
 const ready = (pod) =>
   waitFor(
     async () =>
+      (await kubectl('wait', '--for', 'condition=Ready', `pod/${pod}`)) &&
       (await inPod(pod, 'capture', 'aptl-capture', 'health', '--strict')) &&
       inPod(pod, 'kali', 'aptl-capture', 'kali-health'),
     SLOW,
