@@ -36,7 +36,7 @@ for (const [npm, node] of Object.entries(NODE_FOR_NPM)) {
     });
     t.match(await shell(t, 'node --version; npm --version'), new RegExp(`^v${node}\\..*\n${npm}\\.`));
 
-    await shell(t, 'make test TESTS=test/lab/package.test.js');
+    await shell(t, 'make build && node scripts/test/main.mjs test/labs/local/package.test.js');
     await t.test('the demo', needs('lab'), async (t) => {
       await shell(t, 'make demo && node dist/cli.js verify .aptl/demo-*/runs/demo');
     });
