@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { clock } from '../../../base/clock.js';
 import { messageOf, unlessMissing } from '../../../base/errors.js';
 import { FILES } from '../../../evidence/layout.js';
+import { inFirstNamespace } from '../../../linux/host.js';
 import { coarseClockResolutionUs } from '../../../linux/kernel.js';
 import { mark, prepareLogin } from '../../../linux/marker.js';
 import { drawLoginUid, isNewLoginUid } from '../../store/identity.js';
@@ -29,6 +30,10 @@ const TURNED_OFF: Cause = {
 const NO_LOGIN_UID: Cause = {
   reason: 'no-login-uid',
   detail: 'the login uid cannot be set: use a kernel with audit, and a rootful engine that no login session started',
+};
+const ROOTLESS: Cause = {
+  reason: 'rootless',
+  detail: 'the login uid cannot be set in a user namespace: use a rootful engine without userns-remap',
 };
 const UNBOUND: Cause = {
   reason: 'unbound',
@@ -82,7 +87,8 @@ export class KernelSource implements Source, KernelView {
     this.states = [audit, pacct];
     this.conflicts = new UidConflicts(calls.mark, (conflict) => this.onConflict(conflict));
     if (!context.settings.kernel) this.halt(TURNED_OFF, TURNED_OFF);
-    else if (!calls.logIn(context.volume.identity.loginUid + 1)) this.halt(NO_LOGIN_UID);
+    else if (!calls.logIn(context.volume.identity.loginUid + 1))
+      this.halt(inFirstNamespace('user') ? NO_LOGIN_UID : ROOTLESS);
     else this.uidCheck = this.checkLoginUid((this.reader = new SpoolReader(context, { audit, pacct }, this.conflicts)));
   }
 
