@@ -1,6 +1,9 @@
-import { readFileSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import t from 'tap';
+import { makeDisk } from '../fixtures/faults/disk.js';
 import { CLI, needs, run, startLab, waitFor } from '../fixtures/lab.js';
 import { journalOf, pidOf, session, whenAnswering, whenReady, whileAway } from '../fixtures/recorded.js';
 
@@ -8,8 +11,8 @@ import { journalOf, pidOf, session, whenAnswering, whenReady, whileAway } from '
 t.jobs = 4;
 
 /** With a private spool and no witness, audit and pacct are missing. */
-const labWithoutAudit = (t, env) =>
-  startLab(t, { args: ['--no-witness'], env: { APTL_CAPTURE_SPOOL: t.testdir(), ...env } });
+const labWithoutAudit = (t, env, dir) =>
+  startLab(t, { dir, args: ['--no-witness'], env: { APTL_CAPTURE_SPOOL: t.testdir(), ...env } });
 
 async function restart(lab) {
   const daemon = await pidOf(lab, 'daemon');
@@ -40,7 +43,7 @@ async function expectOutcome(t, lab, ssh, runId, mode, missing) {
     );
     t.notOk(recorded.exists());
   }
-  t.match(denials, { length: 1, 0: { run: runId, missing, mode } });
+  t.match(denials, { length: 1, 0: { run: runId, missing, mode } }, `${runId} is journalled`);
 }
 
 for (const [profile, fallback] of [
@@ -115,6 +118,43 @@ t.test('a missing source that nothing requires denies nothing', needs('lab'), as
   const recorded = session(lab);
   t.equal((await lab.ssh('true', recorded)).exitCode, 0);
   t.strictSame(recorded.manifest().denials, []);
+});
+
+t.test('a refusal waits for its entry in the journal', needs('lab', 'mkfs.ext4', 'fsfreeze'), async (t) => {
+  const dir = mkdtempSync(join(tmpdir(), 'aptl-policy-'));
+  t.teardown(() => rmSync(dir, { recursive: true, force: true }));
+  const disk = await makeDisk(t, join(dir, 'disk'), '64M', { captures: join(dir, 'lab/captures') });
+  const lab = await labWithoutAudit(t, { APTL_CAPTURE_REQUIRE: 'audit' }, join(dir, 'lab'));
+  const ssh = await lab.connect();
+  const refused = async () => {
+    const recorded = session(lab);
+    const { exitCode } = await ssh.run('true', recorded);
+    return { exitCode, isJournalled: journalOf(lab).some((entry) => entry.session === recorded.ids.session) };
+  };
+
+  let slow;
+  await disk.whileFrozen(() => ((slow = refused()), sleep(400)));
+  t.strictSame(await slow, { exitCode: 77, isJournalled: true }, 'on a slow disk');
+  await disk.whileFrozen(async () =>
+    t.strictSame(await refused(), { exitCode: 77, isJournalled: false }, 'but not for a disk that stays stalled'),
+  );
+});
+
+t.test('a session that passes its limit and ends at once meets the policy too', needs('lab'), async (t) => {
+  const lab = await labWithoutAudit(t, { APTL_CAPTURE_REQUIRE: 'terminal', APTL_CAPTURE_TERMINAL_LIMIT: '10kB' });
+  const ssh = await lab.connect();
+  await lab.cli('mode', 'watched', 'observe', '--for', '1h');
+  for (const [runId, mode, exitCode, reason] of [
+    ['run', 'enforce', 77, 'policy'],
+    ['watched', 'observe', 0, 'exit'],
+  ]) {
+    for (const pty of [false, true]) {
+      const recorded = session(lab, { run: runId });
+      const result = await ssh.run('head -c 20000 /dev/zero', { ...recorded, pty });
+      const { end, denials } = await recorded.sealed();
+      t.strictSame([result.exitCode, end.reason, denials], [exitCode, reason, [{ missing: ['terminal'], mode }]], mode);
+    }
+  }
 });
 
 t.test('losing a required source ends the enforced sessions, and marks the observed', needs('lab'), async (t) => {

@@ -16,8 +16,12 @@ export interface ClientHost {
   /** Throws a CaptureError to refuse. */
   open(request: Open, peer: Peer, handoff: Handoff, owner: SessionOwner): LiveSession;
   opened(client: Client): void;
+  /** Ends the client's session if policy no longer admits it. */
+  enforceOn(client: Client): void;
   announced(network: number): void;
   denied(request: Denied): Promise<void>;
+  /** Settles once the denials so far are in the journal, or the disk has taken too long. */
+  journalled(): Promise<void>;
   refused(code: string): void;
   gone(client: Client): void;
 }
@@ -31,6 +35,7 @@ export class Client {
   private readonly connection: Connection<Reply>;
   private readonly deadline: NodeJS.Timeout;
   private rate = { second: 0, frames: 0 };
+  private isDenied = false;
 
   constructor(
     fd: number,
@@ -39,7 +44,7 @@ export class Client {
   ) {
     this.connection = new Connection(fd, host.poller, {
       message: (message) => this.handle(message),
-      failed: (error) => this.refuse(error),
+      failed: (error) => (error.code === 'DENIED' ? void this.deny(error) : this.refuse(error)),
       lost: () => this.drop('wrapper-lost'),
     });
     const late = (): void => this.refuse(new CaptureError('TOO_SLOW', `send a frame within ${LIMITS.firstFrameMs} ms`));
@@ -65,8 +70,16 @@ export class Client {
     this.host.gone(this);
   }
 
+  /** The journal is the only record of a session that never ran, and its client may harvest as soon as it hears. */
+  private async deny(error: CaptureError): Promise<void> {
+    this.isDenied = true;
+    await this.host.journalled();
+    this.host.poller.guard(() => this.refuse(error));
+  }
+
   private handle(message: object): void {
     this.countFrame();
+    if (this.isDenied) return;
     const { data: request } = Request.safeParse(message);
     if (!request) throw new CaptureError('BAD_FRAME', 'the frame is not a valid request');
     const needsSession = ['login', 'resize', 'exit'].includes(request.type);
@@ -99,6 +112,7 @@ export class Client {
     try {
       this.session = this.host.open(request, this.peer, handoff, {
         send: (reply) => this.connection.send(reply),
+        relayed: () => this.host.enforceOn(this),
         ended: (reason) => {
           if (reason === 'exit' || reason === 'disconnect') this.connection.send({ type: 'sealed' });
           this.host.poller.guard(() => this.drop(reason));

@@ -1,6 +1,6 @@
 import { chmodSync, rmSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { iso } from '../../base/clock.js';
+import { iso, within } from '../../base/clock.js';
 import { CaptureError, codeOf } from '../../base/errors.js';
 import type { SourceName } from '../../evidence/layout.js';
 import { close } from '../../linux/descriptors.js';
@@ -22,6 +22,7 @@ import { LiveSession, type SessionOwner } from './session.js';
 const ACCEPTS_A_TURN = 32;
 const ACCEPT_RETRY_MS = 20;
 const HAND_BACK_TRIES = 50;
+const JOURNAL_WAIT_MS = 1500;
 
 export interface ServerParts {
   settings: Settings;
@@ -114,6 +115,12 @@ export class Server implements ClientHost {
     await recorder.ask('journal', { type: 'denial', run, session, missing, mode, claimedAt: iso(atMs) });
   }
 
+  async journalled(): Promise<void> {
+    const { recorder } = this.parts;
+    // The recorder takes its calls in order.
+    if (!recorder.stalled) await within(JOURNAL_WAIT_MS, recorder.ask('status'));
+  }
+
   refused(code: string): void {
     this.refusals[code] = (this.refusals[code] ?? 0) + 1;
   }
@@ -125,17 +132,19 @@ export class Server implements ClientHost {
 
   /** Ends the open sessions that policy no longer admits. */
   enforce(): void {
+    if (this.parts.settings.require.length === 0) return;
+    this.poller.guard(() => this.active.forEach((client) => this.enforceOn(client)));
+  }
+
+  enforceOn(client: Client): void {
     const { settings, admission, lacks } = this.parts;
-    for (const client of settings.require.length > 0 ? this.active : []) {
-      const session = client.session!;
-      const pastLimit = session.feed.bytes > settings.terminalLimit;
-      const decision = admission.decide(
-        session.request.run,
-        (source) => lacks(source) || (source === 'terminal' && pastLimit),
-      );
-      if (!session.applyDecision(decision))
-        this.poller.guard(() => client.refuse(denialError(decision.denial!.missing)));
-    }
+    const session = client.session!;
+    const pastLimit = session.feed.bytes > settings.terminalLimit;
+    const decision = admission.decide(
+      session.request.run,
+      (source) => lacks(source) || (source === 'terminal' && pastLimit),
+    );
+    if (!session.applyDecision(decision)) client.refuse(denialError(decision.denial!.missing));
   }
 
   /** Hands each session back to its wrapper, if possible at a moment when its relay holds no bytes. */

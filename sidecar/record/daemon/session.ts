@@ -20,6 +20,8 @@ const MIN_SEAL_WAIT_MS = 400;
 
 export interface SessionOwner {
   send(reply: Reply): void;
+  /** The last byte has passed, which may have been past the session's limit. The owner may close the session. */
+  relayed(): void;
   /** The session holds no descriptor any more, and is sealed unless that would take too long. */
   ended(reason: End['reason']): void;
   sealed?(): void;
@@ -107,6 +109,8 @@ export class LiveSession {
   }
 
   private relayFinished(outcome: Outcome): void {
+    this.owner.relayed();
+    if (this.closed) return;
     if (outcome !== 'disconnect' || this.status) this.close(outcome);
     else this.exitWait = setTimeout(() => this.close(outcome), EXIT_WAIT_MS);
   }
