@@ -1,10 +1,12 @@
-// What the witness says, and still records, where the kernel or a tool refuses it.
-import { readFileSync, writeFileSync } from 'node:fs';
+// What the witness and the sidecar say, and still record, where the kernel or a tool refuses them.
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import t from 'tap';
+import { variableOf } from '../../sidecar/options/variables.js';
 import { rulesFor } from '../../sidecar/record/sources/audit/rules.js';
 import { CLI, needs, run, startLab, waitFor } from '../fixtures/lab.js';
-import { askHealth, briefly, pidOf, session, whenReady } from '../fixtures/recorded.js';
+import { askHealth, briefly, pidOf, session, whenAnswering, whenReady } from '../fixtures/recorded.js';
 import { rootPrograms } from '../fixtures/root.js';
 
 const prerequisites = needs('lab', 'idle-audit');
@@ -52,6 +54,21 @@ for (const [name, [prefix, programs, ...reasons]] of Object.entries(PLACES)) {
     t.notMatch(audit.detail + pacct.detail, /its own words|Turning on/);
   });
 }
+
+t.test('a sidecar in a user namespace names that as the cause', prerequisites, async (t) => {
+  const dir = mkdtempSync(join(tmpdir(), 'aptl-rootless-'));
+  const paths = ['root', 'state', 'spool', 'socket', 'adminSocket', 'readyFile'];
+  const env = Object.fromEntries(paths.map((key) => [variableOf(key), join(dir, key)]));
+  const argv = ['--map-root-user', '--net', 'env', '-u', 'NODE_OPTIONS', process.execPath, CLI, 'sidecar'];
+  const sidecar = run('unshare', argv, { env });
+  t.teardown(async () => {
+    sidecar.kill();
+    await sidecar;
+    rmSync(dir, { recursive: true });
+  });
+  const { sources } = await whenAnswering({ adminSocket: join(dir, 'adminSocket') });
+  t.match(sources.audit, { state: 'degraded', reason: 'rootless', cause: /user namespace: use a rootful engine/ });
+});
 
 t.test("this auditctl takes the other architecture's rules too", prerequisites, async (t) => {
   const program = await rootPrograms();
