@@ -1,6 +1,5 @@
 // What the witness and the sidecar say, and still record, where the kernel or a tool refuses them.
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
 import { variableOf } from '../../sidecar/options/variables.js';
@@ -8,6 +7,7 @@ import { rulesFor } from '../../sidecar/record/sources/audit/rules.js';
 import { CLI, needs, run, startLab, waitFor } from '../fixtures/lab.js';
 import { askHealth, briefly, pidOf, session, whenAnswering, whenReady } from '../fixtures/recorded.js';
 import { rootPrograms } from '../fixtures/root.js';
+import { scratchFolder } from '../fixtures/scratch.js';
 
 const prerequisites = needs('lab', 'idle-audit');
 
@@ -56,7 +56,7 @@ for (const [name, [prefix, programs, ...reasons]] of Object.entries(PLACES)) {
 }
 
 t.test('a sidecar in a user namespace names that as the cause', prerequisites, async (t) => {
-  const dir = mkdtempSync(join(tmpdir(), 'aptl-rootless-'));
+  const dir = scratchFolder(t);
   const paths = ['root', 'state', 'spool', 'socket', 'adminSocket', 'readyFile'];
   const env = Object.fromEntries(paths.map((key) => [variableOf(key), join(dir, key)]));
   const argv = ['--map-root-user', '--net', 'env', '-u', 'NODE_OPTIONS', process.execPath, CLI, 'sidecar'];
@@ -64,7 +64,6 @@ t.test('a sidecar in a user namespace names that as the cause', prerequisites, a
   t.teardown(async () => {
     sidecar.kill();
     await sidecar;
-    rmSync(dir, { recursive: true });
   });
   const { sources } = await whenAnswering({ adminSocket: join(dir, 'adminSocket') });
   t.match(sources.audit, { state: 'degraded', reason: 'rootless', cause: /user namespace: use a rootful engine/ });

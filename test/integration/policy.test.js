@@ -1,11 +1,11 @@
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import t from 'tap';
 import { makeDisk } from '../fixtures/faults/disk.js';
 import { CLI, needs, run, startLab, waitFor } from '../fixtures/lab.js';
 import { journalOf, pidOf, session, whenAnswering, whenReady, whileAway } from '../fixtures/recorded.js';
+import { scratchFolder } from '../fixtures/scratch.js';
 
 // Only one of these tests starts a witness.
 t.jobs = 4;
@@ -121,8 +121,7 @@ t.test('a missing source that nothing requires denies nothing', needs('lab'), as
 });
 
 t.test('a refusal waits for its entry in the journal', needs('lab', 'mkfs.ext4', 'fsfreeze'), async (t) => {
-  const dir = mkdtempSync(join(tmpdir(), 'aptl-policy-'));
-  t.teardown(() => rmSync(dir, { recursive: true, force: true }));
+  const dir = scratchFolder(t);
   const disk = await makeDisk(t, join(dir, 'disk'), '64M', { captures: join(dir, 'lab/captures') });
   const lab = await labWithoutAudit(t, { APTL_CAPTURE_REQUIRE: 'audit' }, join(dir, 'lab'));
   const ssh = await lab.connect();

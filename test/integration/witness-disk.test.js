@@ -1,16 +1,14 @@
 // The spool's disk is out of the kernel's path. This test needs a host that uses neither audit nor accounting.
-import { mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import t from 'tap';
 import { makeDisk } from '../fixtures/faults/disk.js';
 import { needs, waitFor } from '../fixtures/lab.js';
 import { missingSerials, startHost, upTo } from '../fixtures/witness.js';
+import { scratchFolder } from '../fixtures/scratch.js';
 
 t.test('a spool that stalls or fills loses no record', needs('lab', 'idle-audit', 'mkfs.ext4'), async (t) => {
-  const dir = mkdtempSync(join(tmpdir(), 'aptl-disk-'));
-  t.teardown(() => rmSync(dir, { recursive: true }));
+  const dir = scratchFolder(t);
   const disk = await makeDisk(t, join(dir, 'disk'), '32M', {});
   const host = await startHost(t, { spool: join(dir, 'disk/spool') });
   const witness = await host.witness();

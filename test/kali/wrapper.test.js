@@ -1,8 +1,7 @@
 // The wrapper's states, with no root, sshd or lab. The test holds the pipes or the terminal that sshd would.
 import { spawn as spawnNode } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { fileURLToPath } from 'node:url';
@@ -14,9 +13,9 @@ import { reap, spawn } from '../../sidecar/linux/process.js';
 import { openPty, resize } from '../../sidecar/linux/terminal.js';
 import { parseSettings } from '../../sidecar/options/settings.js';
 import { End, soon } from '../fixtures/descriptors.js';
+import { scratchFolder } from '../fixtures/scratch.js';
 
-const built = mkdtempSync(join(tmpdir(), 'aptl-wrapper-'));
-t.teardown(() => rmSync(built, { recursive: true }));
+const built = scratchFolder(t);
 t.jobs = 4;
 
 const common = {

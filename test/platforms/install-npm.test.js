@@ -1,10 +1,10 @@
 // The README's commands with each npm, on a Node that it supports. Both come from the npm registry.
-import { mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
 import { PACKAGE_FOLDER } from '../../sidecar/labs/local/package.js';
 import { needs, run } from '../fixtures/lab.js';
+import { scratchFolder } from '../fixtures/scratch.js';
 
 const NODE_FOR_NPM = { 10: 20, 11: 22, 12: 24 };
 /** Nothing of tap's, or of an npm that started it. */
@@ -14,8 +14,7 @@ const OWN_ENV = Object.fromEntries(
 
 for (const [npm, node] of Object.entries(NODE_FOR_NPM)) {
   t.test(`npm ${npm} on Node ${node}`, { ...needs('git', 'make'), timeout: 1_200_000 }, async (t) => {
-    const folder = mkdtempSync(join(tmpdir(), 'aptl-npm-'));
-    t.teardown(() => rmSync(folder, { recursive: true }));
+    const folder = scratchFolder(t);
     const [tools, checkout, prefix] = ['tools', 'checkout', 'prefix'].map((name) => join(folder, name));
     const runtime = `node-linux-${process.arch}`;
     const PATH = [
