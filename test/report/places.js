@@ -35,6 +35,20 @@ export const places = (reports) => ({
       await open(reports.altered, toFlag);
       await arrivesAt(t, page, 10);
     },
+
+    async 'a linked step stays below a toolbar whose height becomes known last'(t, { page, open }) {
+      await open(reports.crashed);
+      await link(page, 'Link to step 16').click();
+      await arrivesAt(t, page, 16);
+      // The page as a whole keeps its size, so only the toolbar's change can move the step.
+      await page.evaluate(() => {
+        const { style, offsetHeight } = document.querySelector('.toolbar');
+        Object.assign(style, { height: `${offsetHeight + 200}px`, marginBottom: '-200px' });
+      });
+      await arrivesAt(t, page, 16);
+      await page.reload();
+      await arrivesAt(t, page, 16);
+    },
   },
 
   mcpRed: {

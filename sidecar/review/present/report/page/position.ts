@@ -7,6 +7,12 @@ export type Position = { y: number; step?: string; top?: number };
 export const coveredTop = (): number =>
   parseFloat(document.documentElement.style.getPropertyValue('--toolbar-height')) || 0;
 
+/** A link is followed before the toolbar has been measured, so what it holds must move. */
+export function setCoveredTop(pixels: number): void {
+  document.documentElement.style.setProperty('--toolbar-height', `${pixels}px`);
+  realign();
+}
+
 export function stepAtTop(): HTMLElement | undefined {
   const line = coveredTop() + 1;
   return [...document.querySelectorAll<HTMLElement>('.step')].find(

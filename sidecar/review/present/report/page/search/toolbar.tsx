@@ -4,6 +4,7 @@ import { plural } from '../../../../../base/amounts.js';
 import type { RunData } from '../../data/run.js';
 import { grouped } from '../grouped.js';
 import { hrefOf, place } from '../place.js';
+import { setCoveredTop } from '../position.js';
 import { SearchBox } from './box.js';
 import { choicesOf } from './choices.js';
 import { Filters } from './filters.js';
@@ -51,10 +52,7 @@ export function Toolbar({ run }: { run: RunData }): JSX.Element {
   const bar = useRef<HTMLDivElement>(null);
   useEffect(() => matches.start(), [matches]);
   useLayoutEffect(() => {
-    const { style } = document.documentElement;
-    const observer = new ResizeObserver(() =>
-      style.setProperty('--toolbar-height', `${bar.current?.offsetHeight ?? 0}px`),
-    );
+    const observer = new ResizeObserver(() => setCoveredTop(bar.current?.offsetHeight ?? 0));
     observer.observe(bar.current!);
     return () => observer.disconnect();
   }, []);
