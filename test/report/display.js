@@ -112,6 +112,9 @@ export const display = (reports) => ({
       await comesTo(t, () => listedSteps(page), [26, 27], 'the timeline');
       await tabTo(/^Files/);
       await page.keyboard.press('Enter');
+      await link(page, /^step 26/)
+        .first()
+        .waitFor();
       await tabTo(/^step 26/);
       await leadsTo('Enter', 26);
     },
