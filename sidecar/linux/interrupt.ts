@@ -14,9 +14,10 @@ const timerSet = libc('timer_settime', 'int', 'long', 'int', 'void *', 'void *')
 
 /**
  * A peer shares O_NONBLOCK with the descriptors that it passed, and can clear it. Work run through the returned
- * function has its blocking calls cut short by a signal to this thread.
+ * function has its blocking calls cut short by a signal to this thread. Work that merely takes long gets the signal
+ * too, and splice() or a write to a terminal can then give EINTR although it would not have blocked.
  */
-export function createInterrupter(): (work: () => void) => void {
+export function createInterrupter(afterNs = INTERRUPT_AFTER_NS): (work: () => void) => void {
   // The handler must be native code that does nothing, and must not have SA_RESTART: getpid() will do.
   const action = Buffer.alloc(152);
   action.writeBigUInt64LE(BigInt(dlsym(null, 'getpid')));
@@ -31,7 +32,7 @@ export function createInterrupter(): (work: () => void) => void {
   const timer = created.readBigInt64LE();
 
   const [disarmed, armed] = [Buffer.alloc(32), Buffer.alloc(32)];
-  for (const nanosecondsAt of [8, 24]) armed.writeInt32LE(INTERRUPT_AFTER_NS, nanosecondsAt);
+  for (const nanosecondsAt of [8, 24]) armed.writeInt32LE(afterNs, nanosecondsAt);
   return (work) => {
     timerSet(timer, 0, armed, null);
     try {

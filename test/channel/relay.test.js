@@ -1,17 +1,19 @@
 // The relay alone, on real pipes and terminals. The test is both the client and the shell.
-import { setTimeout as sleep } from 'node:timers/promises';
+import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import t from 'tap';
 import { areChannelEnds, ChannelEnds } from '../../sidecar/channel/relay/ends.js';
 import { Relay } from '../../sidecar/channel/relay/relay.js';
 import { koffi } from '../../sidecar/linux/addons.js';
 import * as io from '../../sidecar/linux/descriptors.js';
+import { createInterrupter } from '../../sidecar/linux/interrupt.js';
 import { Poller } from '../../sidecar/linux/poller.js';
 import * as tty from '../../sidecar/linux/terminal.js';
 import { End, soon } from '../fixtures/descriptors.js';
 
 // A poller keeps its process alive for good.
 const polls = t.capture(koffi().node, 'poll', koffi().node.poll);
-const poller = new Poller();
+// A busy sidecar's calls are interrupted now and then. Here that is 200 times as often.
+const poller = new Poller(createInterrupter(50_000));
 polls()[0].returned.unref();
 
 const SIZE = { cols: 80, rows: 24 };
@@ -82,6 +84,24 @@ t.test('pipes: with closeOnExit, what was written is delivered and no job is wai
   relay.shellExited(true);
   t.strictSame([await outcome(), await client.output.toEof()], ['exit', 'last words']);
 });
+
+for (const closeOnExit of [false, true]) {
+  t.test(`pipes: no signal stalls a session or cuts its output, with closeOnExit ${closeOnExit}`, async (t) => {
+    const results = new Set();
+    for (let round = 0; round < 2000 && results.size < 2; round++) {
+      const { client, shell, ends } = pipes();
+      const { relay, seen, outcome } = start(t, ends);
+      await nextTurn();
+      shell.output.write('last words');
+      for (const end of Object.values(shell)) end.close();
+      poller.guard(() => relay.shellExited(closeOnExit));
+      await nextTurn();
+      results.add(`${seen.outcome ?? (await outcome())}: ${client.output.read()}, ${seen.output}`);
+      for (const end of Object.values(client)) end.close();
+    }
+    t.strictSame([...results], ['exit: last words, last words']);
+  });
+}
 
 t.test('pipes: a client that stops reading breaks one stream, and one that leaves is a disconnect', async (t) => {
   const { client, shell, ends } = pipes();

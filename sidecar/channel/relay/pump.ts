@@ -56,9 +56,20 @@ export class Pump {
       if (count === 0) return bytes;
       bytes += count;
     }
+    this.runLater();
+    return bytes;
+  }
+
+  private runLater(): void {
     this.queued = true;
     this.poller.later(this.resume);
-    return bytes;
+  }
+
+  /** An interrupted call says nothing of its descriptor. That may be ready, and no second event would come for it. */
+  private retryInterrupted(): 0 {
+    this.hooks.mayHaveBlocked?.();
+    this.runLater();
+    return 0;
   }
 
   private readonly resume = (): void => {
@@ -74,8 +85,9 @@ export class Pump {
       return 0;
     }
     const count = this.carrier.deliver();
+    if (count === -EINTR) return this.retryInterrupted();
     if (count > 0) this.hooks.delivered(count);
-    else if (count !== -EAGAIN && count !== -EINTR) this.end('broken');
+    else if (count !== -EAGAIN) this.end('broken');
     if (this.stopped) return 0;
     const waiting = count < 0 || this.carrier.pending > 0;
     this.hooks.blocked(waiting);
@@ -91,8 +103,8 @@ export class Pump {
       this.hooks.taken?.();
       return true;
     }
-    if (count === -EINTR) this.hooks.mayHaveBlocked?.();
-    if (draining || (count !== -EAGAIN && count !== -EINTR)) this.end('eof');
+    if (count === -EINTR) this.retryInterrupted();
+    else if (draining || count !== -EAGAIN) this.end('eof');
     return false;
   }
 }
