@@ -121,6 +121,27 @@ t.test('a name is shown as it was at the time', async (t) => {
   t.strictSame(await withHost('far', 'http'), ['GET http://far/ -> 200, at 10.0.0.4:80']);
 });
 
+t.test('a name that is looked up just afterwards does not rename a contact', async (t) => {
+  const visit = (seconds, name, index) => [
+    resolve(seconds, name, [[name, 'A', TARGET]], 41000 + index),
+    {
+      ...contact(seconds + 0.001, [get('/', name), reply(200)], { port: 40000 + index, server: [TARGET, 80 + index] }),
+      // Audit's clock lags.
+      audit: tool.connect(at(seconds - 0.003), TARGET, 80 + index),
+    },
+  ];
+  const folder = runOf(t, ...visit(1, 'one.lab', 0), ...visit(1.01, 'two.lab', 1));
+  const namesIn = async (kind) =>
+    (await rowsOf(folder, kind)).flatMap(({ targets }) => targets.flatMap(({ name }) => name ?? []));
+  for (const kind of ['flow', 'http']) t.strictSame(await namesIn(kind), ['one.lab', 'two.lab'], kind);
+  const review = await openReview(folder);
+  t.strictSame(
+    [0.997, 1.007].map((seconds) => review.nameOf(TARGET, at(seconds), 'audit')),
+    ['one.lab', 'two.lab'],
+    'a connect takes the next answer, and not the last one within the lag',
+  );
+});
+
 t.test('ten thousand requests are one row, and search finds each', async (t) => {
   const batch = (n) => range(n * 100, n * 100 + 99).flatMap((i) => [get(`/w${i}`), reply(i % 1000 === 7 ? 200 : 404)]);
   const folder = runOf(

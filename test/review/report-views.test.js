@@ -121,7 +121,7 @@ t.test("a peer's names and flags are counted past their cap", async (t) => {
   const flags = range(1, 25).map((number) => ({ ref: `flag-${number}`, rule: { level: 'low', title: 'A' }, events }));
   const review = { nameOf: (_address, time) => `name${time}`, describer: { text: String, term: String } };
   const hosts = new Hosts({ review, flags, checker: { detectors: [] } });
-  for (const time of range(1, 23)) hosts.add({ host: TARGET }, time);
+  for (const time of range(1, 23)) hosts.add({ host: TARGET }, { time });
   const { names, moreNames, flags: listed, moreFlags } = hosts.data().hosts[TARGET];
   t.strictSame([names.length, moreNames, listed.length, moreFlags], [20, 3, 20, 5]);
 });

@@ -5,6 +5,7 @@ import type { Interval } from '../../evidence/verify/history.js';
 import { ANY_ADDRESS } from '../../formats/address.js';
 import { hostOf, type Exchange, type Lookup } from '../../formats/protocols/exchange.js';
 import { firstIndex } from '../../base/sorted.js';
+import type { EventSourceName } from '../model/event.js';
 
 /** What shows that a name stands for an address, the best first. A client can put any name in a request or a hello. */
 const SIGNS = ['answer', 'request', 'reverse'] as const;
@@ -92,6 +93,13 @@ class Namings {
       if (time < namings[at]!.until) return namings[at];
     return undefined;
   }
+
+  /** The first name that the address got within `withinMs` after that time. */
+  next(address: string, time: number, withinMs: number): Naming | undefined {
+    const namings = this.byAddress.get(address) ?? [];
+    const naming = namings[countUpTo(namings, time)];
+    return naming && naming.from <= time + withinMs ? naming : undefined;
+  }
 }
 
 /** The names that a run's traffic gives to addresses, through time. */
@@ -111,16 +119,19 @@ export class HostNames {
     this.add('request', name, [server], flowTime);
   }
 
-  /** Before the first sign of a name, the address is taken to have had that name already. */
-  nameOf(address: string, time: number): string | undefined {
-    const at = time + CLOCK_LAG_MS;
+  /**
+   * Before the first sign of a name, the address is taken to have had that name already. `source` gave the time: only
+   * a packet's is on the same clock as the signs.
+   */
+  nameOf(address: string, time: number, source?: EventSourceName): string | undefined {
+    const lagMs = source === 'packets' ? 0 : CLOCK_LAG_MS;
     for (const sign of SIGNS) {
-      const naming = this.bySign[sign].latest(address, at);
+      const naming = this.bySign[sign].next(address, time, lagMs) ?? this.bySign[sign].latest(address, time);
       if (naming) return naming.name;
     }
     for (const sign of SIGNS) {
       const first = this.bySign[sign].byAddress.get(address)?.[0];
-      if (first?.isFirst && at < first.from) return first.name;
+      if (first?.isFirst && time < first.from) return first.name;
     }
     return undefined;
   }

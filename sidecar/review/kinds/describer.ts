@@ -1,7 +1,8 @@
 import { argvOf } from '../model/call.js';
-import type { Actor, CallEvent, Exit } from '../model/event.js';
+import type { Actor, CallEvent, EventSourceName, Exit } from '../model/event.js';
 import type { Subject } from '../model/subject.js';
 import { dropOlderHalf } from '../analysis/bounded.js';
+import type { HostNames } from '../analysis/host-names.js';
 import type { Redacted } from '../redact/redacted.js';
 import type { Redactor } from '../redact/redactor.js';
 import { code, commandLine, shorten, words, type JsonObject } from '../redact/words.js';
@@ -48,7 +49,7 @@ export class Describer {
   constructor(
     readonly redactor: Redactor,
     { evidence: { runs } }: Subject,
-    private readonly nameOf: (address: string, time: number) => string | undefined,
+    private readonly nameOf: HostNames['nameOf'],
   ) {
     this.runPrefix = runs.length === 1 ? `${runs[0]!.run}/` : undefined;
   }
@@ -74,9 +75,9 @@ export class Describer {
   };
 
   /** The names that addresses had at this time. */
-  namesAt(time: number): NameOf {
+  namesAt(time: number, source?: EventSourceName): NameOf {
     return (address) => {
-      const name = this.nameOf(address, time);
+      const name = this.nameOf(address, time, source);
       return name === undefined ? undefined : this.text(name);
     };
   }

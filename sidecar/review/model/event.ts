@@ -66,12 +66,14 @@ export interface Exit {
   signal: string | null;
 }
 
+export type EventSourceName = SourceName | 'mcp' | 'journal';
+
 /** What events of every kind have. Nothing in an event is redacted, and nothing is a sentence. */
 export interface EventBase<Kind extends string = string> extends Attribution {
   kind: Kind;
   /** An id made from the evidence, which `correlate` uses too. */
   ref: string;
-  source: SourceName | 'mcp' | 'journal';
+  source: EventSourceName;
   /** Its first record. */
   at: Position;
   /** Epoch milliseconds. */

@@ -3,6 +3,7 @@ import { Activity, type Selection } from '../analysis/activity.js';
 import type { HostNames } from '../analysis/host-names.js';
 import { Describer } from '../kinds/describer.js';
 import { KINDS, USUAL_KINDS, type ReviewEvent } from '../kinds/list.js';
+import type { EventSourceName } from '../model/event.js';
 import type { Subject } from '../model/subject.js';
 import { redactorFor, type EvidenceRedactor } from '../redact/learn.js';
 import type { Redactor } from '../redact/redactor.js';
@@ -32,7 +33,7 @@ export class Review {
     return (this.made ??= new Describer(
       (this.learner ??= redactorFor(this.subject.evidence, this.live, warn, this.subject.isFollowed)),
       this.subject,
-      (address, time) => this.nameOf(address, time),
+      (address, time, source) => this.nameOf(address, time, source),
     ));
   }
 
@@ -61,8 +62,8 @@ export class Review {
   }
 
   /** The name that the run's traffic gives an address at a time in epoch milliseconds. It is not redacted. */
-  nameOf(address: string, time: number): string | undefined {
-    return this.names.nameOf(address, time);
+  nameOf(address: string, time: number, source?: EventSourceName): string | undefined {
+    return this.names.nameOf(address, time, source);
   }
 
   steps(options?: StepOptions): Steps {

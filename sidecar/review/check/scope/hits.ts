@@ -3,6 +3,7 @@ import { mergePorts } from '../../../base/port-ranges.js';
 import type { PortRange } from '../../../options/ports.js';
 import { describeTargets, formatPorts } from '../../kinds/endpoints.js';
 import type { Describer } from '../../kinds/describer.js';
+import type { EventSourceName } from '../../model/event.js';
 import type { Redacted } from '../../redact/redacted.js';
 import { words } from '../../redact/words.js';
 import type { Detail, Hit, Rule } from '../rule.js';
@@ -46,6 +47,7 @@ class HostDetail implements Detail {
   constructor(
     private readonly finding: Finding,
     private readonly time: number,
+    private readonly source: EventSourceName | undefined,
   ) {
     this.ports = finding.standing === 'port' ? [...(finding.ports ?? [])] : [];
     this.group = finding.host;
@@ -65,7 +67,7 @@ class HostDetail implements Detail {
   say(describer: Describer): Redacted {
     const { host, name } = this.finding;
     const ports = mergePorts(this.ports);
-    const nameOf = name === undefined ? describer.namesAt(this.time) : () => describer.text(name);
+    const nameOf = name === undefined ? describer.namesAt(this.time, this.source) : () => describer.text(name);
     if (isIP(host) && /^[\da-f.:]+$/.test(host)) return describeTargets([{ host, ports }], nameOf);
     return ports.length > 0 ? words`${describer.text(host)}:${formatPorts(ports)}` : describer.text(host);
   }
@@ -75,5 +77,5 @@ export const hitOf = (finding: Finding, time: number, step: Hit['step'], events:
   rule: finding.isUnsure ? UNKNOWN : OUTSIDE,
   step,
   events,
-  detail: new HostDetail(finding, time),
+  detail: new HostDetail(finding, time, events[0]?.source),
 });

@@ -51,9 +51,9 @@ export function detailOf({ event, particulars: { path, host, port = 0, lookup } 
     const { argv } = event;
     return { key: argv.join(' '), say: ({ redactor }) => commandLine(redactor.argv(argv)) };
   }
-  const { time } = event;
+  const { time, source } = event;
   if (host !== undefined)
-    return { key: `${host} ${port}`, say: (describer) => endpoint(host, port, describer.namesAt(time)) };
+    return { key: `${host} ${port}`, say: (describer) => endpoint(host, port, describer.namesAt(time, source)) };
   const text = path ?? lookup?.name;
   return text === undefined ? undefined : { key: text, say: ({ redactor }) => redactor.text(text) };
 }

@@ -26,7 +26,7 @@ export const describeConnection: Describe<ConnectionEvent> = (event, describer) 
     return describer.call(event, { text, fields: { paths: [path] } });
   }
   const client = event.action === 'accept' ? code(event.client) : undefined;
-  const names = describer.namesAt(event.time);
+  const names = describer.namesAt(event.time, event.source);
   const hasNames = event.targets.some(({ host }) => names(host)) || (client !== undefined && names(client));
   return describer.call(event, {
     text: textOf(event, NO_NAMES),

@@ -45,7 +45,7 @@ function describeOne<Of extends Exchange>(
   const exchange = event.exchanges[0]!;
   const { asked, answered, fields, notes = [] } = wording.tell(exchange, describer);
   const host = exchange.kind === 'dns' ? undefined : hostOf(exchange);
-  const names = describer.namesAt(event.time);
+  const names = describer.namesAt(event.time, event.source);
   // The row has that name already.
   const otherName: NameOf = (address) => {
     const name = names(address);
@@ -77,7 +77,7 @@ function describeMany<Of extends Exchange>(
   const { fields, notes = [] } = wording.totals?.(event) ?? {};
   return {
     text: textWith(NO_NAMES),
-    shown: textWith(describer.namesAt(event.time)),
+    shown: textWith(describer.namesAt(event.time, event.source)),
     fields: {
       statuses: Object.fromEntries(statuses),
       flaws: Object.fromEntries(flaws),
@@ -100,7 +100,7 @@ export function describeExchanges<Of extends Exchange>(wording: Wording<Of>): De
       flow: flow === undefined ? undefined : code(flow),
       protocol: describer.term(protocol),
       client: code(client),
-      targets: targetsJson(targets, describer.namesAt(event.time)),
+      targets: targetsJson(targets, describer.namesAt(event.time, event.source)),
       count,
       ...description.fields,
     };

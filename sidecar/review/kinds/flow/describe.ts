@@ -33,7 +33,7 @@ export const describeFlow: Describe<FlowEvent> = (event, describer) => {
   const protocol = describer.term(event.protocol);
   const totals = packets > 0 ? { packets, bytes } : {};
   const traffic = packets > 0 ? words`, ${plural(packets, 'packet')}, ${formatBytes(bytes)}` : own('');
-  const names = describer.namesAt(event.time);
+  const names = describer.namesAt(event.time, event.source);
   const textWith = (nameOf: NameOf): Redacted =>
     words`${own(event.uninvited ? 'incoming ' : '')}${protocol} ${describeRoute(event, nameOf)}${traffic}`;
   return {

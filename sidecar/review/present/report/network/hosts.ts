@@ -70,10 +70,10 @@ export class Hosts {
       roles.seeLookups(roles.callers.of(event.actor, step), event);
   }
 
-  add(target: Target, time: number, step: Step | undefined): void {
+  add(target: Target, { time, source }: ReviewEvent, step: Step | undefined): void {
     const host = this.known.get(target.host) ?? {};
     this.known.set(target.host, host);
-    const name = this.material.review.nameOf(target.host, time);
+    const name = this.material.review.nameOf(target.host, time, source);
     if (name !== undefined) (host.names ??= new Set()).add(name);
     const flag = this.overflowing.get(step?.ref);
     if (flag && !host.flags && this.detector?.attempts.contact(target, time)) host.flags = [flag];

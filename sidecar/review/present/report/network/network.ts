@@ -114,7 +114,7 @@ export class Network {
     const kept = this.targets + weightOf(peers) > NETWORK_LIMITS.targets ? withOnlyAnswers(peers) : peers;
     leftOut.hosts += peers.length - kept.length;
     this.targets += weightOf(kept);
-    for (const peer of kept) hosts.add(peer, event.time, step);
+    for (const peer of kept) hosts.add(peer, event, step);
     contacts.push({
       ...contactOf(event, material),
       step: step && material.indexOf(step),
