@@ -39,7 +39,10 @@ t.test('the compose lab under faults', needs('docker'), async (t) => {
     const flood = await ssh.exec('head -c 600000000 /dev/zero');
     flood.removeAllListeners('data').resume();
     t.equal((await flood.done).exitCode, 0);
-    await Promise.all(shells.map((shell) => shell.end('\n').done));
+    const open = new Set(shells.keys());
+    shells.forEach((shell, index) => shell.end('\n').done.then(() => open.delete(index)));
+    await waitFor(() => open.size === 0, SLOW).catch(() => {});
+    t.strictSame([...open], [], 'every session ends with its shell');
     const { stdout } = await lab.exec(lab.sidecar, 'aptl-capture', 'metrics');
     t.match(stdout, /^aptl_capture_sessions_sealed_total 201$/m, 'by the same daemon');
     t.strictSame(stdout.match(/^aptl_capture_gaps_total.* [1-9].*/gm), null);
