@@ -35,7 +35,8 @@ function revert(edit: Edit): void {
       replace(edit.path, lines.toSpliced(index, 1, ...(edit.before === null ? [] : [edit.before])).join('\n'));
   } else if (edit.kind === 'file') {
     if (edit.before === null) rmSync(edit.path, { force: true });
-    else replace(edit.path, edit.before);
+    // An edit is noted before it is made. One that failed, as on a mounted file, would fail again here.
+    else if (readText(edit.path) !== edit.before) replace(edit.path, edit.before);
   } else {
     try {
       rmdirSync(edit.path);

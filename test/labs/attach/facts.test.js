@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { readFileSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { connect, createServer } from 'node:net';
 import { join } from 'node:path';
 import fc from 'fast-check';
@@ -110,4 +110,16 @@ t.test('an undo gives back the same bytes, and keeps what others have added', ne
     },
     { numRuns: 50 },
   );
+});
+
+t.test('an undo gets past a file that could not be replaced', needs('root'), async (t) => {
+  const dir = t.testdir({ config: 'keep\n', mounted: 'theirs\n' });
+  const [config, mounted, list] = ['config', 'mounted', 'undo.json'].map((name) => join(dir, name));
+  // As a mount would, this makes every replacement of the file fail.
+  mkdirSync(`${mounted}.part`);
+  const edits = new Edits(list);
+  edits.addFirstLine(config, 'first');
+  t.throws(() => edits.putFile(mounted, 'ours\n'));
+  new Edits(list).undo();
+  t.strictSame([readFileSync(config, 'latin1'), readFileSync(mounted, 'latin1')], ['keep\n', 'theirs\n']);
 });
