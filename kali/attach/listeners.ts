@@ -1,5 +1,5 @@
 import { readdirSync, readFileSync, readlinkSync } from 'node:fs';
-import { CaptureError } from '../../sidecar/base/errors.js';
+import { CaptureError, unlessMissing } from '../../sidecar/base/errors.js';
 import { SSHD_PROBE_ADDRESS } from '../../sidecar/base/paths.js';
 import { tcpSockets, type TcpSocket } from '../../sidecar/linux/tcp-table.js';
 import { DEFAULT_SSHD, effectiveSettings, type SshdCommand } from '../install/sshd-settings.js';
@@ -35,9 +35,12 @@ export function parseSshdTitle(cmdline: string): SshdCommand {
   return sshd;
 }
 
-function socketsOf(pid: number, all: TcpSocket[]): TcpSocket[] {
+export function socketsOf(pid: number, all: TcpSocket[]): TcpSocket[] {
   try {
-    const links = readdirSync(`/proc/${pid}/fd`).map((fd) => readlinkSync(`/proc/${pid}/fd/${fd}`));
+    // A listener holds a descriptor for each login that is under way, which may close at any moment.
+    const links = readdirSync(`/proc/${pid}/fd`).map((fd) =>
+      unlessMissing(() => readlinkSync(`/proc/${pid}/fd/${fd}`)),
+    );
     return all.filter(({ inode }) => links.includes(`socket:[${inode}]`));
   } catch {
     // It serves one connection, under a user's id.

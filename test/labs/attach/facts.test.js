@@ -4,7 +4,7 @@ import { connect, createServer } from 'node:net';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import t from 'tap';
-import { parseSshdTitle } from '../../../kali/attach/listeners.js';
+import { parseSshdTitle, socketsOf } from '../../../kali/attach/listeners.js';
 import { Edits, turnedOff } from '../../../kali/install/edits.js';
 import { exposuresOf } from '../../../sidecar/labs/attach/exposures.js';
 import { parseTcpTable, tcpSockets } from '../../../sidecar/linux/tcp-table.js';
@@ -86,6 +86,15 @@ t.test("the kernel's table gives this process's own sockets, and any text is tak
   holds(t, fc.nat(table.length), fc.string(), (at, text) =>
     parseTcpTable(table.slice(0, at) + text + table.slice(at)).every(({ port }) => !(port > 65535)),
   );
+});
+
+t.test("a listener's socket is found although another of its descriptors closes meanwhile", async (t) => {
+  const server = createServer().listen(0, '127.0.0.9');
+  t.teardown(() => server.close());
+  await once(server, 'listening');
+  // A process's list of its own descriptors has the one that read the list, which is closed by then.
+  const ports = socketsOf(process.pid, tcpSockets()).map(({ port }) => port);
+  t.ok(ports.includes(server.address().port));
 });
 
 t.test('an undo gives back the same bytes, and keeps what others have added', needs('root'), async (t) => {
