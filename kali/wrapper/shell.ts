@@ -1,6 +1,5 @@
+import { ENOENT } from '../../sidecar/linux/libc.js';
 import { reap, spawn, type ExitStatus, type Program } from '../../sidecar/linux/process.js';
-
-const ENOENT = 2;
 
 /** Starts the shell, and returns its pid. One that cannot start counts as having exited with 126 or 127. */
 export function startShell(

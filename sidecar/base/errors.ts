@@ -9,8 +9,9 @@ export class CaptureError extends Error {
   }
 }
 
-/** A wrong argument or setting: the command exits 2. */
+/** A wrong argument or setting: the command exits with `EXIT_USAGE`. */
 export class UsageError extends CaptureError {}
+export const EXIT_USAGE = 2;
 
 export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
 

@@ -1,11 +1,9 @@
 import { Command, CommanderError } from 'commander';
-import { CaptureError, codeOf, messageOf, UsageError } from '../base/errors.js';
+import { CaptureError, codeOf, EXIT_USAGE, messageOf, UsageError } from '../base/errors.js';
 import { printable } from '../base/printable.js';
 import { VERSION } from '../base/version.js';
 import { INTERNAL_VERBS, VERBS } from './catalog.js';
 import { checkNeeds } from './needs.js';
-
-const EXIT_USAGE = 2;
 
 interface Verb {
   /** Adds the verb's arguments, options and action. The action sets `process.exitCode`. */

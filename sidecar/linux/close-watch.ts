@@ -1,7 +1,6 @@
 import { close, O_CLOEXEC, O_NONBLOCK, read } from './descriptors.js';
-import { libc, must } from './libc.js';
+import { ENOENT, libc, must } from './libc.js';
 
-const ENOENT = 2;
 const IN_CLOSE_WRITE = 0x8;
 
 const init = libc('inotify_init1', 'int', 'int');

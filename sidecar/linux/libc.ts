@@ -1,6 +1,7 @@
 import { CaptureError } from '../base/errors.js';
 import { koffi } from './addons.js';
 
+export const ENOENT = 2;
 export const EINTR = 4;
 export const EAGAIN = 11;
 

@@ -1,7 +1,8 @@
 import type { Command } from 'commander';
 import { UsageError } from '../../base/errors.js';
-import { printable, printableJson } from '../../base/printable.js';
+import { printableJson } from '../../base/printable.js';
 import { describeHarvest, harvest } from '../../evidence/harvest/harvest.js';
+import { say } from '../../labs/local/say.js';
 import { tuneForEvidence } from '../v8-flags.js';
 import { addOriginOptions, originAt, placeOf, type OriginOptions } from '../origin-options.js';
 
@@ -27,6 +28,6 @@ export function define(command: Command): void {
       const result = await harvest(await originAt(placeOf(options)), { run, session }, options.stateDir);
       process.exitCode = Number(result.failed);
       process.stdout.write(options.json ? `${printableJson(result)}\n` : describeHarvest(result));
-      for (const problem of result.problems) process.stderr.write(`aptl-capture: ${printable(problem)}\n`);
+      for (const problem of result.problems) say(problem);
     });
 }

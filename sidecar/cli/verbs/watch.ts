@@ -1,7 +1,7 @@
-import { constants } from 'node:os';
 import { resolve, sep } from 'node:path';
 import type { Command } from 'commander';
 import { CaptureError, UsageError } from '../../base/errors.js';
+import { statusOfSignal } from '../../base/exit-status.js';
 import { Ledger } from '../../evidence/follow/ledger.js';
 import { checkSelection } from '../../evidence/harvest/harvest.js';
 import { forOption } from '../../options/parser.js';
@@ -31,7 +31,7 @@ export const errorStatus = STATUS.error;
 function stopSignal(): AbortSignal {
   const stopping = new AbortController();
   const stop = (signal: NodeJS.Signals): void =>
-    stopping.signal.aborted ? process.exit(128 + constants.signals[signal]) : stopping.abort();
+    stopping.signal.aborted ? process.exit(statusOfSignal(signal)) : stopping.abort();
   for (const signal of SIGNALS) process.on(signal, stop);
   return stopping.signal;
 }

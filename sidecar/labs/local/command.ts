@@ -1,12 +1,10 @@
-import { constants } from 'node:os';
 import { execa } from 'execa';
+import { statusOfSignal } from '../../base/exit-status.js';
 import type { RunningLab } from './lab.js';
 import { say } from './say.js';
 
 /** How long a command may take to obey the signal that stopped the lab. */
 const GRACE_MS = 5000;
-
-export const statusOfSignal = (signal: NodeJS.Signals): number => 128 + constants.signals[signal];
 
 /** Runs a command beside the lab, on this process's terminal, and gives its status as a shell would. */
 export async function runBeside(lab: RunningLab, [file, ...args]: [string, ...string[]]): Promise<number> {

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { stripVTControlCharacters } from 'node:util';
 import { execa } from 'execa';
 import { CaptureError } from '../../base/errors.js';
-import { statusOfSignal } from './command.js';
+import { statusOfSignal } from '../../base/exit-status.js';
 import type { RunningLab } from './lab.js';
 import { SECOND_TARGET_ADDRESS, TARGET_ADDRESS } from './network.js';
 import { say } from './say.js';

@@ -4,7 +4,7 @@ import { connect } from 'node:net';
 import { join } from 'node:path';
 import { poll } from '../../../kali/service/poll.js';
 import { KALI_READY_FILE } from '../../../kali/service/readiness.js';
-import { CaptureError, UsageError } from '../../base/errors.js';
+import { CaptureError, EXIT_USAGE, UsageError } from '../../base/errors.js';
 import { PATHS } from '../../base/paths.js';
 import { parseSettings, type Settings } from '../../options/settings.js';
 import { readWitnessStatus, type WitnessStatus } from '../../record/sources/spool/status.js';
@@ -38,7 +38,6 @@ export interface RunningLab {
 const START_LIMIT_MS = 30_000;
 /** After this the lab starts without the witness, and the sidecar reports audit and pacct as degraded. */
 const WITNESS_LIMIT_MS = 3000;
-const EXIT_USAGE = 2;
 
 /** Starts the local lab, runs `work` beside it, and stops it again whatever happens. Gives the exit status. */
 export async function withLab(options: LabOptions, work: (lab: RunningLab) => Promise<number>): Promise<number> {
