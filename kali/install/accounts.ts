@@ -3,7 +3,7 @@ import { CaptureError } from '../../sidecar/base/errors.js';
 import { readText, turnedOff, type Edits } from './edits.js';
 
 const PASSWD = '/etc/passwd';
-export const EXTRA_USERS = '/var/lib/extrausers/passwd';
+const EXTRA_USERS = '/var/lib/extrausers/passwd';
 /** sshd runs ForceCommand through the login shell, and these would first read a file of the user's. */
 const SHELLS_WITH_START_FILES = /^(bash|zsh|fish|t?csh)$/;
 

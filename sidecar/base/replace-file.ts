@@ -3,7 +3,7 @@ import { chmodSync, chownSync, promises as fs, renameSync, rmSync, writeFileSync
 import { dirname } from 'node:path';
 import { codeOf } from './errors.js';
 
-// Each function here writes a temporary file beside the real one, and renames it over that.
+// Each `replace` function writes a temporary file beside the real one, and renames it over that.
 // A reader sees the old content or the new, and a failure leaves the old.
 
 type Content = string | Uint8Array;

@@ -5,7 +5,7 @@ import { say } from '../local/say.js';
 import { VERSION } from '../../base/version.js';
 import { readVariable } from '../../options/variables.js';
 
-export const IMAGE = 'aptl-capture';
+const IMAGE = 'aptl-capture';
 const ERROR_LINES = 15;
 
 async function imageId(): Promise<string | undefined> {

@@ -70,7 +70,7 @@ export function parseEngine(json: string): Engine | undefined {
 }
 
 /** `private_spool` of compose/compose.yaml. */
-export const SPOOL_VOLUME = 'aptl-capture-spool';
+const SPOOL_VOLUME = 'aptl-capture-spool';
 
 /**
  * Which file of compose/mounts/ applies. Plain `docker compose up` takes `no-host` for every engine on macOS, so this

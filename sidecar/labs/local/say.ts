@@ -1,6 +1,6 @@
 import { printable } from '../../base/printable.js';
 
-/** The lab's own messages go to stderr, because stdout belongs to its command. */
+/** Messages go to stderr, because stdout belongs to the verb's result, or to the command that a lab runs. */
 export function say(message: string): void {
   process.stderr.write(`aptl-capture: ${printable(message)}\n`);
 }
