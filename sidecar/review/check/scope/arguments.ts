@@ -128,11 +128,12 @@ class Reading {
 
   private operand(word: string, mayBeValue: boolean): void {
     const { operands } = this.tool;
+    if (operands === 'none') return;
     if (operands === 'socat') {
       this.addMatch(SOCAT.exec(word));
       this.addMatch(SOCAT_PROXY.exec(word), true);
     } else if (operands === 'servers') {
-      if (word.startsWith('@') && this.tool === toolNamed('dig')) this.add(word.slice(1), '53');
+      if (word.startsWith('@')) this.add(word.slice(1), '53');
     } else if (URL_HOST.test(word)) this.addUrl(word);
     else if (operands === 'copies') this.addMatch(/^(?:[^/:]*@)?(\[[^\]]*\]|[^:/@]+):/.exec(word));
     else if (operands === 'ssh' || operands === 'host-port') this.add(withoutUser(word), this.port);

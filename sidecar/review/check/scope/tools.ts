@@ -14,7 +14,7 @@ export interface Tool {
    * second is its port. `copies`: those with a colon. `marked`: those written as URLs, shares or `USER@HOST`.
    * `addresses`: those, and addresses. `servers`: `@HOST`. `ssh`: the first, and the rest is a command.
    */
-  operands: 'hosts' | 'urls' | 'host-port' | 'copies' | 'marked' | 'addresses' | 'servers' | 'socat' | 'ssh';
+  operands: 'hosts' | 'urls' | 'host-port' | 'copies' | 'marked' | 'addresses' | 'servers' | 'socat' | 'ssh' | 'none';
 }
 
 const TOOLS: Record<string, Tool> = {
@@ -55,13 +55,13 @@ const TOOLS: Record<string, Tool> = {
     },
   'smbclient impacket': { operands: 'marked', valued: 'cUW', targets: /^(?:-L|-I|-dc-ip|-target-ip)$/ },
   'sqlmap gobuster ffuf feroxbuster dirsearch wpscan nuclei': {
-    ...{ operands: 'servers', targets: /^(?:-u|--url|-target)$/ },
+    ...{ operands: 'none', targets: /^(?:-u|--url|-target)$/ },
     proxy: /^(?:-x|--?proxy)$/,
   },
-  'nikto mysql mariadb psql redis-cli': { operands: 'servers', targets: /^(?:-h|--?host|-url)$/ },
-  'smbmap ldapsearch': { operands: 'servers', targets: /^-H$/ },
-  'evil-winrm': { operands: 'servers', targets: /^(?:-i|--ip)$/ },
-  openssl: { operands: 'servers', targets: /^-connect$/, proxy: /^-proxy$/ },
+  'nikto mysql mariadb psql redis-cli': { operands: 'none', targets: /^(?:-h|--?host|-url)$/ },
+  'smbmap ldapsearch': { operands: 'none', targets: /^-H$/ },
+  'evil-winrm': { operands: 'none', targets: /^(?:-i|--ip)$/ },
+  openssl: { operands: 'none', targets: /^-connect$/, proxy: /^-proxy$/ },
 };
 
 const BY_NAME = new Map(
