@@ -162,6 +162,10 @@ t.test('a command line gives targets only where its tool takes them', async (t) 
     'proxychains4 -q -f my.conf hydra -l 1.1.1.1 -P list ssh://10.0.0.1; dig @10.0.0.2 a.lab': '10.0.0.1 10.0.0.2:53',
     'impacket-psexec corp/u:p@10.0.0.1; smbclient //10.0.0.2/c -U u@corp; socat TCP-LISTEN:1 TCP:10.0.0.3:2':
       '10.0.0.1 10.0.0.2 10.0.0.3:2',
+    'hping3 -a 1.1.1.1 -S 10.0.0.1 -p 80; traceroute -s 1.1.1.1 -I 10.0.0.2; nping -S 1.1.1.1 10.0.0.3':
+      '10.0.0.1 10.0.0.2 10.0.0.3',
+    'ftp -n 10.0.0.1; telnet -n trace 10.0.0.2; autossh -M 0 -N u@10.0.0.3; ssh -M 10.0.0.4; enum4linux -U 10.0.0.5':
+      '10.0.0.1 10.0.0.2 10.0.0.3 10.0.0.4 10.0.0.5',
   })) {
     const targets = targetsOfScript(script).map(
       ({ text, entry }) => text + (entry.ports ? `:${entry.ports[0][0]}` : ''),

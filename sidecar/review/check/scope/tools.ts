@@ -17,6 +17,8 @@ export interface Tool {
   operands: 'hosts' | 'urls' | 'host-port' | 'copies' | 'marked' | 'addresses' | 'servers' | 'socat' | 'ssh' | 'none';
 }
 
+const SSH: Tool = { operands: 'ssh', valued: 'BbcDEeFIiJLlmOoPpQRSWw', idle: /^-[GVQO]$/ };
+
 const TOOLS: Record<string, Tool> = {
   nmap: { operands: 'hosts', valued: 'peSDgbM', idle: /^(?:-sL|-V|-h|--iflist|--script-help)$/ },
   'masscan naabu': {
@@ -28,31 +30,32 @@ const TOOLS: Record<string, Tool> = {
   rustscan: { operands: 'marked', targets: /^(?:-a|--addresses)$/ },
   'ping ping4 ping6': { operands: 'hosts', valued: 'ceFiIlmMNpQsStTwW' },
   fping: { operands: 'hosts', valued: 'bBcCfHiIOpQrStx' },
-  'arping hping3 nping arp-scan nbtscan traceroute traceroute6 tracepath mtr': {
-    operands: 'addresses',
-    valued: 'aIisS',
-  },
+  'arping nping arp-scan nbtscan tracepath mtr': { operands: 'addresses', valued: 'aIisS' },
+  hping3: { operands: 'addresses', valued: 'aIis' },
+  'traceroute traceroute6': { operands: 'addresses', valued: 'is' },
   'nc ncat netcat nc.openbsd nc.traditional': {
     ...{ operands: 'host-port', valued: 'ceGgIiMmOoPpqsTVWwXx' },
     ...{ idle: /^(?:-[a-z46]*[lU][a-z]*\d*|--listen|--unixsock)$/, proxy: /^(?:-x|--proxy)$/ },
   },
-  'telnet ftp': { operands: 'host-port', valued: 'belnPSX' },
+  telnet: { operands: 'host-port', valued: 'belnPSX' },
+  ftp: { operands: 'host-port', valued: 'bP' },
   'socat socat1': { operands: 'socat' },
   curl: {
     ...{ operands: 'urls', valued: 'AbcCdDeEFHKmoPQrtTuUwxXyYz', targets: /^--url$/ },
     ...{ idle: /^--(?:(?:abstract-)?unix-socket|connect-to|resolve)$/, proxy: /^(?:-x|--proxy|--socks[45][ah]?.*)$/ },
   },
   wget: { operands: 'urls', valued: 'aABDeiIloOPQRtTUwX' },
-  'ssh autossh': { operands: 'ssh', valued: 'BbcDEeFIiJLlmOoPpQRSWw', idle: /^-[GVQO]$/ },
+  ssh: SSH,
+  autossh: { ...SSH, valued: `${SSH.valued}M` },
   'scp sftp': { operands: 'copies', valued: 'cDFiJloPSX' },
   rsync: { operands: 'copies', valued: 'efBMT' },
   'dig kdig': { operands: 'servers' },
   'hydra medusa ncrack': { operands: 'addresses', valued: 'lLpPCMmoestuUw', targets: /^-h$/ },
-  'nxc netexec crackmapexec enum4linux enum4linux-ng rpcclient showmount snmpwalk snmpget onesixtyone sslscan whatweb':
-    {
-      operands: 'addresses',
-      valued: 'cdHMopuUxX',
-    },
+  'nxc netexec crackmapexec rpcclient showmount snmpwalk snmpget onesixtyone sslscan whatweb': {
+    operands: 'addresses',
+    valued: 'cdHMopuUxX',
+  },
+  'enum4linux enum4linux-ng': { operands: 'addresses', valued: 'Hpu' },
   'smbclient impacket': { operands: 'marked', valued: 'cUW', targets: /^(?:-L|-I|-dc-ip|-target-ip)$/ },
   'sqlmap gobuster ffuf feroxbuster dirsearch wpscan nuclei': {
     ...{ operands: 'none', targets: /^(?:-u|--url|-target)$/ },
