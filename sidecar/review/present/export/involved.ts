@@ -5,7 +5,7 @@ import type { Redacted } from '../../redact/redacted.js';
 import { code, own, shorten, slice, words } from '../../redact/words.js';
 import type { Step } from '../../steps/step.js';
 import type { Review } from '../review.js';
-import { MAX_PROGRAM_CHARACTERS } from '../steps/describe.js';
+import { hasFailed, MAX_PROGRAM_CHARACTERS } from '../steps/describe.js';
 
 const LOOPBACK = /^(?:127\.|::1$)/;
 /** They only start, or check, the program that was meant. */
@@ -80,10 +80,11 @@ export function involvedIn({ redactor }: Review, step: Step, effects: Iterable<R
 }
 
 /** A step's tags. All are the product's own words. */
-export function tagsOf({ delimitedBy, exit, gaps, altered, isOnlyInTerminal }: Step): Redacted[] {
+export function tagsOf(step: Step): Redacted[] {
+  const { delimitedBy, gaps, altered, isOnlyInTerminal } = step;
   const tags = [
     own(delimitedBy === 'unplaced' ? 'unplaced' : 'step'),
-    exit !== null && exit.code !== 0 && own('failed'),
+    hasFailed(step) && own('failed'),
     isOnlyInTerminal && own('terminal-only'),
     gaps.length > 0 && own('has-gap'),
     altered && own('altered'),

@@ -31,14 +31,21 @@ export const commandOf = ({ redactor }: Review, { command }: Step): Redacted => 
 export const hostOf = ({ describer }: Review, { host, start }: Step): Redacted | undefined =>
   host === undefined ? undefined : endpoint(host, 0, describer.namesAt(start));
 
+export const hasFailed = ({ exit }: Step): boolean => exit !== null && exit.code !== 0;
+
+/** How it ended, or why that is not known. */
+export function endingOf({ describer }: Review, { exit, isUnfinished }: Step): Redacted {
+  return exit ? exitText(describer.exit(exit)!) : own(isUnfinished ? 'not seen to end' : 'exit unknown');
+}
+
 /** Its exit status and duration, how it was delimited, and whatever limits what is known of it. */
 export function factsOf(review: Review, step: Step): Redacted[] {
-  const { start, end, delimitedBy, isOnlyInTerminal, isUnfinished, unechoedLines, altered } = step;
+  const { start, end, delimitedBy, isOnlyInTerminal, unechoedLines, altered } = step;
   if (delimitedBy === 'unplaced') return [DELIMITERS.unplaced];
-  const [exit, host] = [review.describer.exit(step.exit ?? undefined), hostOf(review, step)];
+  const host = hostOf(review, step);
   const facts = [
     altered && own('ALTERED evidence'),
-    exit ? exitText(exit) : own(isUnfinished ? 'not seen to end' : 'exit unknown'),
+    endingOf(review, step),
     formatDuration(end - start),
     DELIMITERS[delimitedBy],
     host && words`on ${host}`,

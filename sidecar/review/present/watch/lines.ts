@@ -1,12 +1,11 @@
 // The lines that `watch` prints, as text and as JSON.
 import type { Flag } from '../../check/flags.js';
-import { exitText } from '../../kinds/describer.js';
 import type { Redacted } from '../../redact/redacted.js';
 import { code, formatDuration, formatTime, jsonLine, own, printable, shorten, words } from '../../redact/words.js';
 import type { Step } from '../../steps/step.js';
 import { flagJson } from '../check/describe.js';
 import { flagText } from '../check/text.js';
-import { commandOf } from '../steps/describe.js';
+import { commandOf, endingOf } from '../steps/describe.js';
 import type { News } from './follower.js';
 
 const MAX_COMMAND_CHARACTERS = 300;
@@ -29,11 +28,8 @@ function stepLine({ review }: Context, step: Step, state: Redacted): Redacted {
 
 export const TEXT_LINES: Lines = {
   start: (context, step) => stepLine(context, step, own('started')),
-  end(context, step) {
-    const exit = context.review.describer.exit(step.exit ?? undefined);
-    const how = exit ? exitText(exit) : own(step.isUnfinished ? 'not seen to end' : 'exit unknown');
-    return stepLine(context, step, words`${how}, ${formatDuration(step.end - step.start)}`);
-  },
+  end: (context, step) =>
+    stepLine(context, step, words`${endingOf(context.review, step)}, ${formatDuration(step.end - step.start)}`),
   flag: ({ review }, flag) => flagText(review, flag),
   altered: (what) => words`ALTERED  ${printable(what)}\n`,
 };

@@ -2,12 +2,10 @@ import { readAccount } from '../../../../evidence/account.js';
 import type { Session } from '../../../../evidence/locate.js';
 import { lastOf, startOf } from '../../../../evidence/session.js';
 import type { Flag } from '../../../check/flags.js';
-import { exitText } from '../../../kinds/describer.js';
-import type { Redacted } from '../../../redact/redacted.js';
 import { code, own, printable, words } from '../../../redact/words.js';
 import type { Step } from '../../../steps/step.js';
 import type { Review } from '../../review.js';
-import { commandOf, hostOf } from '../../steps/describe.js';
+import { commandOf, endingOf, hasFailed, hostOf } from '../../steps/describe.js';
 import { numbersOf } from '../../steps/text.js';
 import type { ShellData, StepData, StoryData } from '../data/story.js';
 import { isFlag, type Material } from '../material.js';
@@ -15,11 +13,6 @@ import type { EffectTexts } from './effects.js';
 import { noOutputOf, noteRestarts, notesOf } from './notes.js';
 import type { Outputs } from './outputs.js';
 import { shownText } from './packer.js';
-
-function exitOf({ describer }: Review, { exit, isUnfinished, delimitedBy }: Step): Redacted | undefined {
-  if (delimitedBy === 'unplaced') return undefined;
-  return exit ? exitText(describer.exit(exit)!) : own(isUnfinished ? 'not seen to end' : 'exit unknown');
-}
 
 /** A session that a crash interrupted is sealed only at the next boot. */
 function recordedUpTo(session: Session): number {
@@ -60,8 +53,8 @@ export function storyOf(material: Material, outputs: Outputs, effects: EffectTex
       start: step.start,
       end: step.end,
       command: shownText(commandOf(review, step)),
-      exit: exitOf(review, step),
-      hasFailed: (step.exit !== null && step.exit.code !== 0) || undefined,
+      exit: step.delimitedBy === 'unplaced' ? undefined : endingOf(review, step),
+      hasFailed: hasFailed(step) || undefined,
       isAltered: step.altered || undefined,
       hasGap: step.gaps.length > 0 || undefined,
       parent: step.parent && material.indexOf(step.parent),
