@@ -3,7 +3,7 @@ import type { Describer, Description } from '../kinds/describer.js';
 import { KINDS, type ReviewEvent } from '../kinds/list.js';
 import type { Actor, EventBase, Server, Tie } from '../model/event.js';
 import type { Redacted } from '../redact/redacted.js';
-import { code, formatDuration, formatTime, listSome, own, words, type JsonObject } from '../redact/words.js';
+import { code, formatDuration, formatTime, join, listSome, own, words, type JsonObject } from '../redact/words.js';
 
 export const TIE_WORDS: Record<Tie, Redacted> = {
   explicit_identifier: own('id'),
@@ -54,6 +54,9 @@ export function rowOf(
   if (event.late) notes.push(own('after its session closed'));
   return { text: shown, notes };
 }
+
+export const withNotes = (text: Redacted, notes: Redacted[]): Redacted =>
+  notes.length > 0 ? words`${text}  (${join(notes, ', ')})` : text;
 
 const labelsOf = (labels: string[] | undefined, describer: Describer): Redacted[] | undefined =>
   labels?.map((label) => describer.text(label));

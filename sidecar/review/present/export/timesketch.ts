@@ -2,12 +2,12 @@
 import { ValueSorter } from '../../analysis/value-sorter.js';
 import type { ReviewEvent } from '../../kinds/list.js';
 import type { Redacted } from '../../redact/redacted.js';
-import { code, formatTime, join, jsonLine, own, printable, shorten, slice, words } from '../../redact/words.js';
+import { code, formatTime, jsonLine, own, printable, shorten, slice, words } from '../../redact/words.js';
 import type { Json } from '../../redact/words.js';
 import type { Step } from '../../steps/step.js';
 import type { Steps } from '../../steps/steps.js';
 import type { Review } from '../review.js';
-import { describe, rowOf, serverOf, tieOf } from '../rows.js';
+import { describe, rowOf, serverOf, tieOf, withNotes } from '../rows.js';
 import { commandOf, factsOf, gapLines } from '../steps/describe.js';
 import { cutOutput } from '../steps/output.js';
 import { numbersOf } from '../steps/text.js';
@@ -35,10 +35,8 @@ const fieldNames: Record<string, Record<string, string>> = {};
 const fieldName = (kind: string, name: string): string =>
   ((fieldNames[kind] ??= {})[name] ??= `${kind.replaceAll('-', '_')}_${name}`);
 
-const messageOf = (label: Redacted, text: Redacted, notes: Redacted[]): Redacted => {
-  const start = words`${label}: ${shorten(text, MAX_MESSAGE_CHARACTERS)}`;
-  return printable(notes.length > 0 ? words`${start}  (${join(notes, ', ')})` : start);
-};
+const messageOf = (label: Redacted, text: Redacted, notes: Redacted[]): Redacted =>
+  printable(withNotes(words`${label}: ${shorten(text, MAX_MESSAGE_CHARACTERS)}`, notes));
 
 function overviewLine(overview: Overview): Redacted {
   const { what, name, start, verdict, summary, findings } = overview;

@@ -10,7 +10,7 @@ import { formatDuration, join, listSome, own, plural, shorten, words } from '../
 import type { Step } from '../../steps/step.js';
 import type { Effect } from '../../steps/steps.js';
 import type { Review } from '../review.js';
-import { rowOf, textOf } from '../rows.js';
+import { rowOf, textOf, withNotes } from '../rows.js';
 
 const MAX_EFFECT_CHARACTERS = 300;
 export const MAX_PROGRAM_CHARACTERS = 80;
@@ -70,22 +70,21 @@ export function gapLines({ describer }: Review, { gaps }: Step): Redacted[] {
   });
 }
 
-/** One effect in a line, without its kind. `isUnplaced` keeps the notes that say whose it may be. */
+/** One effect in a line, without its kind. Without `namesActor`, no note says who acted. */
 export function effectLine(
   { describer }: Review,
   effect: Effect,
-  isUnplaced: boolean,
+  namesActor: boolean,
   description?: Description,
 ): Redacted {
   const { text, notes } = rowOf(
     effect.late ? { ...effect, late: undefined } : effect,
     describer,
-    isUnplaced,
+    namesActor,
     description,
   );
   if (effect.late) notes.push(own('late'));
-  const shown = shorten(text, MAX_EFFECT_CHARACTERS);
-  return notes.length > 0 ? words`${shown}  (${join(notes, ', ')})` : shown;
+  return withNotes(shorten(text, MAX_EFFECT_CHARACTERS), notes);
 }
 
 /** The kernel puts a script's interpreter before its path, so both are given. */

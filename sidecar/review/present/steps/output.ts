@@ -1,7 +1,8 @@
 // A step's output, redacted.
+import { printable } from '../../../base/printable.js';
 import type { Redacted } from '../../redact/redacted.js';
 import { SECRET_REACH } from '../../redact/blocks.js';
-import { plural, slice, words } from '../../redact/words.js';
+import { encoded, plural, slice, words } from '../../redact/words.js';
 import type { Step } from '../../steps/step.js';
 import type { Steps } from '../../steps/steps.js';
 import { lengthOf, sliceRanges } from '../../steps/text-store.js';
@@ -10,6 +11,7 @@ import type { Review } from '../review.js';
 const BLOCK_BYTES = 1024 * 1024;
 /** A cut moves to a line's end if one is this near. */
 const LINE_SEARCH = 200;
+const NOT_PLAIN_ASCII = /[^\t\n -~]+/g;
 
 export const DEFAULT_OUTPUT_CHARACTERS = 4000;
 
@@ -19,6 +21,9 @@ export interface CutOutput {
   /** 0 if it is whole. It is exact for ASCII with no secret near the cut. */
   omittedBytes: number;
 }
+
+/** Controls become escapes. Line ends and tabs stay. */
+export const shownText = (text: Redacted): Redacted => encoded(text, (all) => all.replace(NOT_PLAIN_ASCII, printable));
 
 const withoutHalfPairs = (text: Redacted): Redacted =>
   slice(text, Number(/^[\udc00-\udfff]/.test(text)), text.length - Number(/[\ud800-\udbff]$/.test(text)));

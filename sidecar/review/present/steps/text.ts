@@ -1,4 +1,3 @@
-import { printable as printableText } from '../../../base/printable.js';
 import type { KindName } from '../../kinds/list.js';
 import type { Redacted } from '../../redact/redacted.js';
 import { encoded, formatTime, join, own, padEnd, plural, printable, words } from '../../redact/words.js';
@@ -6,7 +5,7 @@ import type { Step } from '../../steps/step.js';
 import type { Effect, Steps } from '../../steps/steps.js';
 import type { Review } from '../review.js';
 import { commandOf, effectLine, factsOf, gapLines, summarizeEffects } from './describe.js';
-import { cutOutput, wholeOutput } from './output.js';
+import { cutOutput, shownText, wholeOutput } from './output.js';
 
 const MAX_OUTPUT_CHARACTERS = 2500;
 export const MAX_EFFECT_LINES = 12;
@@ -14,8 +13,7 @@ const KIND_WIDTH = 10;
 
 /** Every line of the agent's text gets a margin, so that none can pass for a heading or an effect. */
 function withMargin(text: Redacted, first: Redacted, rest: Redacted): Redacted {
-  return encoded([text, first, rest], ([all, start, margin]) => {
-    const shown = all!.replace(/[^\t\n -~]+/g, printableText);
+  return encoded([shownText(text), first, rest] as const, ([shown, start, margin]) => {
     return `${start}${(shown.endsWith('\n') ? shown.slice(0, -1) : shown).split('\n').join(`\n${margin}`)}\n`;
   });
 }

@@ -5,7 +5,7 @@ import type { Redacted } from '../../redact/redacted.js';
 import { formatTime, join, jsonLine, own, plural, shorten, words } from '../../redact/words.js';
 import { warn, writeOut } from '../output.js';
 import { Review } from '../review.js';
-import { jsonOf, rowOf, TIE_WORDS } from '../rows.js';
+import { jsonOf, rowOf, TIE_WORDS, withNotes } from '../rows.js';
 import { tableLine } from '../table.js';
 import { selectionOf, type Filter } from './filter.js';
 
@@ -21,8 +21,7 @@ function* textLines(events: Iterable<ReviewEvent>, { subject, describer }: Revie
   for (const event of events) {
     const { time, session, candidates, tie, source, kind } = event;
     const { text, notes } = rowOf(event, describer);
-    const shown = shorten(text, MAX_TEXT_CHARACTERS);
-    const what = notes.length > 0 ? words`${shown}  (${join(notes, ', ')})` : shown;
+    const what = withNotes(shorten(text, MAX_TEXT_CHARACTERS), notes);
     const whose = session ? describer.name(session) : own(candidates ? '?' : '-');
     yield tableLine([formatTime(time), whose, TIE_WORDS[tie], own(source), own(kind), what], widths);
   }

@@ -2,11 +2,11 @@
 import { formatBytes, words } from '../../../redact/words.js';
 import type { Step } from '../../../steps/step.js';
 import { lengthOf } from '../../../steps/text-store.js';
-import { cutOutput, wholeOutput } from '../../steps/output.js';
+import { cutOutput, shownText, wholeOutput } from '../../steps/output.js';
 import type { StoredText } from '../data/story.js';
 import type { Material } from '../material.js';
 import { allowanceOf, capOf, type STORY_LIMITS } from './limits.js';
-import { Packer, shownText } from './packer.js';
+import { Packer } from './packer.js';
 
 export type Outputs = Map<Step, StoredText | undefined>;
 

@@ -1,15 +1,10 @@
-import { printable } from '../../../../base/printable.js';
 import type { Redacted } from '../../../redact/redacted.js';
-import { encoded, join, slice } from '../../../redact/words.js';
+import { join, slice } from '../../../redact/words.js';
 import type { Blocks } from '../blocks.js';
 import { isLowSurrogate, type StoredText, type TextRange } from '../data/story.js';
 
 /** The page unpacks a whole block to show any of it. */
 const BLOCK_CHARACTERS = 250_000;
-const NOT_PLAIN_ASCII = /[^\t\n -~]+/g;
-
-/** Controls become escapes. Line ends and tabs stay. */
-export const shownText = (text: Redacted): Redacted => encoded(text, (all) => all.replace(NOT_PLAIN_ASCII, printable));
 
 function countLineEnds(text: string): number {
   let count = 0;

@@ -6,13 +6,13 @@ import { code, own, printable, words } from '../../../redact/words.js';
 import type { Step } from '../../../steps/step.js';
 import type { Review } from '../../review.js';
 import { commandOf, endingOf, hasFailed, hostOf } from '../../steps/describe.js';
+import { shownText } from '../../steps/output.js';
 import { numbersOf } from '../../steps/text.js';
 import type { ShellData, StepData, StoryData } from '../data/story.js';
 import { isFlag, type Material } from '../material.js';
 import type { EffectTexts } from './effects.js';
 import { noOutputOf, noteRestarts, notesOf } from './notes.js';
 import type { Outputs } from './outputs.js';
-import { shownText } from './packer.js';
 
 /** A session that a crash interrupted is sealed only at the next boot. */
 function recordedUpTo(session: Session): number {
