@@ -1,4 +1,5 @@
 // The addresses, programs and users in a step's effects, for the formats that have a column for each.
+import { DNS_PORT } from '../../../formats/protocols/dns.js';
 import type { KindName, ReviewEvent } from '../../kinds/list.js';
 import type { Target } from '../../model/event.js';
 import type { Redacted } from '../../redact/redacted.js';
@@ -22,19 +23,21 @@ export interface Involved {
   users: Redacted[];
 }
 
+export const isListener = (event: ReviewEvent): boolean =>
+  event.kind === 'connection' && (event.action === 'bind' || event.action === 'listen');
+
 /** Who began an exchange, and with whom. An event of any kind can have these fields. */
 export function endsOf(event: ReviewEvent): { client?: string; targets: Target[] } {
   const { client, targets } = event as { client?: unknown; targets?: unknown };
-  // A listener's own address is no destination.
-  const isOwn = event.kind === 'connection' && (event.action === 'bind' || event.action === 'listen');
   return {
     client: typeof client === 'string' ? client : undefined,
-    targets: Array.isArray(targets) && !isOwn ? (targets as Target[]) : [],
+    // A listener's own address is no destination.
+    targets: Array.isArray(targets) && !isListener(event) ? (targets as Target[]) : [],
   };
 }
 
 const isIncidental = ({ host, ports }: Target): boolean =>
-  LOOPBACK.test(host) || (ports.length > 0 && ports.every(([from, to]) => from === 53 && to === 53));
+  LOOPBACK.test(host) || (ports.length > 0 && ports.every(([from, to]) => from === DNS_PORT && to === DNS_PORT));
 
 /** Keeps what is incidental only while there is nothing else. */
 class Chosen {

@@ -1,3 +1,4 @@
+import { groupBy } from '../../../base/groups.js';
 import type { Redacted } from '../../redact/redacted.js';
 import { own, plural, slice, words } from '../../redact/words.js';
 import type { Step } from '../../steps/step.js';
@@ -13,8 +14,7 @@ const DEEPEST_HEADING = own('######');
 
 /** Each step, and then those that were entered in it, with the level of its heading. */
 function* nested(list: Step[]): Generator<[Step, number]> {
-  const children = new Map<Step | undefined, Step[]>();
-  for (const step of list) (children.get(step.parent) ?? children.set(step.parent, []).get(step.parent)!).push(step);
+  const children = groupBy(list, ({ parent }) => parent);
   function* under(parent: Step | undefined, level: number): Generator<[Step, number]> {
     for (const step of children.get(parent) ?? []) {
       yield [step, level];

@@ -6,6 +6,7 @@ import type { ReviewEvent } from '../../../kinds/list.js';
 import type { Target } from '../../../model/event.js';
 import { code, join, own, plural, shorten, words } from '../../../redact/words.js';
 import type { Step } from '../../../steps/step.js';
+import { isListener, NETWORK_KINDS } from '../../export/involved.js';
 import type { Contact, End, NetworkData } from '../data/network.js';
 import { BusyTimes } from '../busy.js';
 import { effectRowOf } from '../effect-row.js';
@@ -18,15 +19,11 @@ import { Hosts } from './hosts.js';
  */
 const NETWORK_LIMITS = { events: 50_000, withNewPeers: 20_000, targets: 600_000 };
 const MAX_TEXT_CHARACTERS = 1000;
-const KINDS = ['connection', 'flow', 'dns', 'http', 'tls'];
 
 type NetworkEvent = ConnectionEvent | PacketEvent;
 
 const isOfNetwork = (event: ReviewEvent): event is NetworkEvent =>
-  KINDS.includes(event.kind) && !(event.kind === 'connection' && event.action === 'unix');
-
-const isListener = (event: NetworkEvent): boolean =>
-  event.kind === 'connection' && (event.action === 'listen' || event.action === 'bind');
+  NETWORK_KINDS.includes(event.kind) && !(event.kind === 'connection' && event.action === 'unix');
 
 /** The peer of what came in is its client, and the ports are Kali's. */
 function peersOf(event: NetworkEvent, isIncoming: boolean): Target[] {

@@ -33,10 +33,10 @@ export function peersOf({ hosts }: Contacts, contacts: Contact[]): Peer[] {
   return [...peers.values()].sort((a, b) => a.order - b.order || (a.address < b.address ? -1 : 1));
 }
 
-/** A sweep is one step's, whether a scanner or a loop made it. */
 const isSilent = ({ contacts, ends, host }: Peer): boolean =>
   !host.labels && !host.names && !ends.some((end) => end[2]) && !contacts.some(({ isIncoming }) => isIncoming);
 
+/** A sweep is one step's, whether a scanner or a loop made it. */
 export function withSweepsFolded(peers: Peer[]): (Peer | Sweep)[] {
   const silent = new Map<string, Peer[]>();
   const others: Peer[] = [];
