@@ -4,6 +4,7 @@ import { isRunId, LAB_FOLDERS } from '../layout.js';
 import { inOrderOfOpening, unownedFiles, type Evidence } from '../locate.js';
 import { runAt, subfolders } from '../runs.js';
 import { idOf } from '../twins.js';
+import type { History } from '../verify/history.js';
 import { GrowingJournal } from './journal.js';
 import { GrowingRun } from './run.js';
 
@@ -28,7 +29,9 @@ export class GrowingVolume {
   }
 
   update(): void {
+    const earlier = this.journal.history;
     const lines = this.journal.update();
+    if (this.journal.history !== earlier) this.expectUnseen(earlier);
     for (const folder of subfolders(this.path, this.listed)) {
       if (basename(folder) !== LAB_FOLDERS.unrecorded && !isRunId(idOf(basename(folder)))) continue;
       const run = runAt(folder, false);
@@ -74,6 +77,12 @@ export class GrowingVolume {
     };
     this.made.set(id, { versions, evidence });
     return evidence;
+  }
+
+  /** A new part of the journal may follow lines that `update` never gave. */
+  private expectUnseen(earlier: History): void {
+    for (const [id, { run, session, attempt, pruned }] of this.journal.history.sessions)
+      if (attempt > 1 && !pruned && !earlier.sessions.has(id)) this.runs.get(run)?.expect(id, session);
   }
 
   private findMcpSide(growing: GrowingRun): void {
