@@ -107,6 +107,21 @@ t.test('a journal that begins new parts is mirrored and harvested', async (t) =>
   t.strictSame((await harvester.finish()).verdicts, ['intact']);
 });
 
+t.test('a later attempt that only an older part of the journal names is in the next batch', async (t) => {
+  const lab = await boot(newDir());
+  const { mirror, connection } = follow(t, lab.root, newDir());
+  // More than the sender looks at again in one batch.
+  for (let number = 10; number < 40; number++) lab.record('run1', `s${number}`);
+  await lab.settle();
+  await connection.pull(0);
+  lab.record('run1', 's10');
+  await lab.settle();
+  lab.volume.journal.beginNextPart();
+  await lab.settle();
+  await connection.pull(0);
+  t.strictSame(contents(mirror.volume, ['run1/s10']), contents(lab.root, ['run1/s10']));
+});
+
 t.test('what a lab sends is not trusted', async (t) => {
   const file = (path, from = 0, length = 1) => `${JSON.stringify({ path, from, length })}\nx`;
   const streams = [

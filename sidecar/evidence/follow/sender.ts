@@ -4,7 +4,7 @@ import { basename, join } from 'node:path';
 import { setImmediate, setTimeout as sleep } from 'node:timers/promises';
 import { clock } from '../../base/clock.js';
 import { unlessMissing } from '../../base/errors.js';
-import { isFile, listFolder } from '../files.js';
+import { isFile, listFolder, readIfFile } from '../files.js';
 import { FILES, isId, LAB_FOLDERS, OLDER_JOURNAL } from '../layout.js';
 import { areSealed, listFiles, WatchedFolders, type Listed } from './folders.js';
 import { lineOf, MAX_CHUNK_BYTES, SHARED_FOLDERS, tailOf, type Held, type Request } from './protocol.js';
@@ -20,6 +20,7 @@ const { journal, unrecorded, archive } = LAB_FOLDERS;
 /** These vouch for the other files, in this order. */
 const SIGNING: string[] = [FILES.pendingManifest, FILES.events, FILES.manifest];
 const SESSION_NAMED = /"run":"([^"]+)","session":"([^"]+)"/g;
+const LATER_ATTEMPT_NAMED = /"run":"([^"]+)","session":"([^"]+)","attempt":(?!1\b)/g;
 
 type Sent = { size: number; tail: string; stamp?: string };
 type Listing = Map<string, Listed>;
@@ -121,14 +122,27 @@ export class Sender {
     const pieces: Buffer[] = [];
     for (const [path, file] of files) for (const piece of this.#file(path, file)) pieces.push(Buffer.from(piece));
     for (const line of this.#settle(journal, files)) pieces.push(Buffer.from(line));
-    for (const [, run, session] of Buffer.concat(pieces).toString('latin1').matchAll(SESSION_NAMED))
-      if (this.#runs.has(run!) && isId(session!)) this.#folders.due.add(`${run}/${session}`);
+    this.#findNamed(Buffer.concat(pieces), SESSION_NAMED);
     // A new part of the journal comes with an older one, and may follow lines that were never seen here.
     if (pieces.some((piece) => piece.includes('"type":"part"'))) {
       for (const top of SHARED_FOLDERS) this.#folders.due.add(top);
       for (const run of this.#runs) this.#findSessions(run);
+      if (this.#sealed.size > 0) this.#findLaterAttempts();
     }
     return pieces;
+  }
+
+  /** Those in the older parts that have not been sent. Each lies in a folder that may have been sealed before. */
+  #findLaterAttempts(): void {
+    for (const path of listFiles(this.root, OLDER_JOURNAL).keys()) {
+      const lines = !this.#sentOf(OLDER_JOURNAL).has(path) && readIfFile(join(this.root, path));
+      if (lines) this.#findNamed(lines, LATER_ATTEMPT_NAMED);
+    }
+  }
+
+  #findNamed(lines: Buffer, pattern: RegExp): void {
+    for (const [, run, session] of lines.toString('latin1').matchAll(pattern))
+      if (this.#runs.has(run!) && isId(session!)) this.#folders.due.add(`${run}/${session}`);
   }
 
   /** A session that is sealed is listed twice, since its files may have been measured before its manifest. */
