@@ -1,5 +1,4 @@
 import { join } from 'node:path';
-import type * as z from 'zod';
 import { messageOf } from '../base/errors.js';
 import { scanChain, type Chain } from './chain.js';
 import { readChunks } from './readers/chunks.js';
@@ -26,13 +25,6 @@ export interface Account {
 
 export type ChainEnd = Omit<Chain<never>, 'entries'>;
 
-/** Gives nothing if there is no such file. */
-export const scanChainFile = <Entry extends object>(
-  file: string,
-  schema: z.ZodType<Entry>,
-  onEntry: (entry: Entry & Link) => void,
-): ChainEnd | undefined => (isFile(file) ? scanChain(readChunks(file), schema, onEntry) : undefined);
-
 type Checkpoint = Extract<SessionEvent, { type: 'checkpoint' }> & Link;
 
 export interface Events extends Chain<SessionEvent> {
@@ -41,15 +33,18 @@ export interface Events extends Chain<SessionEvent> {
   lastAt?: string;
 }
 
+/** Gives nothing if there is no such file. */
 export function readEvents(folder: string, onEvent?: (event: SessionEvent & Link) => void): Events | undefined {
+  const file = join(folder, FILES.events);
+  if (!isFile(file)) return undefined;
   const events: Omit<Events, keyof ChainEnd> = { entries: [] };
-  const end = scanChainFile(join(folder, FILES.events), SessionEvent, (event) => {
+  const end = scanChain(readChunks(file), SessionEvent, (event) => {
     onEvent?.(event);
     events.lastAt = event.at;
     if (event.type === 'checkpoint') events.checkpoint = event;
     else events.entries.push(event);
   });
-  return end && { ...events, ...end };
+  return { ...events, ...end };
 }
 
 export function parseManifest(bytes: Buffer): Manifest | undefined {

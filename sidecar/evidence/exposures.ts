@@ -1,5 +1,5 @@
 /** What the recorder guarantees against root in an ordinary container. */
-export const PROTECTIONS = {
+const PROTECTIONS = {
   evidence: 'root in Kali cannot read or change the evidence',
   relay: "an open session's bytes cannot go around the recorder",
   audit: 'no process of a session can leave its audit session, or stop the kernel sources',

@@ -14,7 +14,7 @@ import fc from 'fast-check';
 import t from 'tap';
 import { locate, sessionOf, unownedFiles } from '../../sidecar/evidence/locate.js';
 import { AuditReader } from '../../sidecar/evidence/readers/audit.js';
-import { readSessionCopy, readToolCalls, ToolCallReader } from '../../sidecar/evidence/readers/mcp.js';
+import { readSessionCopy, ToolCallReader } from '../../sidecar/evidence/readers/mcp.js';
 import { PacctReader } from '../../sidecar/evidence/readers/pacct.js';
 import { PcapReader } from '../../sidecar/evidence/readers/pcap.js';
 import { endedCleanly, pcapFiles } from '../../sidecar/evidence/session.js';
@@ -139,7 +139,7 @@ t.test("MCP-red's files", async (t) => {
   const reports = [];
   const report = (file, line, why) => reports.push(`${file.slice(dir.length + 1)}:${line}: ${why}`);
   t.same(
-    [...readToolCalls(dir, report)].map(({ line }) => line),
+    [...new ToolCallReader(dir, report).finish()].map(({ line }) => line),
     [1, 5],
   );
   t.match(reports, ['tool-calls.jsonl:3: not JSON', /^tool-calls.jsonl:4: time/, /:6: the last line is cut short/]);

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import fc from 'fast-check';
 import t from 'tap';
-import { readPacct } from '../../sidecar/evidence/readers/pacct.js';
+import { PacctReader } from '../../sidecar/evidence/readers/pacct.js';
 import { decodePacct } from '../../sidecar/formats/pacct.js';
 import { pacctRecord } from '../fixtures/kernel-records.js';
 import { holds } from '../fixtures/property.js';
@@ -27,7 +27,7 @@ t.test('stray bytes and other versions are reported', async (t) => {
   const records = [pacctRecord({ ...curl, version: 2 }), ...Array(2000).fill(pacctRecord(curl)), Buffer.alloc(10)];
   const reports = [];
   const file = join(t.testdir({ pacct: Buffer.concat(records) }), 'pacct');
-  t.equal([...readPacct(file, (_file, why) => reports.push(why))].length, 2000);
+  t.equal([...new PacctReader((_file, why) => reports.push(why)).readAll([file])].length, 2000);
   t.match(reports, [/record 1 has version 2/, /10 stray bytes follow record 2001/]);
 });
 

@@ -58,9 +58,6 @@ export class ToolCallReader extends JsonLinesReader<ToolCallLine> {
   }
 }
 
-export const readToolCalls = (mcpSide: string, report: BadLineReport, limitOf?: LimitOf): Generator<ToolCall> =>
-  new ToolCallReader(mcpSide, report, limitOf).finish();
-
 /** The `result` of the call whose line starts here. It can be large, so events do not hold it. */
 export function readToolResult({ file, offset }: Position): unknown {
   const cursor = new Cursor(file, offset);

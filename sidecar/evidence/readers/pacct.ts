@@ -1,6 +1,5 @@
 import { decodePacct, PACCT_RECORD_SIZE, PACCT_VERSION, type PacctRecord } from '../../formats/pacct.js';
-import type { OnUnreadable } from './chunks.js';
-import type { Cursor, LimitOf, Position } from './cursor.js';
+import type { Cursor, Position } from './cursor.js';
 import { SegmentReader, type SegmentRecords } from './segments.js';
 
 export type StoredPacctRecord = PacctRecord & { at: Position };
@@ -28,6 +27,3 @@ export class PacctReader extends SegmentReader<StoredPacctRecord> {
     if (waiting > 0) this.onUnreadable(path, `${waiting} stray bytes follow record ${offset / PACCT_RECORD_SIZE}`);
   }
 }
-
-export const readPacct = (file: string, onUnreadable: OnUnreadable, limitOf?: LimitOf): Generator<StoredPacctRecord> =>
-  new PacctReader(onUnreadable, limitOf).readAll([file]);

@@ -54,8 +54,6 @@ export function cwdOf(event: AuditEvent): string | undefined {
 
 export const numberIn = (record: AuditRecord, name: string): number => Number(field(record, name));
 
-export const callName = (call: AuditRecord): string | undefined => syscallFieldsOf(call).name;
-
 export interface PathItem {
   /** Absolute and normalised, though symbolic links are not followed. Undefined where it cannot be known. */
   path: string | undefined;
@@ -79,7 +77,7 @@ export function startOf(call: AuditRecord, name: string, index: number): number 
 }
 
 function startsAtCwd(call: AuditRecord | undefined, index: number, role: string): boolean {
-  const name = call && callName(call);
+  const name = call && syscallFieldsOf(call).name;
   // A link's target is only text, which is read from the link's folder.
   if (!name || (role === 'UNKNOWN' && name.startsWith('symlink'))) return false;
   return startOf(call, name, index) === AT_FDCWD;

@@ -29,7 +29,7 @@ interface Early extends Payload {
 }
 
 /** Past either of these, the bytes that the early packets wait for count as missing. */
-export const MAX_EARLY_BYTES = 4 * 1024 * 1024;
+const MAX_EARLY_BYTES = 4 * 1024 * 1024;
 export const MAX_EARLY_PACKETS = 2048;
 const PACKET_OVERHEAD = 256;
 
