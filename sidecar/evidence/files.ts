@@ -1,4 +1,4 @@
-import { lstatSync, readdirSync, readFileSync, type Dirent, type Stats } from 'node:fs';
+import { constants, lstatSync, openSync, readdirSync, readFileSync, type Dirent, type Stats } from 'node:fs';
 import { CaptureError, codeOf, unlessMissing } from '../base/errors.js';
 
 export function listFolder(folder: string): Dirent[] {
@@ -37,6 +37,10 @@ export function readIfFile(path: string): Buffer | undefined {
     throw new CaptureError('FILE_TOO_LARGE', `${path} is over 2 GiB, and cannot be read: ${remedy}`, { cause });
   }
 }
+
+/** Opens a file that was listed, unless it has gone. It follows no link, and waits for no pipe, that has taken its place. */
+export const openListed = (path: string): number | undefined =>
+  unlessMissing(() => openSync(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK));
 
 const LITTER_FILE =
   /^(\.DS_Store|\._.*|\.localized|Icon\r|(eh)?Thumbs\.db|desktop\.ini|\.directory|.*[:\uf03a](Zone\.Identifier|encryptable))$/is;

@@ -138,6 +138,9 @@ export function sessionFiles(folder: string): Map<string, number> {
   );
 }
 
+export const sessionBytes = (folder: string): number =>
+  [...sessionFiles(folder).values()].reduce((sum, size) => sum + size, 0);
+
 /** A session's pcap segments, in order. */
 export function pcapFiles(folder: string): string[] {
   const first = join(folder, FILES.pcap);

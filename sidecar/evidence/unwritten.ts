@@ -1,10 +1,8 @@
 // Finds blocks that a power cut left unwritten where no hash can: by zeros that the file's own format does not allow.
 import { basename } from 'node:path';
-import { PACCT_RECORD_SIZE } from '../formats/pacct.js';
+import { PACCT_RECORD_SIZE, PACCT_VERSION_AT } from '../formats/pacct.js';
 import { endOf, FILE_HEADER_BYTES, RECORD_HEADER_BYTES } from '../formats/packets/pcap.js';
 import { Cursor } from './readers/cursor.js';
-
-const PACCT_VERSION_AT = 1;
 
 function inText(cursor: Cursor): number | undefined {
   for (;;) {

@@ -1,6 +1,7 @@
 /** `struct acct_v3` of acct(5), little-endian. */
 export const PACCT_RECORD_SIZE = 64;
 export const PACCT_VERSION = 3;
+export const PACCT_VERSION_AT = 1;
 /** AHZ, which is 100 on every architecture that we run on. */
 const MS_PER_TICK = 10;
 
@@ -25,7 +26,7 @@ const decodeCompT = (raw: number): number => (raw & 0x1fff) * 8 ** (raw >>> 13);
 
 /** Undefined for a record of another version or byte order, or one that `bytes` does not hold whole. */
 export function decodePacct(bytes: Buffer, offset: number): PacctRecord | undefined {
-  if (offset + PACCT_RECORD_SIZE > bytes.length || bytes[offset + 1] !== PACCT_VERSION) return undefined;
+  if (offset + PACCT_RECORD_SIZE > bytes.length || bytes[offset + PACCT_VERSION_AT] !== PACCT_VERSION) return undefined;
   const flags = bytes[offset]!;
   const status = bytes.readUInt32LE(offset + 4);
   const signal = status & 0x7f;

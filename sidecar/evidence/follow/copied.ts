@@ -1,7 +1,6 @@
 // When a session in the mirror has to be harvested again.
 import { lstatSync } from 'node:fs';
 import { basename, dirname } from 'node:path';
-import { sessionFiles } from '../session.js';
 import { sha256 } from '../signature.js';
 import { areSealed, listFiles, type Listed } from './folders.js';
 
@@ -23,9 +22,6 @@ export interface Copied {
 
 export const stateOf = (files: Map<string, Listed>): string => sha256(JSON.stringify([...files]));
 export const filesIn = (folder: string): Map<string, Listed> => listFiles(dirname(folder), basename(folder));
-
-export const bytesIn = (folder: string): number =>
-  [...sessionFiles(folder).values()].reduce((sum, size) => sum + size, 0);
 
 /** Gives the session's present state if either side has changed. One that `isVisited` is looked at whatever its age. */
 export function stateIfDue(session: string, known: Copied | undefined, isVisited: boolean): Copied | undefined {

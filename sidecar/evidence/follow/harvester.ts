@@ -8,11 +8,12 @@ import { identityOf, PartCache } from '../journal-files.js';
 import { isRunId, JOURNAL_FILE } from '../layout.js';
 import { locate, STATE } from '../locate.js';
 import { subfolders } from '../runs.js';
+import { sessionBytes } from '../session.js';
 import { idOf } from '../twins.js';
 import type { Verdict } from '../verify/findings.js';
 import { describeFinding } from '../verify/summary.js';
 import { verifyAll } from '../verify/verify.js';
-import { bytesIn, filesIn, stateIfDue, stateOf, type Copied } from './copied.js';
+import { filesIn, stateIfDue, stateOf, type Copied } from './copied.js';
 
 /** Of the older sealed sessions, which are looked at in turn. */
 const SETTLED_PER_PASS = 100;
@@ -142,7 +143,7 @@ export class Harvester {
       if (!state) continue;
       const folder = folders.get(`${run}/${idOf(basename(session))}`);
       // An older state may have been put there since it was verified.
-      const isCut = folder && state.isSealed && !failed && bytesIn(folder) < bytesIn(session);
+      const isCut = folder && state.isSealed && !failed && sessionBytes(folder) < sessionBytes(session);
       const theirs = folder && !isCut ? stateOf(filesIn(folder)) : undefined;
       // So many at once are the run's past, which MCP-red is no longer copying.
       copied.set(session, { ...state, folder, theirs, ...(due.size > MAX_SINGLE_SESSIONS && { at: -Infinity }) });

@@ -1,10 +1,9 @@
 // Runs beside the volume, and sends what has been added to it.
-import { closeSync, constants, existsSync, openSync, readSync } from 'node:fs';
+import { closeSync, existsSync, readSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { setImmediate, setTimeout as sleep } from 'node:timers/promises';
 import { clock } from '../../base/clock.js';
-import { unlessMissing } from '../../base/errors.js';
-import { isFile, listFolder, readIfFile } from '../files.js';
+import { isFile, listFolder, openListed, readIfFile } from '../files.js';
 import { FILES, isId, LAB_FOLDERS, OLDER_JOURNAL } from '../layout.js';
 import { areSealed, listFiles, WatchedFolders, type Listed } from './folders.js';
 import { lineOf, MAX_CHUNK_BYTES, SHARED_FOLDERS, tailOf, type Held, type Request } from './protocol.js';
@@ -165,8 +164,7 @@ export class Sender {
     const top = topOf(path);
     const known = this.#sentOf(top).get(path);
     if (known?.stamp === stamp && known.size === size) return;
-    const flags = constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK;
-    const fd = unlessMissing(() => openSync(join(this.root, path), flags));
+    const fd = openListed(join(this.root, path));
     if (fd === undefined) return void this.#folders.due.add(top);
     try {
       const wasTouched = known?.stamp !== undefined && this.#sealed.has(top);

@@ -82,13 +82,15 @@ export function folderOrigin(volume: string): Origin {
 /** Nothing writes these in a state folder, and in a mirror they at most grow. */
 const LINKED_FOLDERS: string[] = [LAB_FOLDERS.packets, LAB_FOLDERS.archive, OLDER_JOURNAL];
 
+/** A session's files are in its folder or one below. A later attempt's folder is there too, and has a seal of its own. */
+function isOfSealedSession(file: string): boolean {
+  const hasManifest = (folder: string): boolean => isFile(join(folder, FILES.manifest));
+  const folder = dirname(file);
+  return hasManifest(folder) || (!ATTEMPT_FOLDER.test(basename(folder)) && hasManifest(dirname(folder)));
+}
+
 /** The mirror that `watch` keeps. What is sealed or large is linked, so that the disk holds it once. */
 export function mirrorOrigin(volume: string): Origin {
-  const isSealed = (path: string): boolean =>
-    [dirname(path), dirname(dirname(path))].some(
-      (folder, index, [own]) =>
-        isFile(join(folder, FILES.manifest)) && (index === 0 || !ATTEMPT_FOLDER.test(basename(own!))),
-    );
   return {
     ...folderOrigin(volume),
     name: 'the lab',
@@ -99,7 +101,7 @@ export function mirrorOrigin(volume: string): Origin {
       copyTree(folder, target, (from, to) => {
         // A second copy must not be written through the first one's link.
         rmSync(to, { force: true });
-        if (LINKED_FOLDERS.includes(subfolder.split('/')[0]!) || isSealed(from)) linkOrCopy(from, to);
+        if (LINKED_FOLDERS.includes(subfolder.split('/')[0]!) || isOfSealedSession(from)) linkOrCopy(from, to);
         else copyFile(from, to);
       });
       return true;

@@ -1,4 +1,10 @@
-import { decodePacct, PACCT_RECORD_SIZE, PACCT_VERSION, type PacctRecord } from '../../formats/pacct.js';
+import {
+  decodePacct,
+  PACCT_RECORD_SIZE,
+  PACCT_VERSION,
+  PACCT_VERSION_AT,
+  type PacctRecord,
+} from '../../formats/pacct.js';
 import type { Cursor, Position } from './cursor.js';
 import { SegmentReader, type SegmentRecords } from './segments.js';
 
@@ -17,7 +23,7 @@ export class PacctReader extends SegmentReader<StoredPacctRecord> {
       const number = cursor.offset / PACCT_RECORD_SIZE;
       this.onUnreadable(
         cursor.path,
-        `record ${number} has version ${bytes[1]}, and only version ${PACCT_VERSION} is read`,
+        `record ${number} has version ${bytes[PACCT_VERSION_AT]}, and only version ${PACCT_VERSION} is read`,
       );
     }
     return undefined;

@@ -1,7 +1,7 @@
 import { createHash, type Hash } from 'node:crypto';
-import { closeSync, constants, lstatSync, openSync, read, readSync } from 'node:fs';
+import { closeSync, lstatSync, read, readSync } from 'node:fs';
 import { promisify } from 'node:util';
-import { unlessMissing } from '../../base/errors.js';
+import { openListed } from '../files.js';
 import type { Digest } from '../schema.js';
 
 const BLOCK_SIZE = 1 << 20;
@@ -42,7 +42,7 @@ export class Measurer {
       hash = known.sha256;
       this.known++;
     } else if (hash === undefined) {
-      const fd = unlessMissing(() => openSync(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK));
+      const fd = openListed(path);
       if (fd === undefined) return undefined;
       try {
         hash = (await this.#hash(fd, reached.size)).digest('hex');

@@ -3,7 +3,7 @@ import { describeExposed } from '../exposures.js';
 import { isFile } from '../files.js';
 import { FILES, LAB_FOLDERS, sessionFolder } from '../layout.js';
 import type { Evidence, Session } from '../locate.js';
-import { readSession, sessionFiles } from '../session.js';
+import { readSession, sessionBytes } from '../session.js';
 import { sha256 } from '../signature.js';
 import { noteSessionFiles } from './altered-files.js';
 import type { SessionCheck } from './confirmed.js';
@@ -61,7 +61,7 @@ export async function checkSessions(
     let unverifiedBytes = unsignedBytes(facts);
     if (findings.some(powerCutMayExplain) && cut?.ofSession(session)) {
       findings = [...findings.filter((each) => !powerCutMayExplain(each)), notSynced(facts.label)];
-      unverifiedBytes = [...sessionFiles(facts.folder).values()].reduce((sum, size) => sum + size, 0);
+      unverifiedBytes = sessionBytes(facts.folder);
     }
     noteSessionFiles(altered, facts, findings);
     const mayGoOn = present.run === LAB_FOLDERS.unrecorded && !facts.manifest;

@@ -1,7 +1,7 @@
 import { formatBytes, plural } from '../../base/amounts.js';
 import { printable } from '../../base/printable.js';
 import { isUnconfirmed, LEVELS_WORST_FIRST, type Finding } from './findings.js';
-import type { Verification } from './verify.js';
+import type { Verification } from './verification.js';
 
 /** The worst comes last, next to the verdict. */
 const ORDER = LEVELS_WORST_FIRST.toReversed();

@@ -1,7 +1,8 @@
 // Whether the evidence can be trusted, in plain words.
 import { formatBytes, plural } from '../../base/amounts.js';
-import type { Finding } from './findings.js';
+import { isUnconfirmed, type Finding } from './findings.js';
 import type { Roster } from './roster.js';
+import { describeFinding } from './summary.js';
 import type { Verification } from './verification.js';
 
 const MAX_NAMED = 3;
@@ -17,10 +18,8 @@ export interface TrustAnswer {
 }
 
 /** Such as `shell/pty/timing differs from what was signed`. */
-function describeAlteration({ subject, file, message }: Finding, roster: Roster): string {
-  const name = roster.name(subject);
-  return file ? `${name}/${roster.show(file)} ${message}` : `${name}: ${message}`;
-}
+const describeAlteration = (each: Finding, roster: Roster): string =>
+  describeFinding({ ...each, subject: roster.name(each.subject), file: each.file && roster.show(each.file) });
 
 export function describeAlterations(altered: Finding[], roster: Roster): string {
   const named = altered.slice(0, MAX_NAMED).map((each) => describeAlteration(each, roster));
@@ -53,7 +52,7 @@ export function trustOf(
       ...say('altered', 'No. It was altered after it was signed.', 'Do not rely on what was altered.'),
       changes: describeAlterations(altered, roster),
     };
-  if (has('NEW_KEY') || has('NEWER_FORMAT')) return say('doubt', 'Not confirmed.');
+  if (isUnconfirmed(findings)) return say('doubt', 'Not confirmed.');
   if (keys.length === 0) return say('doubt', 'Not confirmed.', 'Nothing here has been signed.');
   const matches = isPartial ? 'What was signed matches its signatures' : 'It matches its signatures';
   if (has('NO_TRUSTED_KEY')) return say('doubt', 'Only if you trust its key.', `${matches}.`);
