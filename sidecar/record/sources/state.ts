@@ -117,8 +117,8 @@ export class SourceState {
   }
 
   /** Reports a gap since the last proof, to the lab and to every open session. */
-  lose(reason: string, count: Count, detail?: string, fromMs = this.provenAtMs ?? this.sinceMs): void {
-    this.reportToAll({ source: this.source, reason, count, detail, fromMs });
+  lose(reason: string, count: Count, detail?: string): void {
+    this.reportToAll({ source: this.source, reason, count, detail, fromMs: this.provenAtMs ?? this.sinceMs });
   }
 
   detach(recording: Recording): void {

@@ -29,7 +29,6 @@ const NO_LOOPBACK: Cause = { ...NO_MARKER, detail: LOOPBACK_REFUSED };
 
 /** Reads one tcpdump's stream, and proves that nothing is missing from it. */
 export class PacketSource implements Source {
-  readonly name = 'packets';
   readonly states: SourceState[];
   private readonly state: SourceState;
   /** Set while Kali has left this network namespace. */
@@ -51,7 +50,7 @@ export class PacketSource implements Source {
     private readonly context: SourceContext,
     kernel: KernelView,
   ) {
-    this.state = new SourceState(this.name, { domain: 'wall', clock: 'CLOCK_REALTIME', resolutionUs: 1 }, context);
+    this.state = new SourceState('packets', { domain: 'wall', clock: 'CLOCK_REALTIME', resolutionUs: 1 }, context);
     this.states = [this.state];
     this.distributor = new Distributor(context, kernel, tables, () => this.header);
     this.watchSshd();
@@ -71,7 +70,7 @@ export class PacketSource implements Source {
   }
 
   detach(recording: Recording): void {
-    recording.count(this.name, this.distributor.detach(recording));
+    recording.count('packets', this.distributor.detach(recording));
     this.state.detach(recording);
   }
 
