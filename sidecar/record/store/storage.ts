@@ -121,7 +121,7 @@ export class Storage {
   append(...parts: [EvidenceFile, Uint8Array[]][]): boolean {
     const length = parts.reduce((sum, [, pieces]) => sum + lengthOf(pieces), 0);
     this.overBudget ||= this.used + length > this.budget;
-    if (!this.reserved || this.overBudget || !this.tryWrite(() => EvidenceFile.appendAll(parts))) return false;
+    if (this.isFull || !this.tryWrite(() => EvidenceFile.appendAll(parts))) return false;
     this.used += length;
     for (const [file, pieces] of parts) this.syncer.mark(file.path, lengthOf(pieces));
     return true;

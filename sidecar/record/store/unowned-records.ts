@@ -49,7 +49,7 @@ export class UnownedRecords {
   private segmentWithRoomFor(length: number, run: string | undefined): Segment | undefined {
     const current = this.segments.find(({ open }) => open && open.run === run);
     if (current && current.size + length <= SEGMENT_BYTES) return current;
-    if (this.storage.status.state === 'full') return undefined;
+    if (this.storage.isFull) return undefined;
     if (current) this.finish(current);
     const name = this.unowned.nextName(this.source);
     const file = this.unowned.create(name, undefined, run);

@@ -69,7 +69,7 @@ export class PcapWriter {
     const fits = current && (isEmpty || current.file.size + waiting.bytes + end - start <= this.rotation.segmentBytes);
     if (!fits && !this.isRefused) {
       this.write();
-      this.isRefused = this.storage.status.state === 'full' || !this.rotate();
+      this.isRefused = this.storage.isFull || !this.rotate();
     }
     if (adjacent.bytes !== bytes || adjacent.end !== start) {
       this.endAdjacent();

@@ -23,7 +23,7 @@ function setUp({ caughtUp = async () => true, udp = [] } = {}) {
   const unowned = { ...folder('lab'), segments: () => [], nextName: () => '' };
   const context = {
     settings: { sshPort: 22, pcapSegmentSize: 1e8, pcapSegments: 10 },
-    volume: { storage: { status: {}, append }, unowned },
+    volume: { storage: { isFull: false, append }, unowned },
     isBehind: () => false,
   };
   const kernel = { listen: (given) => (listener = given), caughtUp };

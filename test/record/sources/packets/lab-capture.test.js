@@ -14,7 +14,7 @@ t.test("each run has segments of its own, and the folder's bound holds for all t
   };
   const append = ([file, pieces]) => (file.size = (file.text += pieces.join('')).length);
   const settings = { pcapSegmentSize: 100, pcapSegments: 10 };
-  const lab = new LabCapture({ settings, volume: { unowned, storage: { status: {}, append } } }, () => undefined);
+  const lab = new LabCapture({ settings, volume: { unowned, storage: { isFull: false, append } } }, () => undefined);
   for (let index = 0; index < 2000; index++) {
     const run = `run${String(index % (index < 1000 ? 12 : 40)).padStart(2, '0')}`;
     const writer = lab.writerFor(run);
