@@ -84,7 +84,7 @@ export class Recorder {
     return { loginUid: this.volume.identity.loginUid };
   }
 
-  /** Called once the daemon takes logins. Any that came since `sinceMs` went unrecorded. */
+  /** The daemon takes logins from `sinceMs` on, which ends the gap for those that it missed. */
   listening(sinceMs: number): void {
     noteLoginsMissed(this.volume, sinceMs);
   }

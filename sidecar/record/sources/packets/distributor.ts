@@ -97,7 +97,10 @@ export class Distributor {
     const canJoin =
       last?.bytes === batch.bytes && last.end === batch.start && !this.storeWaiting.busy() && !last.release;
     if (canJoin && !batch.release) last.end = batch.end;
-    else this.batchCount += Math.sign(this.waiting.push({ ...batch, link }));
+    else {
+      this.waiting.push({ ...batch, link });
+      this.batchCount++;
+    }
     this.waitingBytes += batch.end - batch.start;
     if (this.waitingBytes === 0) this.store(this.batchCount, 'untraced');
     if (this.waitingBytes >= WAITING_BYTES.ask && !this.storeWaiting.busy()) void this.storeWaiting();

@@ -9,13 +9,13 @@ const bytesOf = (text: string): Buffer => Buffer.from(text, 'latin1');
 /** Gathers one read's records by owner, so that each file gets one write. */
 export class Outbox {
   private readonly waiting = new Map<Owner, string[]>();
-  private readonly overflow: UnownedRecords;
+  private readonly unowned: UnownedRecords;
 
   constructor(
     private readonly source: 'audit' | 'pacct',
     private readonly volume: Volume,
   ) {
-    this.overflow = new UnownedRecords(source, volume.unowned, volume.storage);
+    this.unowned = new UnownedRecords(source, volume.unowned, volume.storage);
   }
 
   get isEmpty(): boolean {
@@ -31,7 +31,7 @@ export class Outbox {
     for (const [owner, records] of this.waiting) {
       if (typeof owner === 'object')
         owner.write(this.source, records.length, [FILES[this.source], [bytesOf(records.join(''))]]);
-      else this.overflow.append(records.map(bytesOf), owner, this.volume.handedOver.get(this.source));
+      else this.unowned.append(records.map(bytesOf), owner, this.volume.handedOver.get(this.source));
     }
     this.waiting.clear();
   }
