@@ -5,7 +5,6 @@ import t from 'tap';
 import { RecentMap } from '../../sidecar/review/analysis/bounded.js';
 import { Folding } from '../../sidecar/review/analysis/folding.js';
 import { pack, unpack } from '../../sidecar/review/analysis/packing.js';
-import { Sorter } from '../../sidecar/review/analysis/sorter.js';
 import { ValueSorter } from '../../sidecar/review/analysis/value-sorter.js';
 import { Exits } from '../../sidecar/review/model/exits.js';
 import { CaptureMerge } from '../../sidecar/review/model/packets.js';
@@ -228,8 +227,9 @@ t.test('the sorter gives the same order when it spills to disk', async (t) => {
     t,
     fc.array(fc.tuple(fc.nat(9), fc.string({ unit: 'binary' })), { maxLength: 40 }),
     (items) => {
-      const [small, large] = [new Sorter(50), new Sorter()].map((sorter) => {
-        for (const item of items) sorter.add(`${item[0]}`, item);
+      const [small, large] = [50, undefined].map((held) => {
+        const sorter = new ValueSorter(([a], [b]) => a - b, held);
+        for (const item of items) sorter.add(item);
         return [...sorter.sorted()];
       });
       const ordered = small.every(([key], index) => index === 0 || small[index - 1][0] <= key);
@@ -277,8 +277,8 @@ t.test('a full map forgets what was used longest ago', async (t) => {
 });
 
 t.test('the sorter merges its files, level upon level', async (t) => {
-  const sorter = new Sorter(1);
-  for (const number of range(0, 1099)) sorter.add(`${1000 + ((number * 7) % 1100)}`, (number * 7) % 1100);
+  const sorter = new ValueSorter((a, b) => a - b, 1);
+  for (const number of range(0, 1099)) sorter.add((number * 7) % 1100);
   t.strictSame([...sorter.sorted()], range(0, 1099));
 });
 
