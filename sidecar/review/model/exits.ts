@@ -1,3 +1,4 @@
+import { addTo } from '../../base/groups.js';
 import type { OnUnreadable } from '../../evidence/readers/chunks.js';
 import { Cursor, type LimitOf } from '../../evidence/readers/cursor.js';
 import { PacctReader, type StoredPacctRecord } from '../../evidence/readers/pacct.js';
@@ -77,9 +78,7 @@ export class Exits {
       cpuMs: userMs + systemMs,
       isLate: this.options.isLate ?? false,
     };
-    const known = byPid.get(pid);
-    if (known) known.push(exit);
-    else byPid.set(pid, [exit]);
+    addTo(byPid, pid, exit);
   }
 
   private addToBlock({ at: { file, offset }, start, elapsedMs }: StoredPacctRecord): void {

@@ -1,7 +1,7 @@
+import { DNS_PORT } from '../../formats/protocols/dns.js';
 import type { ReviewEvent } from '../kinds/list.js';
 import type { Step } from './step.js';
 
-const DNS_PORT = 53;
 /** A line that closes a connection is echoed at about the time of its last packet. */
 const CLOSING_MS = 1000;
 const MAX_EARLY = 16;

@@ -1,9 +1,7 @@
-import { matchesRedacted } from '../kinds/tool-call/attribution.js';
+import { CLOCK_ALLOWANCE_MS, matchesRedacted } from '../kinds/tool-call/attribution.js';
 import type { ToolCallEvent } from '../kinds/tool-call/find.js';
 import type { Step } from './step.js';
 
-/** MCP-red keeps time by the host's clock. */
-const CLOCK_ALLOWANCE_MS = 5000;
 const MAX_SKIPPED_STEPS = 256;
 
 /** Gives a channel's tool calls, which come in order, to its steps. A queued command can run long after its call. */
