@@ -8,6 +8,7 @@ import { dropOlderHalf, RecentMap } from './bounded.js';
 const MAX_PROCESSES = 40_000;
 const MAX_SOCKETS = 4096;
 const MAX_CONNECTS_OF_A_SOCKET = 4096;
+const MAX_EARLIER_BINDS = 32;
 /** An event names this many of the latest clients. */
 const MAX_CLIENTS = 32;
 
@@ -42,7 +43,7 @@ export class Servers {
     if (socket && session && call.syscall === 'connect') this.addConnect(socket, { time: call.time, session });
     const above = this.members.size > 0 ? this.serverOf(call) : undefined;
     if (!socket || !session || call.syscall !== 'bind') return above;
-    this.binds.set(socket, [...(this.binds.get(socket) ?? []).slice(-MAX_CLIENTS), call.time]);
+    this.binds.set(socket, [...(this.binds.get(socket) ?? []).slice(-MAX_EARLIER_BINDS), call.time]);
     dropOlderHalf(this.binds, MAX_SOCKETS);
     // A program in a tmux pane that binds a socket of its own still runs under tmux.
     if (!above) this.members.use(processKey(call), { server: { socket, session, since: call.time }, own: true });

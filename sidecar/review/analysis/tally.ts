@@ -12,8 +12,8 @@ export class Totals {
   readonly flaws = new Map<Flaw, number>();
 
   add(exchange: Exchange): this {
-    addTo(this.statuses, statusOf(exchange), 1);
-    if (exchange.flaw) addTo(this.flaws, exchange.flaw, 1);
+    increase(this.statuses, statusOf(exchange), 1);
+    if (exchange.flaw) increase(this.flaws, exchange.flaw, 1);
     if (exchange.kind !== 'http') return this;
     this.requestBytes += exchange.requestBytes;
     this.responseBytes += exchange.responseBytes;
@@ -23,12 +23,12 @@ export class Totals {
   merge(other: Totals): void {
     this.requestBytes += other.requestBytes;
     this.responseBytes += other.responseBytes;
-    for (const [status, count] of other.statuses) addTo(this.statuses, status, count);
-    for (const [flaw, count] of other.flaws) addTo(this.flaws, flaw, count);
+    for (const [status, count] of other.statuses) increase(this.statuses, status, count);
+    for (const [flaw, count] of other.flaws) increase(this.flaws, flaw, count);
   }
 }
 
-function addTo<Key>(counts: Map<Key, number>, key: Key, count: number): void {
+function increase<Key>(counts: Map<Key, number>, key: Key, count: number): void {
   counts.set(key, (counts.get(key) ?? 0) + count);
 }
 

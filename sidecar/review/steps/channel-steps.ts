@@ -45,7 +45,7 @@ interface OpenChannel {
   foreground: Foreground;
   command: string | null;
   /** Which of the attempts had been sealed at the last reading. */
-  attempts?: string;
+  seals?: string;
 }
 
 /** The steps of one SSH channel. The screen is read once, and what is drawn from it is drawn again when it has changed. */
@@ -123,9 +123,9 @@ export class ChannelSteps {
     const end = terminal.range[1];
     for (const passage of terminal.passages(isOver, upTo)) takeLines(passage, reader);
     const hasPaused = reader.pause(terminal, upTo);
-    const before = open.attempts;
-    open.attempts = String(attempts.map(({ seal }) => !seal));
-    return upTo === Infinity || hasPaused || entries.length > 0 || terminal.range[1] > end || open.attempts !== before;
+    const before = open.seals;
+    open.seals = String(attempts.map(({ seal }) => !seal));
+    return upTo === Infinity || hasPaused || entries.length > 0 || terminal.range[1] > end || open.seals !== before;
   }
 
   private draft({ terminal, reader, command }: OpenChannel, upTo: number): void {

@@ -2,7 +2,7 @@ import { firstIndex } from '../../base/sorted.js';
 import type { GapEvent } from '../kinds/gap/find.js';
 import type { Step } from './step.js';
 
-function addTo({ gaps }: Step, gap: GapEvent): void {
+function insertGap({ gaps }: Step, gap: GapEvent): void {
   let at = firstIndex(gaps, ({ time }) => time >= gap.time);
   for (; gaps[at]?.time === gap.time; at++) {
     const other = gaps[at]!;
@@ -31,7 +31,7 @@ export class GapPlacer {
   /** Returns the steps that it touches. A gap with no end lasts to `openUntil`. */
   add(gap: GapEvent, openUntil: number): Step[] {
     const touched = this.touchedBy(gap, openUntil);
-    for (const step of touched) addTo(step, gap);
+    for (const step of touched) insertGap(step, gap);
     return touched;
   }
 

@@ -15,7 +15,7 @@ function matches(path: string, top: string): boolean {
 }
 
 /** Counts changes by a file's device and inode. What does not fit is counted as if it were any file. */
-class Tally {
+class IdCounts {
   private readonly counts = new Map<string, number>();
   private overflow = 0;
 
@@ -26,7 +26,7 @@ class Tally {
   }
 
   /** Of all, or of those that `other` has too. */
-  total(other?: Tally): number {
+  total(other?: IdCounts): number {
     let sum = this.overflow;
     for (const [id, count] of this.counts) if (!other || other.overflow > 0 || other.counts.has(id)) sum += count;
     return sum;
@@ -46,8 +46,8 @@ export interface Doubts {
 
 /** Finds the changes to some paths, and keeps count of the others that may have been theirs. */
 export class PathSearch {
-  private readonly found = { events: 0, files: new Tally(), folders: new Tally() };
-  private readonly passed = { events: 0, untold: 0, files: new Tally(), folders: new Tally() };
+  private readonly found = { events: 0, files: new IdCounts(), folders: new IdCounts() };
+  private readonly passed = { events: 0, untold: 0, files: new IdCounts(), folders: new IdCounts() };
   private readonly actions = new Set<string>();
   /** The wanted paths that were seen to be files, so that their inodes are known. */
   private readonly plain = new Set<string>();

@@ -18,7 +18,7 @@ export interface OwnedPacket {
 class InOrderOfTime {
   private readonly held: OwnedPacket[] = [];
 
-  get hasSome(): boolean {
+  get isFull(): boolean {
     return this.held.length >= 2 * MAX_DISORDER_PACKETS;
   }
 
@@ -53,7 +53,7 @@ export class OwnedPackets {
           ? tracker.flowOf(merged, decoded).owner
           : { attribution: oneOf(sessionsAmong(holders), 'session-window') };
       if (this.concerns(merged, owner)) ordered.add({ packet, owner });
-      if (ordered.hasSome) yield ordered.take(MAX_DISORDER_PACKETS);
+      if (ordered.isFull) yield ordered.take(MAX_DISORDER_PACKETS);
     }
     yield ordered.take(Infinity);
   }

@@ -9,8 +9,8 @@ const PROMPT_TAIL = 1024;
 /** How many lines may wait for their echo, how many of them are looked for at once, and by how much of their text. */
 const MAX_WAITING = 4096;
 const SOUGHT = 4;
-const MAX_RECENT = 64;
 const SOUGHT_LENGTH = 32;
+const MAX_RECENT = 64;
 /** What a prompt shows in place of the keys. */
 const NO_ECHO = /^[\s*•]*$/;
 /** Debian's prompt sets one, and Node's stripping stops at its first space. */
