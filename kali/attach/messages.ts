@@ -24,3 +24,6 @@ export type Applied = z.infer<typeof Applied>;
 
 export const Undone = z.object({ lingering: z.number() });
 export type Undone = z.infer<typeof Undone>;
+
+/** A file in the stand-in's folder. It lists the connections that ask for the wrapper, through any later attach. */
+export const STAND_IN_CONNECTIONS = 'connections.json';

@@ -1,7 +1,7 @@
 // What `attach` and `detach` do inside the container, as its root. Each step is safe to repeat.
 import { chmodSync, existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
-import type { Applied, Plan, Survey, Undone } from './messages.js';
+import { STAND_IN_CONNECTIONS, type Applied, type Plan, type Survey, type Undone } from './messages.js';
 import { PATHS, SSHD_PROBE_ADDRESS, WRAPPER } from '../../sidecar/base/paths.js';
 import { ATTACHED_LAB } from '../../sidecar/channel/policy/published.js';
 import { shellQuote } from '../../sidecar/base/quote.js';
@@ -17,6 +17,7 @@ const UNDO_LIST = `${PATHS.attached}/undo.json`;
 const EARLIER = `${PATHS.attached}/earlier.json`;
 const TEST_KEY = `${PATHS.attached}/test-key.pub`;
 const STAND_IN = `${PATHS.attached}/stand-in`;
+const LINGERING = `${STAND_IN}/${STAND_IN_CONNECTIONS}`;
 
 /** The test has a key file of its own, which exists only during it, so the user's authorized_keys is never touched. */
 const TEST_LOGIN = `
@@ -24,6 +25,8 @@ const TEST_LOGIN = `
 Match Address ${SSHD_PROBE_ADDRESS}
   AuthorizedKeysFile ${TEST_KEY}
 `;
+
+const listedIn = (path: string): string[] => JSON.parse(readText(path) ?? '[]') as string[];
 
 export async function survey(): Promise<Survey> {
   const users = loginUsers();
@@ -42,11 +45,11 @@ export async function apply({ users, allowForwarding, lab, testKey }: Plan): Pro
   own.putFile(TEST_KEY, testKey);
   await install(edits, listeners, { users, allowForwarding, extra: TEST_LOGIN });
   await keepLogname(edits, users[0]!, lab.loginUid);
-  const known = readText(EARLIER);
-  if (known === undefined || edits.changed) await Promise.all(listeners.map(reload));
+  const isFirst = !existsSync(EARLIER);
+  if (isFirst || edits.changed) await Promise.all(listeners.map(reload));
   const open = connectionsTo(listeners);
   // A repeated attach adds none: the connections that began since the first are recorded.
-  const earlier = known === undefined ? open : (JSON.parse(known) as string[]).filter((each) => open.includes(each));
+  const earlier = isFirst ? open : listedIn(EARLIER).filter((each) => open.includes(each));
   own.putFile(EARLIER, JSON.stringify(earlier));
   return { earlier };
 }
@@ -56,13 +59,14 @@ export function endTest(): void {
 }
 
 /** Connections that began while attached go on asking for the wrapper, so they get a script that does what sshd would. */
-async function writeStandIn(sshd: Listener, user: string): Promise<void> {
+async function writeStandIn(sshd: Listener, user: string, connections: string[]): Promise<void> {
   const forced = (await effectiveSettings(sshd, user)).get('forcecommand')?.[0] ?? 'none';
   const shell = 'export SHELL=/bin/bash';
   const plain = '[ -z "${SSH_ORIGINAL_COMMAND+set}" ] && exec bash -l\nexec bash -c "$SSH_ORIGINAL_COMMAND"';
   const path = WRAPPER.replace(PATHS.runtime, STAND_IN);
   mkdirSync(dirname(path), { recursive: true });
   writeFileSync(path, `#!/bin/sh\n${shell}\n${forced === 'none' ? plain : `exec bash -c ${shellQuote(forced)}`}\n`);
+  writeFileSync(LINGERING, JSON.stringify(connections));
   for (const each of [STAND_IN, dirname(path), path]) chmodSync(each, 0o755);
 }
 
@@ -74,8 +78,9 @@ export async function undo(): Promise<Undone> {
   // Where no sshd runs, the restored files serve the next one.
   const listeners = edits.changed || wasReloaded ? await findListeners(user).catch(() => []) : [];
   await Promise.all(listeners.map(reload));
-  const earlier = JSON.parse(readText(EARLIER) ?? '[]') as string[];
-  const lingering = connectionsTo(listeners).filter((each) => !earlier.includes(each)).length;
-  if (lingering > 0) await writeStandIn(listeners[0]!, user);
-  return { lingering };
+  const [earlier, inherited] = [listedIn(EARLIER), listedIn(LINGERING)];
+  const lingering = connectionsTo(listeners).filter((each) => inherited.includes(each) || !earlier.includes(each));
+  if (lingering.length > 0) await writeStandIn(listeners[0]!, user, lingering);
+  else rmSync(STAND_IN, { recursive: true, force: true });
+  return { lingering: lingering.length };
 }

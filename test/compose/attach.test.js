@@ -189,6 +189,9 @@ t.test('a lab whose entry script starts sshd, beside a recorder of its own', DOC
     t.match(await lab.cli(['verify', join(lab.state, 'runs/first/kali-side/first')]), { exitCode: 0 });
     t.match(await open.end('goes on').done, { stdout: 'open\ngoes on', exitCode: 0 });
     t.equal((await ssh.run('echo new channel')).stdout, 'other-wrapper\nnew channel\n');
+    await attach(lab);
+    t.match(await lab.cli(['detach', lab.name]), { exitCode: 0 });
+    t.equal((await ssh.run('echo later')).stdout, 'other-wrapper\nlater\n', 'nor does the next detach');
     ssh.end();
     await docker('exec', lab.name, 'rm', '-r', '/opt/aptl-capture');
     await isAsBefore(t);

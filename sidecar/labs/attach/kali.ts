@@ -1,5 +1,6 @@
 import { execa } from 'execa';
 import type * as z from 'zod';
+import { STAND_IN_CONNECTIONS } from '../../../kali/attach/messages.js';
 import { CaptureError } from '../../base/errors.js';
 import { PATHS } from '../../base/paths.js';
 import { docker, dockerFailure, type Container } from './docker.js';
@@ -13,7 +14,8 @@ const WITH_CLEAN_ENV = ['/usr/bin/env', '-i', 'PATH=/usr/local/sbin:/usr/local/b
 
 const SWAP_IN = `
   : >${INCOMING}/aptl-capture/attached
-  if [ -e ${ATTACHED_FLAG} ]; then mv ${runtime} ${INCOMING}/old; elif [ -e ${runtime} ]; then mv ${runtime} ${attached}/before; fi
+  if [ -e ${runtime}/${STAND_IN_CONNECTIONS} ]; then mv ${runtime} ${attached}/stand-in
+  elif [ -e ${ATTACHED_FLAG} ]; then mv ${runtime} ${INCOMING}/old; elif [ -e ${runtime} ]; then mv ${runtime} ${attached}/before; fi
   mv ${INCOMING}/aptl-capture ${runtime}
   rm -rf ${INCOMING}`;
 const SWAP_OUT = `
