@@ -5,16 +5,16 @@ import type { Container } from './docker.js';
 
 const ENGINE_SOCKET = /\/(docker|containerd|podman|crio)(\.proxy|\.raw)?\.sock$/;
 const DISK_OR_MEMORY = /^\/dev(\/?$|\/(k?mem|port|[shv]d[a-z]|xvd|nvme|mmcblk|dm-|mapper|md|loop|disk))/;
-/** Whoever can write these runs code on the host. */
+/** Whoever can write these, or the right file in them, runs code on the host. */
 const HOST_SYSTEM = [
   '/proc',
   '/sys',
-  '/dev',
-  '/run',
-  '/var/run',
   '/boot',
   '/etc',
   '/usr',
+  '/bin',
+  '/sbin',
+  '/lib',
   '/root/.ssh',
   '/var/spool/cron',
 ];
@@ -27,11 +27,8 @@ function reachesHost({ Type, Source, RW }: Container['Mounts'][number], engineFo
   const engine = engineFolder || '/var/lib/docker';
   if (isWithin(Source, engine) || [engine, PATHS.spool, '/run', '/var/run'].some((folder) => isWithin(folder, Source)))
     return true;
-  return (
-    RW &&
-    (HOST_SYSTEM.some((folder) => isWithin(folder, Source)) ||
-      ['/proc', '/sys'].some((folder) => isWithin(Source, folder)))
-  );
+  const overlaps = (folder: string): boolean => isWithin(folder, Source) || isWithin(Source, folder);
+  return RW && (isWithin('/dev', Source) || HOST_SYSTEM.some(overlaps));
 }
 
 /** What a container was given beyond Docker's defaults that lets its root around the recorder. */

@@ -42,6 +42,11 @@ t.test("what a container was given is named, and what APTL's main gives Kali is 
     [bind('/var/run/docker.sock', false), ['engine-socket']],
     [bind('/', false), ['host-files']],
     [bind('/etc'), ['host-files']],
+    ...['/etc/cron.d', '/usr/local/bin', '/root/.ssh/authorized_keys', '/dev'].map((path) => [
+      bind(path),
+      ['host-files'],
+    ]),
+    [bind('/dev/shm'), []],
     [bind('/sys/fs/cgroup'), ['host-files']],
     [bind('/var/lib/docker/volumes', false), ['host-files']],
     [{ Devices: [{ PathOnHost: '/dev/nvme0n1' }] }, ['host-devices']],
