@@ -13,9 +13,14 @@ export function tellSidecar(socketPath: string, request: Request, answer: 'hello
     const socket = connect(socketPath).setTimeout(ANSWER_LIMIT_MS, () => socket.destroy());
     const frames = new FrameReader();
     socket.on('data', (bytes) => {
-      for (const { type } of frames.push(bytes) as Iterable<Reply>) {
-        if (type === 'hello') socket.write(encodeFrame(request));
-        if (type === answer) socket.end(() => resolve(true));
+      try {
+        for (const { type } of frames.push(bytes) as Iterable<Reply>) {
+          if (type === 'hello') socket.write(encodeFrame(request));
+          if (type === answer) socket.end(() => resolve(true));
+        }
+      } catch {
+        // Whatever holds the socket's name, it is no sidecar of this protocol.
+        socket.destroy();
       }
     });
     socket.on('error', () => resolve(false)).on('close', () => resolve(false));
