@@ -1,4 +1,5 @@
-import { O_CLOEXEC, O_NONBLOCK } from './descriptors.js';
+import { CaptureError } from '../base/errors.js';
+import { close, O_CLOEXEC, O_NONBLOCK } from './descriptors.js';
 import { libc, must, pinned } from './libc.js';
 import { socket } from './socket.js';
 
@@ -39,7 +40,10 @@ export class PacketSocket {
   private readonly message = Buffer.alloc(56);
 
   constructor(program: Buffer) {
-    this.filter(program);
+    if (!this.filter(program)) {
+      close(this.fd);
+      throw new CaptureError('ENOMEM', 'the kernel has no room for a packet filter');
+    }
     setsockopt(this.fd, SOL_SOCKET, SO_RCVBUF, int(QUEUE_BYTES), 4);
     must(setsockopt(this.fd, SOL_SOCKET, SO_TIMESTAMP, int(1), 4), 'SO_TIMESTAMP');
     const everywhere = Buffer.alloc(20);
