@@ -92,7 +92,8 @@ export class Storage {
       const path = join(folder, entry.name);
       const stats = entry.name === RESERVE_FILE ? undefined : lstatSync(path, { throwIfNoEntry: false });
       if (stats?.isDirectory()) await this.measure(path, startedMs);
-      else if (stats && stats.mtimeMs < startedMs) this.used += stats.size;
+      // A file from the future was written before the clock was set back.
+      else if (stats && (stats.mtimeMs < startedMs || stats.mtimeMs > clock.wallMs() + 1)) this.used += stats.size;
     }
   }
 
