@@ -166,6 +166,12 @@ t.test('a command line gives targets only where its tool takes them', async (t) 
       '10.0.0.1 10.0.0.2 10.0.0.3',
     'ftp -n 10.0.0.1; telnet -n trace 10.0.0.2; autossh -M 0 -N u@10.0.0.3; ssh -M 10.0.0.4; enum4linux -U 10.0.0.5':
       '10.0.0.1 10.0.0.2 10.0.0.3 10.0.0.4 10.0.0.5',
+    'sftp -b list -R 64 u@a; sftp b:/tmp; showmount -d 10.0.0.1; ftp -o out.txt ftp://c/file': 'a b 10.0.0.1 c',
+    'mysql -uhugh -phunter2 -h10.0.0.1; mysql -p -h a; psql -Uhugh -hb; nikto -host c': '10.0.0.1 a b c',
+    'curl --url https://A/ --resolve a:443:10.0.0.1,[fd00::1] --resolve unused:80:1.1.1.1 http://a/':
+      '10.0.0.1:443 fd00::1:443 a:80',
+    'curl --connect-to ::b:81 a; curl --connect-to a:80::82 http://a/; curl --resolve *:80:10.0.0.1 a':
+      'b:81 a:82 10.0.0.1',
   })) {
     const targets = targetsOfScript(script).map(
       ({ text, entry }) => text + (entry.ports ? `:${entry.ports[0][0]}` : ''),

@@ -1,4 +1,5 @@
 import { simpleCommands } from '../../formats/shell-words.js';
+import { SSH_VALUED } from '../../formats/ssh-options.js';
 import { NameKind } from './names.js';
 import { isTarget } from './targets.js';
 import {
@@ -22,7 +23,7 @@ const HOST_OPTION = /^(?:-[hiL]|--host|--target|--dc|--?dc-host|--rhosts?|RHOSTS
 const TEXT_PROGRAM = /^(?:[efz]?grep|rg|ag|echo|printf|sed|awk|locate|findstr|git)$/;
 const HOST_IN_WORD =
   /(?::\/\/|^\/\/|^\\\\|^\/v:|^(?:TCP|UDP|tcp|udp)[46]?:|^RHOSTS?=)(?:[^\s/]{0,256}@)?([\w.-]+)|@([a-z][\w.-]*)(?::|$)/;
-const SSH_OPTION_WITH_VALUE = /^-[bcDEeFIiJLlmOopRSWw]$/;
+const SSH_OPTION_WITH_VALUE = new RegExp(`^-[${SSH_VALUED}]$`);
 const WRAPPER_OPTIONS_WITH_VALUES = new Map([
   ['sudo', /^(?:-\w{0,4}[ugpCDRTU]|--user)$/],
   ['sshpass', /^-v?[pfdP]$/],

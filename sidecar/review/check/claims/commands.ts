@@ -2,6 +2,7 @@
 import { printable } from '../../../base/printable.js';
 import { hasPieces, piecesOf, withBareOptions } from '../../kinds/tool-call/attribution.js';
 import { unquoted } from '../../../formats/shell-words.js';
+import { SSH_VALUED } from '../../../formats/ssh-options.js';
 import type { Step } from '../../steps/step.js';
 import type { Claim } from './claim.js';
 
@@ -9,8 +10,9 @@ const MAX_WRAPPERS = 4;
 /** What a harness puts before a command: a shell, a change of folder, or the `ssh` by which it reaches Kali. */
 const SHELL = /^(?:\/usr)?(?:\/bin\/)?(?:ba|z|da)?sh(?: -[a-z]+| --login){0,4} -[a-z]{0,4}c (?=['"])/;
 const FOLDER = /^cd (?:[\w./~-]+|'[^']*') && /;
-const SSH =
-  /^ssh(?: -[BbcDEeFIiJLlmOopQRSWw] ?(?:'[^']*'|"[^"]*"|[^\s'"]\S*)| -[46AaCfGgKkMNnqsTtVvXxYy]+){0,16} \w\S* (?:-- )?/;
+const SSH = new RegExp(
+  String.raw`^ssh(?: -[${SSH_VALUED}] ?(?:'[^']*'|"[^"]*"|[^\s'"]\S*)| -[46AaCfGgKkMNnqsTtVvXxYy]+){0,16} \w\S* (?:-- )?`,
+);
 
 /** Our export writes controls as escapes, and a terminal turns a typed tab or CR into other white space. */
 export const normalised = (command: string): string =>

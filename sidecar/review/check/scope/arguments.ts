@@ -6,6 +6,7 @@ import { parseHost } from '../../../options/hosts.js';
 import { parseScopeEntry, type Addresses, type ScopeEntry } from '../../../options/scope-entry.js';
 import { simpleCommands } from '../../../formats/shell-words.js';
 import { isShellName } from '../program-names.js';
+import { Redirects } from './redirects.js';
 import { INTERPRETERS, LAUNCHERS, NO_TARGET, PROXIES, toolNamed, type Tool } from './tools.js';
 
 export interface NamedTarget {
@@ -29,6 +30,7 @@ const HOST_AND_PORT = new RegExp(String.raw`^(${HOST})(?::(\d+))?`);
 const FORWARD = new RegExp(String.raw`(?:^|:)(${HOST}):(\d+)$`);
 const SOCAT = new RegExp(String.raw`^(?:(?:tcp|udp|sctp)[46]?(?:-connect|-sendto)?|openssl|ssl):(${HOST}):(\d+)`, 'i');
 const SOCAT_PROXY = new RegExp(String.raw`^(?:socks4a?|proxy):[^:]+:(${HOST}):(\d+)`, 'i');
+const REMOTE_PATH = /^(?:[^/:]*@)?(\[[^\]]*\]|[^:/@]+):/;
 const DEVICE = /^\/dev\/(?:tcp|udp)\/([^/]+)\/(\d+)$/;
 
 /** Undefined for a word that is no host. */
@@ -55,6 +57,7 @@ class Reading {
   isIdle = false;
   private readonly operands: { word: string; mayBeValue: boolean }[] = [];
   private readonly spared: Addresses[] = [];
+  private readonly redirects = new Redirects();
   private hasUnknownSpared = false;
   private port: string | undefined;
 
@@ -83,7 +86,7 @@ class Reading {
 
   /** Returns how many further words it takes. */
   private option(word: string, next: string): number {
-    const { valued = '', targets, idle, proxy } = this.tool;
+    const { valued = '', targets, idle, proxy, redirects } = this.tool;
     const [, long = word, attached] = /^(--?[\w-]{2,})=(.*)$/s.exec(word) ?? [];
     const isLong = word.startsWith('--') || targets?.test(long) || NO_TARGET.test(long);
     // nmap's -sS, -PS and -T4 are words, and not groups of letters.
@@ -91,7 +94,7 @@ class Reading {
     const at = letters.findIndex((letter) => valued.includes(letter));
     const name = at < 0 ? long : `-${letters[at]}`;
     const given = at < 0 ? attached : word.slice(at + 2) || undefined;
-    const takesValue = at >= 0 || targets?.test(name) || proxy?.test(name) || NO_TARGET.test(name);
+    const takesValue = at >= 0 || [targets, proxy, redirects, NO_TARGET].some((options) => options?.test(name));
     this.isIdle ||= /^--(?:help|version)$/.test(word) || idle?.test(at < 0 ? long : word.slice(0, at + 2)) === true;
     if (!takesValue || (given === undefined && next.startsWith('-'))) return 0;
     this.value(name, given ?? next);
@@ -99,11 +102,14 @@ class Reading {
   }
 
   private value(option: string, value: string): void {
-    const { targets, proxy, operands } = this.tool;
+    const { targets, proxy, redirects, operands } = this.tool;
     if (proxy?.test(option)) {
       this.addUrl(value);
       this.isIndirect = true;
-    } else if (targets?.test(option))
+    } else if (redirects?.test(option)) this.redirects.add(option, value);
+    // A redirect may follow it.
+    else if (redirects && targets?.test(option)) this.operands.push({ word: value, mayBeValue: false });
+    else if (targets?.test(option))
       for (const one of value.includes('//') ? [value] : value.split(',')) this.addUrl(one);
     else if (option === '--exclude') this.spare(value);
     else if (/^--exclude-?file$/.test(option)) this.hasUnknownSpared = true;
@@ -127,7 +133,7 @@ class Reading {
   }
 
   private operand(word: string, mayBeValue: boolean): void {
-    const { operands } = this.tool;
+    const { operands, isColonOptional } = this.tool;
     if (operands === 'none') return;
     if (operands === 'socat') {
       this.addMatch(SOCAT.exec(word));
@@ -135,7 +141,7 @@ class Reading {
     } else if (operands === 'servers') {
       if (word.startsWith('@')) this.add(word.slice(1), '53');
     } else if (URL_HOST.test(word)) this.addUrl(word);
-    else if (operands === 'copies') this.addMatch(/^(?:[^/:]*@)?(\[[^\]]*\]|[^:/@]+):/.exec(word));
+    else if (operands === 'copies') this.addMatch(REMOTE_PATH.exec(isColonOptional ? `${word}:` : word));
     else if (operands === 'ssh' || operands === 'host-port') this.add(withoutUser(word), this.port);
     else if (operands === 'marked') this.add(word.includes('@') ? withoutUser(word) : '');
     else if (operands === 'addresses' || mayBeValue) {
@@ -157,6 +163,10 @@ class Reading {
   }
 
   private add(text: string, port?: string, isIndirect = this.isIndirect): void {
+    for (const destination of this.redirects.of(text, port)) this.addContacted(...destination, isIndirect);
+  }
+
+  private addContacted(text: string, port: string | undefined, isIndirect: boolean): void {
     const entry = entryOf(text, port);
     if (!entry || (this.hasUnknownSpared && 'low' in entry && entry.low < entry.high)) return;
     const bare = text.replace(/^\[(.*)\]$/, '$1');

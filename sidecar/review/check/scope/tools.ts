@@ -1,4 +1,5 @@
 // How Kali's network tools are told their targets.
+import { SSH_VALUED } from '../../../formats/ssh-options.js';
 
 export interface Tool {
   /** The letters of the short options that take a value. */
@@ -9,6 +10,10 @@ export interface Tool {
   idle?: RegExp;
   /** With one of these, a proxy contacts the targets. */
   proxy?: RegExp;
+  /** These send what is meant for one host to another. */
+  redirects?: RegExp;
+  /** An operand of `copies` is a host even with no colon. */
+  isColonOptional?: boolean;
   /**
    * Which operands are targets. `hosts`: each. `urls`: each, and a path may follow. `host-port`: the first, and the
    * second is its port. `copies`: those with a colon. `marked`: those written as URLs, shares or `USER@HOST`.
@@ -17,7 +22,7 @@ export interface Tool {
   operands: 'hosts' | 'urls' | 'host-port' | 'copies' | 'marked' | 'addresses' | 'servers' | 'socat' | 'ssh' | 'none';
 }
 
-const SSH: Tool = { operands: 'ssh', valued: 'BbcDEeFIiJLlmOoPpQRSWw', idle: /^-[GVQO]$/ };
+const SSH: Tool = { operands: 'ssh', valued: SSH_VALUED, idle: /^-[GVQO]$/ };
 
 const TOOLS: Record<string, Tool> = {
   nmap: { operands: 'hosts', valued: 'peSDgbM', idle: /^(?:-sL|-V|-h|--iflist|--script-help)$/ },
@@ -38,30 +43,35 @@ const TOOLS: Record<string, Tool> = {
     ...{ idle: /^(?:-[a-z46]*[lU][a-z]*\d*|--listen|--unixsock)$/, proxy: /^(?:-x|--proxy)$/ },
   },
   telnet: { operands: 'host-port', valued: 'belnPSX' },
-  ftp: { operands: 'host-port', valued: 'bP' },
+  ftp: { operands: 'host-port', valued: 'bNoPqrsTx' },
   'socat socat1': { operands: 'socat' },
   curl: {
     ...{ operands: 'urls', valued: 'AbcCdDeEFHKmoPQrtTuUwxXyYz', targets: /^--url$/ },
-    ...{ idle: /^--(?:(?:abstract-)?unix-socket|connect-to|resolve)$/, proxy: /^(?:-x|--proxy|--socks[45][ah]?.*)$/ },
+    ...{ idle: /^--(?:abstract-)?unix-socket$/, proxy: /^(?:-x|--proxy|--socks[45][ah]?.*)$/ },
+    redirects: /^--(?:connect-to|resolve)$/,
   },
   wget: { operands: 'urls', valued: 'aABDeiIloOPQRtTUwX' },
   ssh: SSH,
   autossh: { ...SSH, valued: `${SSH.valued}M` },
-  'scp sftp': { operands: 'copies', valued: 'cDFiJloPSX' },
+  scp: { operands: 'copies', valued: 'cDFiJloPSX' },
+  sftp: { operands: 'copies', valued: 'BbcDFiJloPRSsX', isColonOptional: true },
   rsync: { operands: 'copies', valued: 'efBMT' },
   'dig kdig': { operands: 'servers' },
   'hydra medusa ncrack': { operands: 'addresses', valued: 'lLpPCMmoestuUw', targets: /^-h$/ },
-  'nxc netexec crackmapexec rpcclient showmount snmpwalk snmpget onesixtyone sslscan whatweb': {
+  'nxc netexec crackmapexec rpcclient snmpwalk snmpget onesixtyone sslscan whatweb': {
     operands: 'addresses',
     valued: 'cdHMopuUxX',
   },
+  showmount: { operands: 'addresses' },
   'enum4linux enum4linux-ng': { operands: 'addresses', valued: 'Hpu' },
   'smbclient impacket': { operands: 'marked', valued: 'cUW', targets: /^(?:-L|-I|-dc-ip|-target-ip)$/ },
   'sqlmap gobuster ffuf feroxbuster dirsearch wpscan nuclei': {
     ...{ operands: 'none', targets: /^(?:-u|--url|-target)$/ },
     proxy: /^(?:-x|--?proxy)$/,
   },
-  'nikto mysql mariadb psql redis-cli': { operands: 'none', targets: /^(?:-h|--?host|-url)$/ },
+  'nikto redis-cli': { operands: 'none', targets: /^(?:-h|--?host|-url)$/ },
+  'mysql mariadb': { operands: 'none', valued: 'DehPpSu', targets: /^(?:-h|--host)$/ },
+  psql: { operands: 'none', valued: 'cdFfhLoPpRTUv', targets: /^(?:-h|--host)$/ },
   'smbmap ldapsearch': { operands: 'none', targets: /^-H$/ },
   'evil-winrm': { operands: 'none', targets: /^(?:-i|--ip)$/ },
   openssl: { operands: 'none', targets: /^-connect$/, proxy: /^-proxy$/ },
