@@ -141,7 +141,10 @@ t.test('the timeline of real sessions', needs('lab'), async (t) => {
     const review = await openReview(lab.captures);
     const activity = review.activity({ kinds: ['command', 'file'] });
     const texts = [];
-    const look = () => texts.push(...[...activity.update()].map((event) => shown(event, review).text));
+    const look = () => {
+      review.subject.update();
+      texts.push(...[...activity.catchUp(Date.now())].map((event) => shown(event, review).text));
+    };
     look();
     const shell = ssh('live', 'touch /tmp/live; read -r _', { stdin: 'pipe' });
     await waitFor(() => look() && texts.includes('touch /tmp/live'));

@@ -216,6 +216,17 @@ t.test('gaps, unrecorded logins and late jobs', async (t) => {
   t.strictSame(await look(9), ['create /tmp/b in go'], 'a segment is read on in the archive');
 });
 
+t.test("what no session owns between two of a run's sessions is given, however much it is", async (t) => {
+  const volume = new Volume(t.testdir());
+  const look = await follow(volume, ['flow']);
+  volume.open({ at: at(0), auditSession: 1, command: 'first' }).seal();
+  await look(1);
+  volume.append(`_pcap/packets-${at(2)}.pcap`, pcapFile(probes(at(2), range(1, 12_000))));
+  t.strictSame(await look(10), []);
+  volume.open({ session: 'second', at: at(11), auditSession: 2, command: 'second' });
+  t.equal((await look(13)).filter((line) => line.startsWith('tcp')).length, 12_000);
+});
+
 t.test('a session is not sealed until the copy has all of it', async (t) => {
   const volume = new Volume(t.testdir());
   const lines = processOf(1).create(at(0.5), '/tmp/a');

@@ -145,15 +145,19 @@ t.test('following a volume as it grows gives the events of one read at its end',
       const activity = review.activity({ kinds: KIND_NAMES });
       const followed = [];
       const take = (events) => followed.push(...[...events].map((event) => shown(event, review)));
+      const update = (seconds) => {
+        review.subject.update();
+        take(activity.catchUp(at(seconds)));
+      };
       for (const [index, [seconds, write]] of steps.entries()) {
         write();
-        if (looks[index]) take(activity.update(at(seconds)));
+        if (looks[index]) update(seconds);
       }
       t.ok(
         followed.some(({ text }) => text === 'curl'),
         'a command comes once it has exited',
       );
-      take(activity.update(at(1000)));
+      update(1000);
       t.equal(activity.completeUpTo, at(998.5));
       t.strictSame([...activity.finish()], [], 'and nothing waits for the end');
       const byRef = (rows) => rows.toSorted((a, b) => a.ref.localeCompare(b.ref));

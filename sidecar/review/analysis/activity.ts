@@ -17,7 +17,8 @@ const RECORDING_LAG_MS = 1500;
 const USUAL_LAG_MS = 450;
 /** Unfolded events do not wait for exits, so those are looked for only this often. */
 const SWEEP_EVERY_MS = 1000;
-const MAX_UNCOVERED = 10_000;
+/** Each run that `watch` follows holds this much of them in memory. */
+const UNCOVERED_BYTES = 1024 * 1024;
 
 export interface Selection<Event extends EventBase> extends Wanted<Event['kind']> {
   accepts?(event: Event): boolean;
@@ -25,7 +26,7 @@ export interface Selection<Event extends EventBase> extends Wanted<Event['kind']
   onCall?(call: Call, processes: Processes): void;
 }
 
-/** Everything that the evidence says was done. It reads a finished run with `finish`, and follows a live one with `update`. */
+/** Everything that the evidence says was done. It reads a finished run with `finish`, and follows a live one with `catchUp`. */
 export class Activity<Event extends EventBase> {
   /** From the first event's start to the last one's end, in epoch milliseconds. */
   readonly interval = { from: Infinity, to: 0 };
@@ -44,7 +45,7 @@ export class Activity<Event extends EventBase> {
   /** The session of the latest event that had one. */
   private latest: { session: Session; from: number; to: number; isAltered: boolean } | undefined;
   /** Events of no session from after the run's last one closed. They are the run's if another opens. */
-  private readonly uncovered: Event[] = [];
+  private uncovered: { from: number; events: ValueSorter<Event> } | undefined;
 
   constructor(
     private readonly subject: Subject,
@@ -74,13 +75,10 @@ export class Activity<Event extends EventBase> {
     });
   }
 
-  /** On a live volume: the events that have ended since the last call, in time order. They can be read once. */
-  update(nowMs = Date.now()): Iterable<Event> {
-    this.subject.update();
-    return this.catchUp(nowMs);
-  }
-
-  /** As `update`, once the subject has been updated. `unfolded` events wait until those before them have been stored. */
+  /**
+   * On a live volume, once the subject has been updated: the events that have ended since the last call, in time order.
+   * They can be read once. `unfolded` events wait until those before them have been stored.
+   */
   catchUp(nowMs: number): Iterable<Event> {
     if (!this.selection.unfolded) return this.read(nowMs - RECORDING_LAG_MS);
     const events = this.read(nowMs - USUAL_LAG_MS);
@@ -101,8 +99,11 @@ export class Activity<Event extends EventBase> {
 
   private read(completeUpTo: number): Iterable<Event> {
     this.latest = undefined;
-    if (this.uncovered.some(({ time, until }) => this.subject.covers(time, until)))
-      for (const event of this.uncovered.splice(0)) this.take(event);
+    const { uncovered } = this;
+    if (uncovered && this.subject.covers(uncovered.from, Infinity)) {
+      this.uncovered = undefined;
+      for (const event of uncovered.events.sorted()) this.take(event);
+    }
     this.calls?.read(completeUpTo);
     if (!this.selection.unfolded || !(Math.abs(completeUpTo - this.sweptAt) < SWEEP_EVERY_MS))
       this.processes.advance((this.sweptAt = completeUpTo));
@@ -138,7 +139,7 @@ export class Activity<Event extends EventBase> {
     const session = subject.find(event.session);
     if (!server && !session && !this.concerns(event)) {
       const mayBeCovered = subject.isFollowed && time > subject.to && sessionsOf(event).length === 0;
-      if (mayBeCovered && this.uncovered.length < MAX_UNCOVERED) this.uncovered.push(event);
+      if (mayBeCovered) this.keepUncovered(event);
       return;
     }
     if (!server && !this.isSelected(event)) return;
@@ -149,6 +150,12 @@ export class Activity<Event extends EventBase> {
       interval.to = Math.max(interval.to, event.until ?? time);
     }
     this.found.add(event);
+  }
+
+  private keepUncovered(event: Event): void {
+    this.uncovered ??= { from: Infinity, events: new ValueSorter<Event>(this.order, UNCOVERED_BYTES) };
+    this.uncovered.from = Math.min(this.uncovered.from, event.time);
+    this.uncovered.events.add(event);
   }
 
   private placeIn(session: Session, event: Event): void {
