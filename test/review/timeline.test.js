@@ -20,9 +20,11 @@ t.test('ls', async (t) => {
   const volume = new Volume(t.testdir());
   record(volume, { session: 'live', from: 0, to: 1, seal: false });
   record(volume, { session: 'cut', from: 1, to: 2, seal: { reason: 'interrupted', code: null } });
+  record(volume, { session: 'set-back', from: 5, to: 1 });
   t.hasStrict(parse(cli(['ls', volume.folder, '--json'])), [
     { session: 'live', state: 'open', complete: false },
     { session: 'cut', state: 'interrupted', complete: false, durationMs: 1000 },
+    { session: 'set-back', durationMs: 0 },
   ]);
 });
 

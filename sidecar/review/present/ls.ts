@@ -1,5 +1,5 @@
 import type { Session } from '../../evidence/locate.js';
-import { lastOf, readCommand, sessionFiles, startOf } from '../../evidence/session.js';
+import { lastOf, readCommand, sessionBytes, startOf } from '../../evidence/session.js';
 import { Subject } from '../model/subject.js';
 import type { Redacted } from '../redact/redacted.js';
 import { formatBytes, formatDuration, formatTime, jsonLine, own, shorten, words } from '../redact/words.js';
@@ -12,8 +12,9 @@ const HEADINGS = (['START (UTC)', 'SESSION', 'DURATION', 'EXIT', 'SIZE', 'STATE'
 const RIGHT_ALIGNED = ['DURATION', 'SIZE'];
 const MAX_COMMAND_CHARACTERS = 200;
 
-const sizeOf = ({ seal, folder }: Session): number =>
-  seal?.bytes ?? [...sessionFiles(folder).values()].reduce((sum, size) => sum + size, 0);
+const sizeOf = ({ seal, folder }: Session): number => seal?.bytes ?? sessionBytes(folder);
+/** The clock can be set back during a session. */
+const durationOf = (session: Session): number => Math.max(0, lastOf(session) - startOf(session));
 
 function* jsonLines({ subject, redactor, describer }: Review): Generator<Redacted> {
   for (const session of subject.sessions) {
@@ -26,7 +27,7 @@ function* jsonLines({ subject, redactor, describer }: Review): Generator<Redacte
       folder: redactor.text(session.folder),
       kind: opening ? own(opening.kind) : null,
       start: opening ? formatTime(startOf(session)) : null,
-      durationMs: lastOf(session) - startOf(session),
+      durationMs: durationOf(session),
       command: command ? redactor.text(command) : null,
       end: end ? { reason: own(end.reason), ...describer.exit(end) } : null,
       bytes: sizeOf(session),
@@ -42,7 +43,7 @@ function cellsOf(session: Session, { subject, describer }: Review): Redacted[] {
   return [
     tableTime(session.opening && startOf(session)),
     describer.name(session.label),
-    formatDuration(Math.max(0, lastOf(session) - startOf(session))),
+    formatDuration(durationOf(session)),
     signal ?? words`${code ?? own('-')}`,
     formatBytes(sizeOf(session)),
     stateOf(session, subject.trust),
