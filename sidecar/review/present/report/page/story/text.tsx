@@ -97,18 +97,25 @@ export function Text({ fold, index, name }: Props & { name: 'command' | 'output'
   );
 }
 
-/** Each line is a kind, a tab and a description. Only the whole list has the offsets that a search counts. */
+/** Each line is a kind, a tab and a description, but a page can begin inside a long one. Only the whole list has the offsets that a search counts. */
 function EffectRows({ text, at, step }: { text: string; at: number; step?: number }): JSX.Element {
-  const rows = [...text.matchAll(/^([^\t\n]*)\t(.*)$/gm)].map(({ 1: kind, 2: description, index }) => (
-    <div>
-      <dt>
-        <Marked text={kind!} step={step} name="effects" offset={at + index} />
-      </dt>
-      <dd>
-        <Marked text={description!} step={step} name="effects" offset={at + index + kind!.length + 1} />
-      </dd>
-    </div>
-  ));
+  const rows = [...text.matchAll(/^(?:([^\t\n]*)\t|(?=.))(.*)$/gm)].map(
+    ({ 0: line, 1: kind = '', 2: description, index }) => (
+      <div>
+        <dt>
+          <Marked text={kind} step={step} name="effects" offset={at + index} />
+        </dt>
+        <dd>
+          <Marked
+            text={description!}
+            step={step}
+            name="effects"
+            offset={at + index + line.length - description!.length}
+          />
+        </dd>
+      </div>
+    ),
+  );
   return <dl class="rows">{rows}</dl>;
 }
 
