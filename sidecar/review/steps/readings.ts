@@ -105,7 +105,7 @@ export class Readings implements ScreenReader {
     const { unsure } = this;
     const end = unsure && this.shell.prompt!.endIn(text);
     if (!unsure || end === undefined || text.slice(end).trimEnd() !== unsure.reading.text.trimEnd()) return undefined;
-    this.list.splice(this.list.lastIndexOf(unsure.idle), 1);
+    this.remove(unsure.idle);
     const { input } = Object.assign(unsure.reading, { reader: 'ahead' });
     return { input: input!, before: text.slice(0, end), text: input!.text, isWhole: true, isDirect: false };
   }
@@ -152,11 +152,16 @@ export class Readings implements ScreenReader {
     else this.echoesAhead.set(input, this.add(reading));
   }
 
+  private remove(reading: Reading): void {
+    const index = this.list.lastIndexOf(reading);
+    if (index >= 0) this.list.splice(index, 1);
+  }
+
   private read(reading: Reading): void {
     const { input, reader, isDirect } = reading;
     const ahead = this.echoesAhead.get(input!);
     if (ahead && ahead.time - input!.time <= ECHO_MS) ahead.reader = 'ahead';
-    else if (ahead) this.list.splice(this.list.lastIndexOf(ahead), 1);
+    else if (ahead) this.remove(ahead);
     this.waiting.read(input!);
     if (reader === 'shell') {
       const { idle } = this;
