@@ -16,8 +16,6 @@ const MAX_LISTED_TIMES = 3;
 const NOT_HERE = ['NOT_HARVESTED', 'NOT_SYNCED', 'UNSEALED'];
 
 export interface Missing {
-  /** A few words, in lower case. */
-  name: string;
   says: string;
   /** In time order, and apart. Epoch milliseconds. */
   intervals: { start: number; end: number }[];
@@ -76,7 +74,6 @@ function describeCause(caused: Caused, roster: Roster, clock: Clock): Missing {
     sessions.length > 0 ? ` That touched ${roster.describe(sessions)}.` : ' That touched no recorded session.';
   const words = wordsFor(cause);
   return {
-    name: words.replace(/^(?!Kali)./, (first) => first.toLowerCase()),
     says: `${words} ${whenOf(caused, clock)}${effect}.${sessions.length === 0 && unstored ? '' : touched}${unstored}`,
     ...{ intervals, sessions },
   };
@@ -99,7 +96,7 @@ export function missingOf({ findings }: Pick<Verification, 'findings'>, roster: 
       ...(files > 0 ? [`${plural(files, 'file')} of the lab`] : []),
     ];
     const says = say(inWords(what), roster.count(sessions) + files === 1);
-    return { name: 'a part is absent', says, intervals: [], sessions: sessions.filter((label) => roster.has(label)) };
+    return { says, intervals: [], sessions: sessions.filter((label) => roster.has(label)) };
   });
   return [...causes.map((caused) => describeCause(caused, roster, clock)), ...absent];
 }

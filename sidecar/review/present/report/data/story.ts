@@ -43,7 +43,6 @@ export type StepData = {
   exit?: Redacted;
   hasFailed?: boolean;
   isAltered?: boolean;
-  hasGap?: boolean;
   /** The index of the step that started the program in which it was entered. */
   parent?: number;
   /** The remote host on which it ran. */

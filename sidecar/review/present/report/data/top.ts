@@ -27,8 +27,6 @@ export type TrustData = { tone: Redacted & ('good' | 'doubt' | 'altered'); answe
 
 /** All the gaps that have one cause. */
 export type CauseData = {
-  /** A few words, such as `the recorder crashed`. */
-  name: Redacted;
   /** Whole sentences. */
   says: Redacted;
   /** In time order, and apart. One may be an instant, and a cause that has no time has none. */

@@ -56,7 +56,6 @@ export function storyOf(material: Material, outputs: Outputs, effects: EffectTex
       exit: step.delimitedBy === 'unplaced' ? undefined : endingOf(review, step),
       hasFailed: hasFailed(step) || undefined,
       isAltered: step.altered || undefined,
-      hasGap: step.gaps.length > 0 || undefined,
       parent: step.parent && material.indexOf(step.parent),
       host: host && printable(host),
       isOnlyInTerminal: step.isOnlyInTerminal || undefined,

@@ -16,16 +16,16 @@ const MAX_LINKED_STEPS = 5;
 
 /** `verify` checks bytes, so only review finds these. */
 const UNREAD = {
-  unreadable: ['a part cannot be read', 'Some records cannot be read.'],
-  undecoded: ['packets were not decoded', 'Some packets were stored, but not decoded.'],
+  unreadable: 'Some records cannot be read.',
+  undecoded: 'Some packets were stored, but not decoded.',
 };
 
 function unreadOf(gaps: GapEvent[], roster: Roster): Missing[] {
-  return Object.entries(UNREAD).flatMap(([type, [name, what]]) => {
+  return Object.entries(UNREAD).flatMap(([type, what]) => {
     const alike = gaps.filter(({ cause }) => cause.type === type);
     const sessions = [...new Set(alike.flatMap(({ session }) => session ?? []))];
     const touched = sessions.length > 0 ? ` That touched ${roster.describe(sessions)}.` : '';
-    return alike.length > 0 ? { name: name!, says: what + touched, intervals: [], sessions } : [];
+    return alike.length > 0 ? { says: what + touched, intervals: [], sessions } : [];
   });
 }
 
@@ -62,7 +62,6 @@ export function answersOf({ review, steps, indexOf }: Material): Pick<TopData, '
       steps: stepsOf([label]),
     })),
     gaps: missing.map((each) => ({
-      name: redactor.ownText(each.name),
       says: redactor.ownText(each.says),
       intervals: each.intervals,
       steps: stepsOf(each.sessions, (step) => isCutBy(each, step)),
