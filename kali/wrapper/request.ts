@@ -5,7 +5,7 @@ import { randomHex, type Program } from '../../sidecar/linux/process.js';
 import { PATHS } from '../../sidecar/base/paths.js';
 import { ATTACHED_LAB, readLabFile } from '../../sidecar/channel/policy/published.js';
 import { MAX_COMMAND_BYTES } from '../../sidecar/channel/protocol/frames.js';
-import { shellQuote } from '../../sidecar/base/quote.js';
+import { quoteIfNeeded } from '../../sidecar/base/quote.js';
 import { readVariable } from '../../sidecar/options/variables.js';
 import type { SidecarAddress } from './find-sidecar.js';
 
@@ -28,7 +28,6 @@ export interface SessionRequest {
 }
 
 const readStrings = (file: string): string[] => readFileSync(file, 'latin1').split('\0').slice(0, -1);
-const quoteIfNeeded = (word: string): string => (/^[\w@%+=:,./-]+$/.test(word) ? word : shellQuote(word));
 const anonymousId = (): string => `anon-${Math.floor(clock.wallMs() / 1000)}-${randomHex(4)}`;
 
 function shellArguments(command: string | null): string[] {

@@ -2,6 +2,7 @@
 // about.
 import { lstatSync } from 'node:fs';
 import { basename, join } from 'node:path';
+import { dropOldest } from '../base/drop-oldest.js';
 import { CHAIN_START, scanChain, type Chain } from './chain.js';
 import { readChunks } from './readers/chunks.js';
 import { Cursor } from './readers/cursor.js';
@@ -78,7 +79,7 @@ export class PartCache {
     const part = this.#parts.get(key) ?? { entries, ...scanJournal(path, (line) => entries.push(line)) };
     this.#parts.delete(key);
     this.#parts.set(key, part);
-    if (this.#parts.size > MAX_CACHED_PARTS) this.#parts.delete(this.#parts.keys().next().value!);
+    dropOldest(this.#parts, MAX_CACHED_PARTS);
     return part;
   }
 }

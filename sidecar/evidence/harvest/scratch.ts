@@ -1,6 +1,7 @@
 import { lstatSync, mkdtempSync, readlinkSync, rmSync } from 'node:fs';
-import { constants, hostname } from 'node:os';
+import { hostname } from 'node:os';
 import { join } from 'node:path';
+import { statusOfSignal } from '../../base/exit-status.js';
 import { codeOf, unlessMissing } from '../../base/errors.js';
 import { listFolder } from '../files.js';
 import { sha256 } from '../signature.js';
@@ -43,7 +44,7 @@ export async function withScratch<Result>(parent: string, work: (folder: string)
   const remove = (): void => rmSync(folder, { recursive: true, force: true });
   const stop = (signal: NodeJS.Signals): void => {
     remove();
-    process.exit(128 + constants.signals[signal]);
+    process.exit(statusOfSignal(signal));
   };
   for (const signal of SIGNALS) process.once(signal, stop);
   try {

@@ -1,5 +1,6 @@
 import { writeSync } from 'node:fs';
 import { execa } from 'execa';
+import { EXIT_USAGE } from '../../base/errors.js';
 import { Watchdog } from '../../base/clock.js';
 import type { Logger } from '../../base/log.js';
 import { Service, stopRequested, type Child } from './service.js';
@@ -7,7 +8,6 @@ import { Service, stopRequested, type Child } from './service.js';
 /** A child exits with these to end the container, and not to be restarted in it. */
 export const EXIT_REJOIN = 75;
 export const EXIT_CANNOT_START = 78;
-const EXIT_USAGE = 2;
 
 /** Node sizes its young generation by the host's memory, and a busy child would grow it to most of its container's. */
 export const SMALL_HEAP = '--max-semi-space-size=4';

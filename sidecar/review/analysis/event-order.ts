@@ -1,5 +1,5 @@
 import type { EventBase } from '../model/event.js';
-import { compareContents, compareTexts } from './sorter.js';
+import { compareContents, compareTexts } from './compare.js';
 
 /** Within one tick of the kernel's clock, serial numbers give the order: a shorter one is smaller. */
 const rankOf = ({ kind, ref }: EventBase): number => (kind === 'session' ? 0 : ref.length);

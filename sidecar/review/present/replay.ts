@@ -1,6 +1,6 @@
-import { constants } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { statusOfSignal } from '../../base/exit-status.js';
 import { UsageError } from '../../base/errors.js';
 import { isFile } from '../../evidence/files.js';
 import { FILES } from '../../evidence/layout.js';
@@ -43,7 +43,7 @@ class Viewer {
     if (!isTerminal()) return;
     process.once('exit', () => this.restore());
     for (const signal of ['SIGINT', 'SIGTERM'] as const)
-      process.once(signal, () => process.exit(128 + constants.signals[signal]));
+      process.once(signal, () => process.exit(statusOfSignal(signal)));
   }
 
   async play(events: Iterable<DisplayEvent>, { speed, idleLimitUs, startUs }: Pace): Promise<void> {

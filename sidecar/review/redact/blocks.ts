@@ -1,5 +1,5 @@
 import type { Learner } from './knowledge.js';
-import { escapeRegExp } from './redactor.js';
+import { escapeRegExp } from '../../base/quote.js';
 import { RULES } from './rules/index.js';
 
 /** How far a secret can lie from what marks it: more than the longest private key. */

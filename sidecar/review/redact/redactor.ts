@@ -10,8 +10,6 @@ import { spareNames } from './spare.js';
 export const isRedactionOff = (): boolean =>
   /^(?:1|true|yes|on)$/.test(process.env.APTL_EXPERIMENT_NO_REDACT?.trim().toLowerCase() ?? '');
 
-export const escapeRegExp = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
-
 const NO_NAMES = new Names();
 /** What can turn out to be a secret only once more words have come: a pipe, a pair, a padded column or an open quote. */
 const UNSETTLED =

@@ -1,3 +1,4 @@
+import { dropOldest } from '../../../base/drop-oldest.js';
 import type { PacctRecord } from '../../../formats/pacct.js';
 import { SLACK_MS } from './lab-pids.js';
 
@@ -29,7 +30,7 @@ export class ExpectedExits {
   account({ pid, start, elapsedMs }: PacctRecord): void {
     this.byPid.delete(pid);
     this.recent.set(pid, start * 1000 + elapsedMs + SLACK_MS);
-    if (this.recent.size > MAX_RECENT) this.recent.delete(this.recent.keys().next().value!);
+    dropOldest(this.recent, MAX_RECENT);
   }
 
   hasBetween(afterUs: number, untilUs: number): boolean {

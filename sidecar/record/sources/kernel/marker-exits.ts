@@ -1,3 +1,4 @@
+import { dropOldest } from '../../../base/drop-oldest.js';
 import type { PacctRecord } from '../../../formats/pacct.js';
 import type { ArrivedMarker } from './markers.js';
 
@@ -31,7 +32,8 @@ export class MarkerExits {
   see({ pid, start, flags, exitCode }: PacctRecord): void {
     if (!flags.forkedOnly || exitCode !== 127) return;
     this.starts.delete(pid);
-    if (this.starts.set(pid, start * 1000).size > MAX_MARKERS) this.starts.delete(this.starts.keys().next().value!);
+    this.starts.set(pid, start * 1000);
+    dropOldest(this.starts, MAX_MARKERS);
   }
 
   /** Removes the latest marker that was found, and all before it. `missed` is the latest of those that was not. */

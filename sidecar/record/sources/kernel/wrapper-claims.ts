@@ -1,3 +1,4 @@
+import { dropOldest } from '../../../base/drop-oldest.js';
 import { clock, COARSE_MS } from '../../../base/clock.js';
 import type { Recording } from '../../store/recording.js';
 import { timeOf, type AuditEvent } from '../../../formats/audit/assemble.js';
@@ -49,7 +50,7 @@ export class WrapperClaims {
   expect(nonce: string, recording: Recording): void {
     this.router.expect(nonce, recording);
     this.awaited.set(nonce, { owner: recording, openedMs: Date.parse(recording.opening.openedAt) });
-    if (this.awaited.size > MAX_CLAIMS) this.awaited.delete(this.awaited.keys().next().value!);
+    dropOldest(this.awaited, MAX_CLAIMS);
   }
 
   /** Notes the audit session that a wrapper says it has. */

@@ -1,4 +1,5 @@
 import { randomBytes } from 'node:crypto';
+import { dropOldest } from '../../../base/drop-oldest.js';
 import { createLoopbackSender } from '../../../linux/kernel.js';
 import { SSHD_PROBE_ADDRESS } from '../../../base/paths.js';
 import { directionAt, type Link } from '../../../formats/packets/links.js';
@@ -55,7 +56,7 @@ export class Markers {
     this.wasRefused = !this.transmit(marker);
     const sent = !this.wasRefused && Array<Buffer>(FILLERS).fill(this.filler).every(this.transmit);
     this.fillers += FILLERS;
-    if (this.awaited.size >= MAX_AWAITED) this.awaited.delete(this.awaited.keys().next().value!);
+    dropOldest(this.awaited, MAX_AWAITED - 1);
     return new Promise((resolve) => this.awaited.set(marker.toString('latin1', ETHERNET_BYTES), () => resolve(sent)));
   }
 

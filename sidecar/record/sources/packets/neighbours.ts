@@ -1,3 +1,4 @@
+import { dropOldest } from '../../../base/drop-oldest.js';
 import type { Flow, Flows } from './flows.js';
 import { IP, type Headers } from '../../../formats/packets/headers.js';
 import type { Direction } from '../../../formats/packets/links.js';
@@ -35,7 +36,7 @@ export class Neighbours {
     let holders = this.recent.get(text);
     if (!holders) this.recent.set(text, (holders = new Map()));
     for (const holder of flow.holders) holders.set(holder, atMs);
-    if (this.recent.size > MAX_HOSTS) this.recent.delete(this.recent.keys().next().value!);
+    dropOldest(this.recent, MAX_HOSTS);
   }
 
   forget(storedMs: number): void {

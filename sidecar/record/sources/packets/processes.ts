@@ -1,3 +1,4 @@
+import { dropOldest } from '../../../base/drop-oldest.js';
 import type { Owner } from '../source.js';
 import { Holder, Login, type Process } from './holders.js';
 
@@ -63,7 +64,8 @@ export class Processes {
   }
 
   exited(process: Process, atMs: number): void {
-    if (this.awaited.add(process.pid).size > MAX_AWAITED) this.awaited.delete(this.awaited.keys().next().value!);
+    this.awaited.add(process.pid);
+    dropOldest(this.awaited, MAX_AWAITED);
     this.end(process, atMs);
   }
 

@@ -1,4 +1,5 @@
 import { isIPv4 } from 'node:net';
+import { dropOldest } from '../../../base/drop-oldest.js';
 import { clock } from '../../../base/clock.js';
 import { onReadable } from '../../../linux/libc.js';
 import { PacketSocket, type Received } from '../../../linux/packet-socket.js';
@@ -121,7 +122,7 @@ export class SshdWatch {
       this.outgoing.delete(key);
       if (isOutgoing) this.outgoing.add(key);
       else if (this.events.sessionListensSinceMs() > atMs) this.remember(host, port, atMs);
-      if (this.outgoing.size > MAX_LOGINS) this.outgoing.delete(this.outgoing.keys().next().value!);
+      dropOldest(this.outgoing, MAX_LOGINS);
     }
     const login = this.logins.get(key);
     if (login && flags & (fin | rst)) {

@@ -3,7 +3,7 @@ import { readFileSync, statSync } from 'node:fs';
 import { dirname, posix, resolve, sep } from 'node:path';
 import { formatBytes } from '../../../base/amounts.js';
 import { CaptureError, codeOf, UsageError } from '../../../base/errors.js';
-import { shellQuote } from '../../../base/quote.js';
+import { quoteIfNeeded } from '../../../base/quote.js';
 import { isFile } from '../../../evidence/files.js';
 import { ATTEMPT_FOLDER, isId } from '../../../evidence/layout.js';
 import { sha256 } from '../../../evidence/signature.js';
@@ -102,7 +102,7 @@ function commandOf({ command, cmd, keystrokes, chars }: AtifCall['args']): strin
   if (given.some((word) => typeof word === 'object')) return undefined;
   const argv = given.map(String);
   const isScript = argv.length === 3 && isShellName(posix.basename(argv[0]!)) && /^-\w*c$/.test(argv[1]!);
-  return isScript ? argv[2] : argv.map((word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : shellQuote(word))).join(' ');
+  return isScript ? argv[2] : argv.map(quoteIfNeeded).join(' ');
 }
 
 function eventOf({ id, tool, args, time = 0, file }: Found, index: number): ToolCallEvent {

@@ -1,7 +1,7 @@
 // Turns a field's values and modifiers into a test of one text.
 import { BlockList, isIP } from 'node:net';
 import { messageOf } from '../../../base/errors.js';
-import { escapeRegExp } from '../../redact/redactor.js';
+import { escapeRegExp } from '../../../base/quote.js';
 import libraries from './libraries.cjs';
 import { literalsOf } from './literals.js';
 import { quoted, Unusable } from './unusable.js';

@@ -1,5 +1,5 @@
 // Sigma's wildcards. No regular expression made here has a repeat, so each takes linear time in the text.
-import { escapeRegExp } from '../../redact/redactor.js';
+import { escapeRegExp } from '../../../base/quote.js';
 
 /** One character, or any one of a class. */
 export type Piece = string | { anyOf: string };

@@ -1,6 +1,6 @@
 import serialize from 'canonicalize';
 import type { Session } from '../../../evidence/locate.js';
-import { compareTexts } from '../../analysis/sorter.js';
+import { compareTexts } from '../../analysis/compare.js';
 import { ValueSorter } from '../../analysis/value-sorter.js';
 import type { Describer } from '../../kinds/describer.js';
 import type { Tie } from '../../model/event.js';

@@ -1,7 +1,7 @@
 import { createContext, Script } from 'node:vm';
 import { codeOf, messageOf, UsageError } from '../../../base/errors.js';
 import type { Redacted } from '../../redact/redacted.js';
-import { escapeRegExp } from '../../redact/redactor.js';
+import { escapeRegExp } from '../../../base/quote.js';
 import { detached } from '../../redact/words.js';
 
 /** An ordinary pattern takes a millisecond for one batch. */

@@ -1,4 +1,5 @@
 // Reads parts of a step's texts out of the blocks.
+import { dropOldest } from '../../../../../base/drop-oldest.js';
 import type { BlockId } from '../../data/common.js';
 import type { StoredText } from '../../data/story.js';
 import { blockText } from '../blocks.js';
@@ -17,7 +18,7 @@ function textOf(block: BlockId): Promise<string> {
   const text = unpacked.get(block) ?? blockText(block);
   unpacked.delete(block);
   unpacked.set(block, text);
-  if (unpacked.size > KEPT_BLOCKS) unpacked.delete(unpacked.keys().next().value!);
+  dropOldest(unpacked, KEPT_BLOCKS);
   return text;
 }
 
