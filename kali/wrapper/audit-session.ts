@@ -1,9 +1,8 @@
 import { readFileSync } from 'node:fs';
+import { UNSET_ID } from '../../sidecar/base/kernel-ids.js';
 import { unlessMissing } from '../../sidecar/base/errors.js';
 import { markHere, prepareLogin } from '../../sidecar/linux/marker.js';
 import { randomHex } from '../../sidecar/linux/process.js';
-
-const NO_AUDIT_SESSION = 2 ** 32 - 1;
 
 /**
  * The kernel's audit session, which the shell and all that it starts inherit. The sidecar learns which one is this
@@ -30,6 +29,6 @@ export class AuditSession {
 
   readId(): number | undefined {
     const id = Number(unlessMissing(() => readFileSync('/proc/thread-self/sessionid', 'latin1')));
-    return id < NO_AUDIT_SESSION ? id : undefined;
+    return id < UNSET_ID ? id : undefined;
   }
 }

@@ -1,5 +1,6 @@
 import { isAbsolute } from 'node:path';
 import * as z from 'zod';
+import { MAX_ID } from '../base/kernel-ids.js';
 import { UsageError } from '../base/errors.js';
 import { EXPOSURES, type Exposure } from '../evidence/exposures.js';
 import { SOURCES } from '../evidence/layout.js';
@@ -13,7 +14,6 @@ import { choiceOf, listOf, parseBoolean } from './words.js';
 import { schemaOf } from './zod.js';
 
 const MAX_SOCKET_PATH_BYTES = 107;
-const MAX_UID = 2 ** 32 - 2;
 const ABSTRACT_SOCKET = /^@[\w.-]{1,80}$/;
 
 const parsePath: Parser<string> = (text) =>
@@ -44,7 +44,7 @@ const Settings = z.object({
   socket: schemaOf(parseSocket).default(PATHS.socket),
   adminSocket: schemaOf(parseSocketPath).default(PATHS.adminSocket),
   readyFile: path.default(PATHS.readyFile),
-  allowedUids: schemaOf(wholeNumbers(0, MAX_UID)).default([]),
+  allowedUids: schemaOf(wholeNumbers(0, MAX_ID)).default([]),
   sshPort: schemaOf(wholeNumber(1, MAX_PORT)).default(22),
   allowForwarding: yesOrNo.default(false),
   closeOnExit: yesOrNo.default(false),

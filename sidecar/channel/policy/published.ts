@@ -1,13 +1,11 @@
 // The file that tells Kali about the lab while the sidecar is away. The wrapper reads it, so it is checked without zod.
 import { readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { MAX_ID } from '../../base/kernel-ids.js';
 import { isAbstract, PATHS } from '../../base/paths.js';
 import { SOURCES, type SourceName } from '../../evidence/layout.js';
 import { decide, Override, type Decision } from './decision.js';
 import { defaultModeOf, ENFORCE_BY_DEFAULT, type DefaultMode } from './gate.js';
-
-/** The next one is the kernel's "no login uid". */
-const MAX_UID = 2 ** 32 - 2;
 
 /** What a wrapper needs to know to start a session. */
 export interface SessionTerms {
@@ -51,7 +49,7 @@ export function readLabFile(path: string): Fields {
 /** Undefined until a sidecar has run. */
 export function readTerms(socket: string): SessionTerms | undefined {
   const { loginUid, closeOnExit } = readLabFile(publishedPath(socket));
-  const isUid = typeof loginUid === 'number' && Number.isInteger(loginUid) && loginUid > 0 && loginUid <= MAX_UID;
+  const isUid = typeof loginUid === 'number' && Number.isInteger(loginUid) && loginUid > 0 && loginUid <= MAX_ID;
   return isUid ? { loginUid, closeOnExit: closeOnExit === true } : undefined;
 }
 

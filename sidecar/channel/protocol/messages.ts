@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { MAX_ID } from '../../base/kernel-ids.js';
 import { isId, isRunId, SOURCES } from '../../evidence/layout.js';
 import type { SessionTerms } from '../policy/published.js';
 import { MAX_STREAM_BYTES } from '../relay/carriers.js';
@@ -51,7 +52,7 @@ export const Request = z.discriminatedUnion('type', [
   Open,
   Denied,
   /** The wrapper's own reading of its audit session, in case the kernel loses the record of its marker. */
-  z.strictObject({ type: z.literal('login'), ses: upTo(2 ** 32 - 2) }),
+  z.strictObject({ type: z.literal('login'), ses: upTo(MAX_ID) }),
   /** The sidecar reads the new size from the outer terminal. */
   z.strictObject({ type: z.literal('resize') }),
   z.strictObject({ type: z.literal('exit'), code: upTo(255).nullable(), signal: upTo(64).nullable() }),

@@ -17,6 +17,12 @@ import { finding, gapFinding, type Finding } from './findings.js';
 
 export { overlap, type Interval };
 
+/** A gap with no end goes on until `until`. */
+export const intervalOfGap = ({ from, to }: Gap, until = Infinity): Interval => [
+  Date.parse(from),
+  to ? Date.parse(to) : until,
+];
+
 export interface JournalledSession extends SessionName {
   interval: Interval;
   /** The manifest's hash, once sealed. */
@@ -101,7 +107,7 @@ export class History {
       this.unsettled.take(line);
     }
     for (const { line: gap, until } of gaps.all()) {
-      this.#addGap([Date.parse(gap.from), gap.to ? Date.parse(gap.to) : until], gapFinding(lab, gap), gap);
+      this.#addGap(intervalOfGap(gap, until), gapFinding(lab, gap), gap);
     }
     if (end.torn.length > 0 && !end.newer)
       this.#addGap([before, Infinity], finding('JOURNAL_TORN', lab, "the journal's last line is cut short"));

@@ -1,5 +1,6 @@
 import { existsSync, mkdirSync, readFileSync, statfsSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { UNSET_ID } from '../../base/kernel-ids.js';
 import { unlessMissing } from '../../base/errors.js';
 import * as linux from '../../linux/namespaces.js';
 
@@ -44,7 +45,7 @@ const MASKED = [
 ];
 const INERT: linux.MountFlag[] = ['nosuid', 'nodev', 'noexec'];
 const OVERLAYFS_MAGIC = 0x794c7630;
-const NO_LOGIN_UID = '4294967295';
+const NO_LOGIN_UID = String(UNSET_ID);
 
 /** Turns this process into a container's first process. The lab has chosen its PID and network namespaces. */
 export function enterContainer(entry: Entry): void {

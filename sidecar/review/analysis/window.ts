@@ -8,7 +8,7 @@ import type { OnUnreadable } from '../../evidence/readers/chunks.js';
 import type { PcapPacket } from '../../formats/packets/pcap-file.js';
 import type { Gap } from '../../evidence/schema.js';
 import { endOf, startOf } from '../../evidence/session.js';
-import { overlap, type Interval } from '../../evidence/verify/history.js';
+import { intervalOfGap, overlap, type Interval } from '../../evidence/verify/history.js';
 import { CaptureMerge } from '../model/packets.js';
 import type { Subject } from '../model/subject.js';
 
@@ -23,10 +23,8 @@ export type Shortfall =
   | { why: 'no-lab-capture' | 'short-lab-capture' | 'lab-gap'; sessions?: undefined };
 
 const intervalOf = (session: Session): Interval => [startOf(session), endOf(session)];
-const losesIn = (interval: Interval, { source, reason, from, to }: Gap): boolean =>
-  source === 'packets' &&
-  reason !== NOT_COPIED &&
-  overlap(interval, [Date.parse(from), to ? Date.parse(to) : Infinity]);
+const losesIn = (interval: Interval, gap: Gap): boolean =>
+  gap.source === 'packets' && gap.reason !== NOT_COPIED && overlap(interval, intervalOfGap(gap));
 
 /** All of Kali's traffic in one session's time, from every capture that holds some of it. */
 export class Window {

@@ -1,3 +1,4 @@
+import { UNSET_ID } from '../../../base/kernel-ids.js';
 import { dropOldest } from '../../../base/drop-oldest.js';
 import { clock, COARSE_MS } from '../../../base/clock.js';
 import type { Recording } from '../../store/recording.js';
@@ -8,7 +9,6 @@ import { markerNonce } from '../audit/logins.js';
 import type { Router } from '../audit/router.js';
 
 const MAX_CLAIMS = 512;
-const NO_SESSION = 2 ** 32 - 1;
 
 interface Claim {
   /** Its run, once the session has closed. */
@@ -70,7 +70,7 @@ export class WrapperClaims {
   /** Takes an event of the lab's login uid, or of its markers'. */
   route(event: AuditEvent, isMarker: boolean): void {
     const { ses } = actorOf(event);
-    if (ses > this.highestSes && ses !== NO_SESSION) this.highestSes = ses;
+    if (ses > this.highestSes && ses !== UNSET_ID) this.highestSes = ses;
     if (!isMarker && this.awaited.size > 0 && event.records[0]!.type !== 'LOGIN' && this.takeMarker(event, ses)) return;
     if (isMarker || ses > this.sharedUpTo || this.wasRelayed(ses)) this.router.route(event);
     else this.leaveOut(event);

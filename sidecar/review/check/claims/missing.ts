@@ -2,7 +2,7 @@
 import type { Session } from '../../../evidence/locate.js';
 import { endedCleanly, lastOf, readCommand, startOf } from '../../../evidence/session.js';
 import { readAccount } from '../../../evidence/account.js';
-import { overlap, type Interval } from '../../../evidence/verify/history.js';
+import { intervalOfGap, overlap, type Interval } from '../../../evidence/verify/history.js';
 import type { Subject } from '../../model/subject.js';
 import type { Step } from '../../steps/step.js';
 import { CLOCK_ALLOWANCE_MS, type Claim } from './claim.js';
@@ -16,10 +16,7 @@ function lacksTerminal(session: Session, interval: Interval): boolean {
   const gaps = session.gapCount > 0 ? readAccount(session.folder).gaps : [];
   return (
     session.unreadable !== undefined ||
-    gaps.some(
-      ({ source, from, to }) =>
-        source === 'terminal' && overlap([Date.parse(from), to ? Date.parse(to) : Infinity], interval),
-    )
+    gaps.some((gap) => gap.source === 'terminal' && overlap(intervalOfGap(gap), interval))
   );
 }
 
