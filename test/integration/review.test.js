@@ -144,10 +144,11 @@ t.test('the timeline of real sessions', needs('lab'), async (t) => {
     const look = () => {
       review.subject.update();
       texts.push(...[...activity.catchUp(Date.now())].map((event) => shown(event, review).text));
+      return texts;
     };
     look();
     const shell = ssh('live', 'touch /tmp/live; read -r _', { stdin: 'pipe' });
-    await waitFor(() => look() && texts.includes('touch /tmp/live'));
+    await waitFor(() => look().includes('touch /tmp/live'));
     t.equal(texts.filter((text) => text === 'create /tmp/live').length, 1, 'while the session is still open');
     shell.stdin.end('\n');
     await shell;

@@ -206,10 +206,12 @@ t.test('a live volume gives the exchanges of one read at its end', async (t) => 
   const review = await openReview(volume.folder);
   const activities = [false, true].map((unfolded) => review.activity({ kinds: KINDS, unfolded }));
   const [followed, prompt] = [[], []];
-  const look = (seconds) =>
+  const look = (seconds) => {
+    review.subject.update();
     [followed, prompt].forEach((rows, index) =>
-      rows.push(...[...activities[index].update(at(seconds))].map((event) => shown(event, review))),
+      rows.push(...[...activities[index].catchUp(at(seconds))].map((event) => shown(event, review))),
     );
+  };
   for (const packet of packets) {
     recording.append(FILES.pcap, pcapFile([packet]).subarray(PCAP_HEADER.length));
     look(3);
