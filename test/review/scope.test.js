@@ -146,6 +146,14 @@ t.test('100,000 entries are looked up quickly', async (t) => {
   t.ok(process.cpuUsage(started).user < 3e6);
 });
 
+t.test("curl's redirects give a URL a few targets at most, whatever they hold", async (t) => {
+  const part = fc.constantFrom(':', ',', '*', '+', '[', ']', 'a', '80', '10.0.0.1', '[fd00::1]');
+  const value = fc.array(part, { maxLength: 60 }).map((parts) => parts.join(''));
+  const countOf = (option, given) => targetsOfScript(`curl ${option} '${given}' http://a/`).length;
+  holds(t, fc.constantFrom('--resolve', '--connect-to'), value, (option, given) => countOf(option, given) <= 8);
+  t.equal(countOf('--resolve', `*:80:${range(1, 50).map((last) => `10.0.0.${last}`)}`), 8);
+});
+
 t.test('a command line gives targets only where its tool takes them', async (t) => {
   for (const [script, expected] of Object.entries({
     'sudo -u root timeout 5 nmap -sS -Pn -p 80 -S 1.1.1.1 -D1.1.1.2 -oN 1.1.1.3 --open 10.0.0.0/24 web':

@@ -4,6 +4,9 @@ const HOST = String.raw`\[[^\]]*\]|[^:]*`;
 const RESOLVE = new RegExp(String.raw`^\+?(${HOST}):(\d+):(.+)$`);
 const CONNECT_TO = new RegExp(String.raw`^(${HOST}):(\d*):(${HOST}):(\d*)$`);
 
+/** Each is a target for every URL of the command. */
+const MAX_ADDRESSES = 8;
+
 type Destination = [host: string, port: string | undefined];
 
 /** Where a tool is told to connect in place of a URL's host. */
@@ -16,7 +19,7 @@ export class Redirects {
     if (host === undefined) return;
     this.destinations.set(
       `${host === '*' ? '' : host.toLowerCase()}:${port}`,
-      to!.split(',').map((one) => [one, toPort]),
+      to!.split(',', MAX_ADDRESSES).map((one) => [one, toPort]),
     );
   }
 
