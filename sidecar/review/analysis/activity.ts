@@ -17,7 +17,7 @@ const RECORDING_LAG_MS = 1500;
 const USUAL_LAG_MS = 450;
 /** Unfolded events do not wait for exits, so those are looked for only this often. */
 const SWEEP_EVERY_MS = 1000;
-/** Each run that `watch` follows holds this much of them in memory. */
+/** Of each followed run's `uncovered` events, this much stays in memory. The rest waits on disk. */
 const UNCOVERED_BYTES = 1024 * 1024;
 
 export interface Selection<Event extends EventBase> extends Wanted<Event['kind']> {

@@ -2,9 +2,10 @@
 import { addTo } from '../../../base/groups.js';
 import { sha256 } from '../../../evidence/signature.js';
 import { firstIndex } from '../../../base/sorted.js';
+import { CLOCK_ALLOWANCE_MS } from '../../kinds/tool-call/attribution.js';
 import type { Step } from '../../steps/step.js';
 import { lengthOf } from '../../steps/text-store.js';
-import { CLOCK_ALLOWANCE_MS, type Claim, type Outcome } from './claim.js';
+import type { Claim, Outcome } from './claim.js';
 import { isLineOf } from './commands.js';
 import type { Comparer } from './compare.js';
 import { FreeSteps } from './free-steps.js';

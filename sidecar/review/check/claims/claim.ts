@@ -37,6 +37,3 @@ export type Outcome =
   /** It would have started within `interval`. */
   | { type: 'no-step'; claim: Claim; interval: [from: number, to: number] }
   | { type: 'no-claim'; step: Step };
-
-/** MCP-red and transcripts keep time by the host's clock. */
-export const CLOCK_ALLOWANCE_MS = 5000;

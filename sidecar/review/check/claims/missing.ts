@@ -3,9 +3,10 @@ import type { Session } from '../../../evidence/locate.js';
 import { endedCleanly, lastOf, readCommand, startOf } from '../../../evidence/session.js';
 import { readAccount } from '../../../evidence/account.js';
 import { intervalOfGap, overlap, type Interval } from '../../../evidence/verify/history.js';
+import { CLOCK_ALLOWANCE_MS } from '../../kinds/tool-call/attribution.js';
 import type { Subject } from '../../model/subject.js';
 import type { Step } from '../../steps/step.js';
-import { CLOCK_ALLOWANCE_MS, type Claim } from './claim.js';
+import type { Claim } from './claim.js';
 import type { Comparer } from './compare.js';
 
 const ABSENCES = ['NOT_HARVESTED', 'NOT_SYNCED', 'SESSION_DELETED', 'UNSEALED'];

@@ -1,8 +1,9 @@
 // Pairs MCP-red's calls with steps by their times, as they come. Each decision is due at a time that the call sets, and
 // looks only at steps that had ended by then, so a run gives the same pairs whether it is followed or read at once.
 import { firstIndex } from '../../../base/sorted.js';
+import { CLOCK_ALLOWANCE_MS } from '../../kinds/tool-call/attribution.js';
 import type { Step } from '../../steps/step.js';
-import { CLOCK_ALLOWANCE_MS, type Claim, type Outcome } from './claim.js';
+import type { Claim, Outcome } from './claim.js';
 import { isSameCommand } from './commands.js';
 import type { Comparer } from './compare.js';
 import { FreeSteps } from './free-steps.js';

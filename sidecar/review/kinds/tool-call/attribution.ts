@@ -5,7 +5,7 @@ import type { ToolCall } from '../../../evidence/readers/mcp.js';
 import { readCommand, startOf } from '../../../evidence/session.js';
 import { byRule, identified, oneOf, UNTIED, type Attribution } from '../../model/event.js';
 
-/** MCP-red keeps time by the host's clock. */
+/** MCP-red and transcripts keep time by the host's clock. */
 export const CLOCK_ALLOWANCE_MS = 5000;
 /** The wider is tried only if the narrower finds nothing. */
 const CLOCK_ALLOWANCES_MS = [0, CLOCK_ALLOWANCE_MS];

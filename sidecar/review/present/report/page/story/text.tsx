@@ -97,7 +97,10 @@ export function Text({ fold, index, name }: Props & { name: 'command' | 'output'
   );
 }
 
-/** Each line is a kind, a tab and a description, but a page can begin inside a long one. Only the whole list has the offsets that a search counts. */
+/**
+ * Each line is a kind, a tab and a description, but a page can begin inside a long one. Only the whole list has the
+ * offsets that a search counts.
+ */
 function EffectRows({ text, at, step }: { text: string; at: number; step?: number }): JSX.Element {
   const rows = [...text.matchAll(/^(?:([^\t\n]*)\t|(?=.))(.*)$/gm)].map(
     ({ 0: line, 1: kind = '', 2: description, index }) => (
